@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from annotator.model.errors import UsageError
-from annotator.model.native import summary_json, to_native
 from annotator.model.text import to_json
+from annotator.model.traces.native import summary_json, to_native
 from annotator.store.database import Database
-from annotator.store.listing import TraceFilter, find_trace, iter_traces
-from annotator.store.runs import require_collection
-from annotator.store.traces import load_trace
+from annotator.store.traces.listing import TraceFilter, find_trace, iter_traces
+from annotator.store.traces.runs import require_collection
+from annotator.store.traces.traces import load_trace
 
 _Path = str | PathLike[str]
 _Json = dict[str, Any]
@@ -41,7 +41,7 @@ class Study:
 
     def import_traces(self, *paths: _Path, format: str | None = None, collection: str | None = None) -> _Json:
         """`annotator import`. What cannot be read is listed under "failed", not raised."""
-        from annotator.workflows.ingest import import_paths
+        from annotator.workflows.importing.ingest import import_paths
 
         files = [Path(path) for path in paths]
         return _plain(asdict(import_paths(self._db, files, format=format, collection=collection)))
@@ -50,7 +50,7 @@ class Study:
         self, path: _Path, *, kind: Literal["human", "model"] = "human", listed_steps_only: bool = False
     ) -> _Json:
         """`annotator labels import`: the whole file or none of it. Its warnings are Python warnings."""
-        from annotator.workflows.label_files import import_labels
+        from annotator.workflows.importing.label_files import import_labels
 
         if kind not in ("human", "model"):
             raise UsageError(f"kind is 'human' or 'model', not {kind!r}")
@@ -74,7 +74,7 @@ class Study:
 
     def labels(self, *, annotator: str | None = None, trace: str | None = None) -> Iterator[_Json]:
         """`annotator labels list`, drafts included."""
-        from annotator.reports.label_rows import label_rows
+        from annotator.reports.listings.label_rows import label_rows
 
         trace_id = None if trace is None else find_trace(self._db, trace).id
         return map(_plain, label_rows(self._db, annotator=annotator, trace=trace_id))
@@ -106,7 +106,7 @@ class Study:
 
     def reliability(self, collection: str) -> _Json:
         """`annotator reliability`."""
-        from annotator.reports.reliability import measure_reliability
+        from annotator.reports.reliability.measure import measure_reliability
 
         return _plain(measure_reliability(self._db, collection).as_json())
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.reviews import load_reviews
 from benchmarks.harness import ANNOTATOR, Bench, Result
 from benchmarks.interface_studies import COLLECTION, READ_STEPS, RETURNING, long_trace, many_traces
 from benchmarks.terminal import Terminal

@@ -3,15 +3,15 @@
 import random
 from pathlib import Path
 
-from annotator.model.history import Record, difference
 from annotator.model.identity import stable_id
-from annotator.model.review import Review
-from annotator.model.trace import Part, Run, Step, Trace
+from annotator.model.reviews.history import HistoryRecord, difference
+from annotator.model.reviews.review import Review
+from annotator.model.traces.trace import Part, Run, Step, Trace
 from annotator.store.database import Database
-from annotator.store.history import append_records
-from annotator.store.runs import add_run
+from annotator.store.reviews.history import append_records
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces import add_trace
+from annotator.store.traces.runs import add_run
+from annotator.store.traces.traces import add_trace
 
 COLLECTION = "bulk"
 RETURNING = "ann1"
@@ -79,7 +79,7 @@ def many_traces(path: Path, count: int, finished: int, read: int) -> None:
         keys = load_catalog(db).active_keys
         reviews = (Review(trace, RETURNING, status="complete", taxonomies=keys) for trace in ids[:finished])
         append_records(
-            db, (Record(each.id, RETURNING, "complete", difference(None, each)) for each in reviews)
+            db, (HistoryRecord(each.id, RETURNING, "complete", difference(None, each)) for each in reviews)
         )
 
 

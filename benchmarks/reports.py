@@ -11,18 +11,18 @@ from pathlib import Path
 import krippendorff
 import numpy as np
 
-from annotator.model.history import Record, difference
 from annotator.model.identity import stable_id
-from annotator.model.review import Label, Review, RootCause
-from annotator.model.spans import all_steps
-from annotator.model.taxonomy import bundled_taxonomy
-from annotator.model.trace import Part, Run, Step, Trace
+from annotator.model.reviews.history import HistoryRecord, difference
+from annotator.model.reviews.review import Label, Review, RootCause
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
+from annotator.model.traces.step_ranges import all_steps
+from annotator.model.traces.trace import Part, Run, Step, Trace
 from annotator.store.database import Database
-from annotator.store.history import append_records
-from annotator.store.listing import TraceFilter, iter_traces
-from annotator.store.reviews import save_review
-from annotator.store.runs import add_run
-from annotator.store.traces import add_trace
+from annotator.store.reviews.history import append_records
+from annotator.store.reviews.reviews import save_review
+from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.runs import add_run
+from annotator.store.traces.traces import add_trace
 from benchmarks.harness import ANNOTATOR, Bench, Result, Usage, run
 
 MAST = bundled_taxonomy("mast")
@@ -78,7 +78,7 @@ def build_study(path: Path, traces: int, steps: int, *, words: int = 0, history:
                 for row, review in enumerate(synthetic_reviews(trace, rng)):
                     if history:
                         changes = difference(None, review)
-                        append_records(db, [Record(review.id, review.annotator, "import", changes)])
+                        append_records(db, [HistoryRecord(review.id, review.annotator, "import", changes)])
                     else:
                         save_review(connection, review)
                     for label in review.labels:

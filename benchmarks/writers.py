@@ -11,9 +11,9 @@ from multiprocessing.synchronize import Barrier, Event
 from pathlib import Path
 
 from annotator.store.database import Database
-from annotator.store.listing import count_traces, find_trace
-from annotator.store.reviews import load_reviews
-from annotator.workflows.session import Session
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.listing import count_traces, find_trace
+from annotator.workflows.labelling.session import Session
 from benchmarks.harness import ANNOTATOR, Bench, Result, run
 
 WRITERS = 16

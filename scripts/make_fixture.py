@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from annotator.model.review import Intervention, Label, Note, RootCause
+from annotator.model.reviews.review import Intervention, Label, Note, RootCause
 from annotator.store.database import FORMAT_VERSION, Database
-from annotator.store.listing import find_trace
-from annotator.store.traces import load_trace
-from annotator.workflows.adjudication import cases_for, open_adjudication
-from annotator.workflows.editor import ReviewEditor
-from annotator.workflows.starting import start_session
+from annotator.store.traces.listing import find_trace
+from annotator.store.traces.traces import load_trace
+from annotator.workflows.labelling.adjudication import cases_for, open_adjudication
+from annotator.workflows.labelling.editor import ReviewEditor
+from annotator.workflows.labelling.starting import start_session
 
 TARGET = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / f"format-{FORMAT_VERSION}.db.gz"
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from annotator.model.taxonomy import DEFAULT_TAXONOMIES, Mode, Taxonomy, bundled_taxonomy
+from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Mode, Taxonomy, bundled_taxonomy
 
 GUIDE = Path(__file__).resolve().parent.parent / "docs" / "mast-guide.md"
 MARKER = "<!-- The rest is generated from schemas/taxonomies/ by `python scripts/mast_guide.py`. -->"

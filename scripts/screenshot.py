@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from annotator.store.database import Database
-from annotator.tui.label_view import LabelView
 from annotator.tui.shell import Shell
-from annotator.workflows.demo import COLLECTION, build_demo
-from annotator.workflows.session import Session
-from annotator.workflows.starting import start_session
+from annotator.tui.views.label import LabelView
+from annotator.workflows.importing.demo import COLLECTION, build_demo
+from annotator.workflows.labelling.session import Session
+from annotator.workflows.labelling.starting import start_session
 
 PICTURE = Path(__file__).resolve().parent.parent / "docs" / "screenshot.svg"
 

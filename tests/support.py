@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 
 from annotator.model.identity import stable_id, trace_id
-from annotator.model.review import Label, Review
-from annotator.model.spans import all_steps
-from annotator.model.trace import Part, Run, Step, Trace
-from annotator.store.history import put_review
-from annotator.store.runs import add_run
-from annotator.store.traces import add_trace
+from annotator.model.reviews.review import Label, Review
+from annotator.model.traces.step_ranges import all_steps
+from annotator.model.traces.trace import Part, Run, Step, Trace
+from annotator.store.reviews.history import put_review
+from annotator.store.traces.runs import add_run
+from annotator.store.traces.traces import add_trace
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "tests" / "samples"

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from annotator import __version__
-from annotator.cli import (
+from annotator.cli.commands import (
     adjudicate,
     agree,
+    assign,
     check,
     compare,
     critic,
@@ -17,7 +18,6 @@ from annotator.cli import (
     label,
     labels,
     merge,
-    organise,
     pairs,
     reliability,
     stats,
@@ -38,7 +38,7 @@ for group in (
     traces,
     labels,
     taxonomy,
-    organise,
+    assign,
     merge,
     agree,
     adjudicate,

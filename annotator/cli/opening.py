@@ -37,9 +37,9 @@ def open_interface(
 ) -> None:
     with _without_collecting():
         from annotator.store.database import Database
-        from annotator.store.listing import find_trace
+        from annotator.store.traces.listing import find_trace
         from annotator.tui.launch import label
-        from annotator.workflows.starting import start_session, unassigned_warning
+        from annotator.workflows.labelling.starting import start_session, unassigned_warning
 
     with Database(path) as db:
         session = start_session(db, annotator, collections=collections, round=round)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from annotator.cli.common import print_json, tell
+from annotator.cli.options import print_json, tell
 from annotator.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from annotator.reports.document import Document
+    from annotator.reports.render.document import Document
 
 CsvOption = Annotated[bool, typer.Option("--csv", help="Print the tables as CSV.")]
 MarkdownOption = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
@@ -45,7 +45,7 @@ class Output:
         """Print the report in the chosen form. `page` is a fuller document for --html."""
         document = cache(document)
         if self.html is not None:
-            from annotator.reports.page import write_page
+            from annotator.reports.render.html import write_page
 
             write_page((page or document)(), self.html)
             tell(f"Wrote {self.html}")
@@ -55,10 +55,10 @@ class Output:
             self._print(document())
 
     def _print(self, document: "Document") -> None:
-        from annotator.reports import latex, markdown, spreadsheet, terminal
+        from annotator.reports.render import csv, latex, markdown, terminal
 
         if self.csv:
-            print(*spreadsheet.document_csv(document), sep="\n")
+            print(*csv.document_csv(document), sep="\n")
         elif self.markdown:
             print(markdown.document_markdown(document))
         elif self.latex:

@@ -1,12 +1,12 @@
 """The card's agreement figures, from a bounded number of traces."""
 
-from annotator.model.catalog import Catalog
-from annotator.model.review import Review
-from annotator.model.trace import Trace
+from annotator.model.reviews.review import Review
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.trace import Trace
 from annotator.reports.agreement import Agreement
 from annotator.store.database import Database
-from annotator.store.outlines import Outline
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.outlines import Outline
 
 MAX_TRACES = 1_000
 

@@ -9,22 +9,22 @@ from pathlib import Path
 from annotator.export.agreement_sample import AgreementSample
 from annotator.export.card import render_card
 from annotator.export.folder import CARD, digest_of, replacing
-from annotator.export.interventions import INTERVENTIONS, measure_outcomes
-from annotator.export.kinds import ROW_KINDS
-from annotator.export.outcome_critic import OUTCOME_CRITIC
 from annotator.export.recipe import load_recipe
-from annotator.export.rows import Case, Context, Row, RowKind
+from annotator.export.rows.interventions import INTERVENTIONS, measure_outcomes
+from annotator.export.rows.kind import Context, ExportRow, ExportTrace, RowKind
+from annotator.export.rows.kinds import ROW_KINDS
+from annotator.export.rows.outcome_critic import OUTCOME_CRITIC
 from annotator.export.selection import Filters, Voters, fault_codes
 from annotator.export.splits import Splitter
 from annotator.export.summary import LeftOut, Summary
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
 from annotator.model.text import storable
 from annotator.store.database import Database
-from annotator.store.tasks import iter_tasks, placeholder_steps, traces_in
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces import load_trace
+from annotator.store.traces.tasks import iter_tasks, placeholder_steps, traces_in
+from annotator.store.traces.traces import load_trace
 
 _REMEDIES = {
     "drafts": "complete a draft with `c` in `annotator label`",
@@ -50,7 +50,7 @@ class _Export:
         self.sample = AgreementSample()
         self.classes_by_format: dict[str, set[str]] = defaultdict(set)
 
-    def _cases(self, context: Context, traces: Sequence[str], left_out: LeftOut) -> Iterator[Case]:
+    def _cases(self, context: Context, traces: Sequence[str], left_out: LeftOut) -> Iterator[ExportTrace]:
         reviewed: Iterable[tuple[str, list[Review]]] = (
             self.voters.reviews_of(traces, left_out.reviews)
             if self.voters
@@ -58,7 +58,9 @@ class _Export:
         )
         for trace, reviews in reviewed:
             if reviews or not self.kind.needs_reviews:
-                yield Case(context, load_trace(self.db, trace), reviews, self.splitter.split(trace) == "test")
+                yield ExportTrace(
+                    context, load_trace(self.db, trace), reviews, self.splitter.split(trace) == "test"
+                )
             else:
                 left_out.steps["in_unreviewed_traces"] += self.splitter.steps[trace]
 
@@ -66,7 +68,7 @@ class _Export:
         """Put the first task with a row in train if none falls there. Filters have no say in which."""
         unfiltered = replace(self.context, filters=Filters())
         for case in self._cases(unfiltered, sorted(self.traces, key=self.splitter.position), LeftOut()):
-            if any(isinstance(row, Row) for row in self.kind.build(replace(case, in_test=False))):
+            if any(isinstance(row, ExportRow) for row in self.kind.build(replace(case, in_test=False))):
                 if (split := self.splitter.split(case.trace.id)) != "train":
                     self.summary.warnings.append(
                         f"no labelled task fell in train, so one was moved there from {split};"

@@ -10,7 +10,7 @@ from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from annotator.model.data import EXPORTS
+from annotator.model.bundled import EXPORTS
 from annotator.model.errors import DataError, UsageError
 
 _MAX_BYTES = 1_000_000

@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from annotator.model.catalog import Catalog
 from annotator.model.errors import DataError, UsageError
-from annotator.model.modes import resolve_mode
-from annotator.model.review import Review
-from annotator.model.verdicts import latest_complete
+from annotator.model.reviews.review import Review
+from annotator.model.rules.verdicts import latest_complete
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
-from annotator.store.runs import require_collection
-from annotator.store.tasks import annotator_kinds, no_such_annotator
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.runs import require_collection
+from annotator.store.traces.tasks import annotator_kinds, no_such_annotator
 
 _BATCH = 100
 

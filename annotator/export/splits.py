@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Iterable
 
-from annotator.store.tasks import TraceTask
-from annotator.workflows.task_groups import TaskGroups
+from annotator.model.traces.tasks import TaskGroups
+from annotator.store.traces.tasks import TraceTask
 
 SPLITS = ("train", "validation", "test")
 RULE = (

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from annotator.export.rows import Row, RowKind
+from annotator.export.rows.kind import ExportRow, RowKind
 from annotator.export.splits import SPLITS
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
 from annotator.model.text import counted
 
 REVIEW_REASONS = {
@@ -94,7 +94,7 @@ class Summary:
     left_out: LeftOut = field(default_factory=LeftOut)
     warnings: list[str] = field(default_factory=list)
 
-    def count(self, split: str, row: Row, kind: RowKind, *, new_task: bool) -> None:
+    def count(self, split: str, row: ExportRow, kind: RowKind, *, new_task: bool) -> None:
         if split not in self.splits:
             self.splits[split] = SplitCounts(dict.fromkeys(sorted(kind.classes), 0))
         counts = self.splits[split]

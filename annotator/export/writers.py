@@ -6,18 +6,18 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from annotator.export.rows import MESSAGE, Column, Row
+from annotator.export.rows.kind import MESSAGE, Column, ExportRow
 from annotator.model.errors import UsageError
 from annotator.model.text import to_json
 
-Write = Callable[[Row], object]
+Write = Callable[[ExportRow], object]
 Writer = Callable[[Path, Sequence[Column]], AbstractContextManager[Write]]
 
 #: A Parquet row group, which is held in memory, ends at either of these.
 GROUP_ROWS, GROUP_CHARS = 2_000, 4_000_000
 
 
-def _json_line(row: Row, columns: Sequence[Column]) -> str:
+def _json_line(row: ExportRow, columns: Sequence[Column]) -> str:
     line = to_json({column.name: row.values[column.name] for column in columns})
     # JSON allows these raw, but some readers of lines break at them.
     for separator in "\x85\u2028\u2029":
@@ -50,7 +50,7 @@ def _parquet(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
         group.clear()
         chars = 0
 
-    def write(row: Row) -> None:
+    def write(row: ExportRow) -> None:
         nonlocal chars
         if len(group) >= GROUP_ROWS or chars >= GROUP_CHARS:
             flush()

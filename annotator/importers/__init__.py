@@ -1,4 +1,4 @@
-"""Readers of trace files. `reading.read_path` turns a file, folder or archive into items.
+"""Readers of trace files. `pipeline.read_path` turns a file, folder or archive into items.
 
 Adding a format
 ---------------
@@ -7,7 +7,7 @@ Put a module in `formats/` that defines `FORMAT`; no other file needs to change:
     def _detect(source: Source) -> Fit:
         return Fit.SPECIFIC if has_keys(source.first, "run_id", "turns") else Fit.NO
 
-    def _read_record(record: Record) -> Iterator[Item]:
+    def _read_record(record: JsonRecord) -> Iterator[Item]:
         fields = dict(as_object(record.value))
         steps = read_messages(fields.pop("turns", None))
         yield TraceItem(Trace(steps, source_id=as_id(fields.pop("run_id", None)), metadata=fields))

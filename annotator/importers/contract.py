@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.source import Source
 from annotator.model.errors import DataError
 
 #: What a reader raises on data of a shape that it did not expect.
@@ -66,7 +66,7 @@ def cause_of(error: BaseException) -> str:
     return f"not laid out as this format should be ({error})"
 
 
-def read_each(records: Iterable[Record], read: Callable[[Record], Iterable[Item]]) -> Iterator[Item]:
+def read_each(records: Iterable[JsonRecord], read: Callable[[JsonRecord], Iterable[Item]]) -> Iterator[Item]:
     """The items of each record, placed at its line. A record that fails gives one `Broken` and no more."""
     for record in records:
         try:
@@ -82,6 +82,6 @@ def read_each(records: Iterable[Record], read: Callable[[Record], Iterable[Item]
             yield item
 
 
-def per_record(read: Callable[[Record], Iterable[Item]]) -> Callable[[Source], Iterator[Item]]:
+def per_record(read: Callable[[JsonRecord], Iterable[Item]]) -> Callable[[Source], Iterator[Item]]:
     """A `Format.read` for files whose JSON records stand alone."""
     return lambda source: read_each(source.records(), read)

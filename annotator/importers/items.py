@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from annotator.model.history import Record
-from annotator.model.review import Review
-from annotator.model.spans import Spans
-from annotator.model.taxonomy import Taxonomy
-from annotator.model.trace import Run, Trace
+from annotator.model.reviews.history import HistoryRecord
+from annotator.model.reviews.review import Review
+from annotator.model.taxonomies.taxonomy import Taxonomy
+from annotator.model.traces.step_ranges import StepRanges
+from annotator.model.traces.trace import Run, Trace
 
 
 @dataclass(slots=True)
@@ -48,12 +48,12 @@ class DumpedBookmark(NamedTuple):
     annotator: str
     trace: str
     step: int
-    seen: Spans
+    seen: StepRanges
     seconds: float
     clock: int
 
 
-DumpPart = Taxonomy | Trace | Run | Record | DumpedBookmark
+DumpPart = Taxonomy | Trace | Run | HistoryRecord | DumpedBookmark
 
 
 @dataclass(slots=True)

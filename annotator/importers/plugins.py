@@ -8,8 +8,8 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from annotator.importers.contract import Fit, Format, cause_of
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, TraceItem
-from annotator.importers.source import Source
 from annotator.importers.values import as_object
 from annotator.model.errors import DataError
 
@@ -33,7 +33,7 @@ def _fault(name: str, error: BaseException) -> str:
 
 
 def _item(number: int, value: Any) -> Item:
-    from annotator.model.native_schema import from_native
+    from annotator.model.traces.native_schema import from_native
 
     try:
         return TraceItem(from_native(as_object(json.loads(json.dumps(value)))))

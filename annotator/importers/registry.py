@@ -7,8 +7,8 @@ from functools import cache
 
 from annotator.importers import formats
 from annotator.importers.contract import MALFORMED, Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.plugins import Plugins, format_name, installed_plugins
-from annotator.importers.source import Source
 from annotator.model.errors import DataError, UsageError
 
 

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 
 from annotator.judge.failures import ReviewError
 from annotator.judge.windows import Window
-from annotator.model.spans import span_text
+from annotator.model.traces.step_ranges import range_text
 
 #: The similarity, out of 100, from which a quote counts as found.
 _FOUND = 90
@@ -66,7 +66,7 @@ def read_answer(text: str, window: Window, codes: Collection[str]) -> list[Findi
         if finding.mode not in codes:
             raise ReviewError("invented code", f"no taxonomy in force has the mode {finding.mode}")
         if finding.step not in window.steps:
-            shown = span_text(window.steps[0], window.steps[-1])
+            shown = range_text(window.steps[0], window.steps[-1])
             raise ReviewError("step out of range", f"it names step {finding.step}, but was shown {shown}")
     return findings
 

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Sequence
 
 from annotator.judge.answers import Answer, Finding
-from annotator.judge.prompt import Example, Prompt, size_of
+from annotator.judge.prompt import Example, JudgePrompt, size_of
 from annotator.judge.windows import whole_window
-from annotator.model.catalog import Catalog
-from annotator.model.consensus import Consensus
 from annotator.model.errors import DataError
 from annotator.model.identity import stable_id
+from annotator.model.rules.consensus import Consensus
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted, storable
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
-from annotator.store.traces import load_trace
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.traces import load_trace
 
 _QUOTE_LENGTH = 120
 
@@ -39,7 +39,7 @@ def _example(db: Database, trace_id: str, catalog: Catalog) -> Example | None:
 def choose_examples(
     db: Database,
     catalog: Catalog,
-    prompt: Prompt,
+    prompt: JudgePrompt,
     *,
     among: Collection[str],
     count: int,

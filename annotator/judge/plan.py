@@ -8,21 +8,21 @@ from typing import Any
 from annotator.importers.labels.request import PLACEHOLDER
 from annotator.judge.examples import choose_examples
 from annotator.judge.failures import ReviewError
-from annotator.judge.prompt import BUNDLED_PROMPT, Prompt, size_of
+from annotator.judge.prompt import BUNDLED_PROMPT, JudgePrompt, size_of
 from annotator.judge.windows import SMALLEST_ROOM, Window, split, whole_window
 from annotator.model.errors import DataError, UsageError
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
 from annotator.model.text import storable
-from annotator.model.trace import Part, Step, Trace
-from annotator.store.assignments import traces_of_format
+from annotator.model.traces.tasks import TaskGroups
+from annotator.model.traces.trace import Part, Step, Trace
 from annotator.store.database import Database
-from annotator.store.names import current_name
-from annotator.store.reviews import load_reviews
-from annotator.store.runs import load_runs
-from annotator.store.tasks import iter_tasks
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.rounds import traces_of_format
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces import load_trace
-from annotator.workflows.task_groups import TaskGroups
+from annotator.store.traces.runs import load_runs
+from annotator.store.traces.tasks import iter_tasks
+from annotator.store.traces.traces import load_trace
 
 _CHARACTERS_PER_TOKEN = 4
 #: Step numbers take more room in a real window than in the one that is measured.
@@ -30,10 +30,10 @@ _MARGIN = 40
 
 
 @dataclass(slots=True)
-class Plan:
+class JudgePlan:
     annotator: str
     model: str
-    prompt: Prompt
+    prompt: JudgePrompt
     seed: int
     max_chars: int
     #: What is left of `max_chars` for the task and the steps.
@@ -54,7 +54,7 @@ class Plan:
         return {"annotator": self.annotator, **self.identity, **counts}
 
 
-def require_own_name(plan: Plan, reviews: Iterable[Review]) -> None:
+def require_own_name(plan: JudgePlan, reviews: Iterable[Review]) -> None:
     """Refuse a name whose reviews are a person's, or the results of another model or prompt."""
     prompt_hash = plan.prompt.hash
     for review in reviews:
@@ -74,7 +74,7 @@ def require_own_name(plan: Plan, reviews: Iterable[Review]) -> None:
         raise DataError(f"the name {plan.annotator!r} {owner}; give this judge a name of its own with --as")
 
 
-def _room(prompt: Prompt, max_chars: int) -> int:
+def _room(prompt: JudgePrompt, max_chars: int) -> int:
     probe = whole_window(Trace([Step("agent", [Part("text", "text")])]))
     shapes = ((True, True), (False, True), (False, False))
     most = max(size_of(prompt.messages(Window("", probe.pieces, *shape))) for shape in shapes)
@@ -98,7 +98,7 @@ def make_plan(
     examples: int = 0,
     seed: int = 0,
     template: Path | None = None,
-) -> Plan:
+) -> JudgePlan:
     model = storable(model.strip())
     name = current_name(db, model if annotator is None else storable(annotator.strip()))
     if not model or not name:
@@ -106,7 +106,7 @@ def make_plan(
     catalog = load_catalog(db)
     if not catalog.active_modes:
         raise DataError("no taxonomy is in force, so there is nothing to look for; see `annotator taxonomy`")
-    prompt = Prompt(template or BUNDLED_PROMPT, catalog.active_modes, seed)
+    prompt = JudgePrompt(template or BUNDLED_PROMPT, catalog.active_modes, seed)
     tasks = list(iter_tasks(db))
     readable = {task.trace for task in tasks if task.steps} - traces_of_format(db, PLACEHOLDER)
     traces = list(dict.fromkeys(run.trace for run in load_runs(db, collection) if run.trace))
@@ -137,12 +137,12 @@ def make_plan(
     wanted = traces[:limit]
     left_out["over_limit"] = len(traces) - len(wanted)
     room = _room(prompt, max_chars)
-    plan = Plan(name, model, prompt, seed, max_chars, room, catalog.active_keys, shown, wanted, left_out)
+    plan = JudgePlan(name, model, prompt, seed, max_chars, room, catalog.active_keys, shown, wanted, left_out)
     require_own_name(plan, own)
     return plan
 
 
-def estimate(db: Database, plan: Plan) -> dict[str, int]:
+def estimate(db: Database, plan: JudgePlan) -> dict[str, int]:
     """The size of a run, from the very messages that it would send."""
     totals = dict.fromkeys(("requests", "windowed", "too_long", "characters"), 0)
     for trace in plan.traces:

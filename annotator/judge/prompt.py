@@ -10,10 +10,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from annotator.judge.answers import Answer, answer_schema
 from annotator.judge.windows import Window
-from annotator.model.data import EXPORTS
+from annotator.model.bundled import EXPORTS
 from annotator.model.errors import DataError
 from annotator.model.identity import stable_id
-from annotator.model.taxonomy import Mode
+from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.text import storable
 
 BUNDLED_PROMPT = EXPORTS / "judge" / "prompt.toml"
@@ -44,7 +44,7 @@ def _read(path: Path) -> dict[str, str]:
     return texts
 
 
-class Prompt:
+class JudgePrompt:
     """A template with its modes and examples. `hash` changes when the question put to the model does."""
 
     def __init__(self, path: Path, modes: Sequence[Mode], seed: int) -> None:

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 from annotator.judge.answers import Finding, is_quoted, read_answer
 from annotator.judge.failures import ReviewError, ServerError
-from annotator.judge.plan import Plan, require_own_name
+from annotator.judge.plan import JudgePlan, require_own_name
 from annotator.judge.server import Server
 from annotator.judge.windows import Window, split
 from annotator.model.errors import AnnotatorError, UsageError
-from annotator.model.review import Label, Review
-from annotator.model.spans import all_steps, spans_of
+from annotator.model.reviews.review import Label, Review
 from annotator.model.text import one_line
-from annotator.model.trace import Trace
+from annotator.model.traces.step_ranges import all_steps, ranges_of
+from annotator.model.traces.trace import Trace
 from annotator.store.database import Database
-from annotator.store.history import put_review
-from annotator.store.reviews import load_reviews
-from annotator.store.traces import load_trace
+from annotator.store.reviews.history import put_review
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.traces import load_trace
 
 if TYPE_CHECKING:
     from annotator.judge.client import Client
@@ -53,7 +53,7 @@ def _total(first: int | None, second: int | None) -> int | None:
 @dataclass
 class _Run:
     db: Database
-    plan: Plan
+    plan: JudgePlan
     server: Server
     client: "Client"
     tally: Tally
@@ -97,7 +97,7 @@ class _Run:
         self._add_labels(review, found)
         review.status, review.seen = "complete", all_steps(len(trace.steps))
         # Only what the model had before it in one piece can be clean: a step, or the trace as a whole.
-        review.covered = spans_of(piece.step for window in windows for piece in window.pieces if piece.whole)
+        review.covered = ranges_of(piece.step for window in windows for piece in window.pieces if piece.whole)
         review.whole_trace = windows[0].whole
         return review
 
@@ -160,7 +160,7 @@ class _Run:
 
 def run_plan(
     db: Database,
-    plan: Plan,
+    plan: JudgePlan,
     server: Server,
     *,
     concurrency: int,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from annotator.judge.failures import ReviewError
 from annotator.model.text import to_json
-from annotator.model.trace import Step, Trace
+from annotator.model.traces.trace import Step, Trace
 
 #: The least room, in characters, in which steps are worth showing.
 SMALLEST_ROOM = 1000

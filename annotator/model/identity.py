@@ -5,7 +5,7 @@ from dataclasses import astuple
 from typing import Any
 
 from annotator.model.text import storable, to_json
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 
 _VERSION = b"annotator-id-1\n"
 _HEX_DIGITS = 24

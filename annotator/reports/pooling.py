@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
 
 
 def pooled_sources(reviews: Collection[Review]) -> str | None:

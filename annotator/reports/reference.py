@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
-from annotator.model.catalog import Catalog
-from annotator.model.consensus import Consensus
-from annotator.model.review import Review
-from annotator.model.verdicts import latest_complete
+from annotator.model.reviews.review import Review
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.verdicts import latest_complete
+from annotator.model.taxonomies.catalog import Catalog
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,6 @@ def human_consensus(blind: Iterable[Review], reviews: list[Review], catalog: Cat
     models = set(model_names(reviews))
     for review in reviews:
         rules = review.role == "adjudication" and review.kind == "human" and review.trace in by_trace
-        if rules and models.isdisjoint(each.side for each in review.decisions):
+        if rules and models.isdisjoint(each.side for each in review.rulings):
             by_trace[review.trace].append(review)
     return {trace: Consensus(own, catalog) for trace, own in by_trace.items()}

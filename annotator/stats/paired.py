@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
 from typing import Literal
 
-from annotator.model.pairing import Pair
+from annotator.model.traces.pairing import RunPair
 
 Verdict = Literal["helps", "harms", "inconclusive"]
 #: "tango": one pair a task. "t": several. "sign": several, and every task has the same difference.
@@ -42,7 +42,7 @@ class Cells:
     both_succeed: int
 
     @classmethod
-    def of(cls, pairs: Iterable[Pair]) -> "Cells":
+    def of(cls, pairs: Iterable[RunPair]) -> "Cells":
         counts = Counter(pair.cell for pair in pairs)
         return cls(counts["both-fail"], counts["recovered"], counts["disrupted"], counts["both-succeed"])
 
@@ -188,7 +188,7 @@ def independent_effect(cells: Cells) -> Effect:
     return Effect(cells, cells.pairs, "tango", cells.net_effect, interval, mcnemar_p(*flips))
 
 
-def measure_effect(pairs: Iterable[Pair]) -> Effect:
+def measure_effect(pairs: Iterable[RunPair]) -> Effect:
     """Pairs of one task are not independent, so where a task has several, tasks are the units."""
     pairs = list(pairs)
     changes: dict[str, list[int]] = defaultdict(list)

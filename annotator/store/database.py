@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from annotator.model.errors import StudyError
-from annotator.store.rescue_folders import rescue_files
+from annotator.store.file.rescue_folders import rescue_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -81,7 +81,7 @@ def _load_migrations() -> Callable[[sqlite3.Connection], None]:
     unwanted = [name for name in ("numpy", "pandas") if alone and name not in sys.modules]
     sys.modules.update(dict.fromkeys(unwanted))  # type: ignore[arg-type]
     try:
-        from annotator.store.schema import migrate
+        from annotator.store.file.schema import migrate
     finally:
         for name in unwanted:
             del sys.modules[name]

@@ -10,17 +10,17 @@ from functools import partial
 from typing import Literal
 
 from annotator.model.errors import AnnotatorError
-from annotator.model.history import difference, key_text, replay
 from annotator.model.identity import trace_id
-from annotator.model.review import Label, Review
-from annotator.model.taxonomy import parse_taxonomy
+from annotator.model.reviews.history import difference, key_text, replay
+from annotator.model.reviews.review import Label, Review
+from annotator.model.taxonomies.taxonomy import parse_taxonomy
 from annotator.model.text import counted, to_json
 from annotator.store.database import MISREAD, Database
-from annotator.store.history import history_subjects, load_history, rebuild_settings, replay_settings
-from annotator.store.names import renames_in
-from annotator.store.rebuilding import REMOVED_RUN, counting_history, flag_removed, rebuild_reviews
-from annotator.store.reviews import load_review
-from annotator.store.traces import load_trace
+from annotator.store.reviews.history import history_subjects, load_history, rebuild_settings, replay_settings
+from annotator.store.reviews.names import renames_in
+from annotator.store.reviews.rebuilding import REMOVED_RUN, counting_history, flag_removed, rebuild_reviews
+from annotator.store.reviews.reviews import load_review
+from annotator.store.traces.traces import load_trace
 
 Kind = Literal["file", "reference", "trace", "run", "taxonomy", "setting", "review", "label", "bookmark"]
 _PAGE_ROWS = 2_000

@@ -9,18 +9,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 from annotator.model.errors import StudyError
-from annotator.model.history import Record, replay
-from annotator.model.rebasing import Edit
+from annotator.model.reviews.history import HistoryRecord, replay
+from annotator.model.reviews.rebasing import Edit
 from annotator.model.text import counted, printable, to_json
-from annotator.store.copying import trace_ids
 from annotator.store.database import MISREAD, Database
-from annotator.store.history import adopt_records, append_records, holds_record, load_history
-from annotator.store.rescue_folders import rescue_files, rescue_folders
+from annotator.store.file.rescue_folders import rescue_files, rescue_folders
+from annotator.store.reviews.history import adopt_records, append_records, holds_record, load_history
+from annotator.store.transfer.copying import trace_ids
 
 
-def write_rescue(db: Database, unsaved: list[Record]) -> Path:
+def write_rescue(db: Database, unsaved: list[HistoryRecord]) -> Path:
     """Put records in a file that the next opening of the study finds."""
-    earlier: list[Record] = []
+    earlier: list[HistoryRecord] = []
     if db.moved:
         # The open connection may be all that is left of the reviews that these records continue.
         with suppress(StudyError):
@@ -75,7 +75,7 @@ def apply_rescues(db: Database) -> None:
 def _apply(db: Database, path: Path) -> str:
     stored = json.loads(path.read_bytes())
     earlier, unsaved = ([Edit(**fields) for fields in stored[part]] for part in ("earlier", "unsaved"))
-    records: list[Record] = [*earlier, *unsaved]
+    records: list[HistoryRecord] = [*earlier, *unsaved]
     with db.write():
         held, placed = trace_ids(db), set()
         for subject in {record.subject for record in records}:

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from annotator.model.catalog import Catalog
 from annotator.model.errors import DataError
-from annotator.model.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, parse_taxonomy
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, parse_taxonomy
 from annotator.store.database import Database
-from annotator.store.history import change_settings, settings_under
+from annotator.store.reviews.history import change_settings, settings_under
 
 # One setting a taxonomy, so that studies which each added their own have both when merged.
 _IN_FORCE = "taxonomy in force "

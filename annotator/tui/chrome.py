@@ -7,10 +7,10 @@ from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import one_line
-from annotator.tui.lines import bar, fitted, joined, spread
-from annotator.tui.palette import Palette
-from annotator.tui.view import Command, View, key_name
-from annotator.workflows.session import Session
+from annotator.tui.theme import Palette
+from annotator.tui.toolkit.lines import bar, fitted, joined, spread
+from annotator.tui.toolkit.view import Command, View, key_name
+from annotator.workflows.labelling.session import Session
 
 _BOLD = Style(bold=True)
 _ROOMY = 110

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 from annotator.model.errors import DataError, StudyError, UsageError
 from annotator.model.text import counted
-from annotator.model.trace import TraceSummary
+from annotator.model.traces.trace import TraceSummary
 from annotator.store.rescue import write_rescue
-from annotator.tui.label_view import LabelView
 from annotator.tui.shell import Shell
-from annotator.tui.view import View
-from annotator.workflows.saver import LOCK_SECONDS
-from annotator.workflows.session import Session
+from annotator.tui.toolkit.view import View
+from annotator.tui.views.label import LabelView
+from annotator.workflows.labelling.saver import LOCK_SECONDS
+from annotator.workflows.labelling.session import Session
 
 
 def _require_terminal() -> None:
@@ -88,8 +88,8 @@ def label(
     if assistant is None:
         run(session, lambda shell: LabelView(shell, first, greeting))
         return
-    from annotator.store.tasks import annotator_kinds
-    from annotator.tui.assisted_view import AssistedView
+    from annotator.store.traces.tasks import annotator_kinds
+    from annotator.tui.views.assisted import AssistedView
 
     models = [name for name, kind in annotator_kinds(session.db).items() if kind == "model"]
     if assistant not in models:

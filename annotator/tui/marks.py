@@ -7,13 +7,13 @@ from string import ascii_lowercase
 from rich.style import Style
 from rich.text import Text
 
-from annotator.model.catalog import Catalog
-from annotator.model.review import Intervention, Label, Review, RootCause
-from annotator.model.spans import span_text
+from annotator.model.reviews.review import Intervention, Label, Review, RootCause
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import one_line
-from annotator.tui.palette import Palette
+from annotator.model.traces.step_ranges import range_text
 from annotator.tui.reading import StepMark
-from annotator.workflows.editor import ReviewEditor
+from annotator.tui.theme import Palette
+from annotator.workflows.labelling.editor import ReviewEditor
 
 #: By step. Marks on the whole trace are under None.
 Marks = dict[int | None, list[StepMark]]
@@ -49,7 +49,7 @@ def _quoted(note: str | None) -> str | None:
 def label_mark(label: Label, catalog: Catalog, palette: Palette) -> StepMark:
     detail = _details(
         catalog.modes[label.mode].name if label.mode in catalog.modes else None,
-        span_text(label.step, label.last_step) if len(label.steps) > 1 else None,
+        range_text(label.step, label.last_step) if len(label.steps) > 1 else None,
         label.severity,
         label.agent and f"blames {label.agent}",
         _quoted(label.note),

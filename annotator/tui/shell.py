@@ -17,13 +17,13 @@ from textual.screen import Screen
 from annotator.model.errors import AnnotatorError
 from annotator.model.text import counted, one_line
 from annotator.tui import chrome
-from annotator.tui.entry import Item, Picker
-from annotator.tui.lines import Lines
-from annotator.tui.overlay import Backdrop, Overlay
-from annotator.tui.palette import THEMES, Palette, palette_for
-from annotator.tui.prompts import Choice, Option, Pager, Prompt, Question
-from annotator.tui.view import Command, View, key_name
-from annotator.workflows.session import Session
+from annotator.tui.theme import THEMES, Palette, palette_for
+from annotator.tui.toolkit.dialogs import Choice, Dialog, Option, Pager, Question
+from annotator.tui.toolkit.entry import Item, Picker
+from annotator.tui.toolkit.lines import Lines
+from annotator.tui.toolkit.overlay import Backdrop, Overlay
+from annotator.tui.toolkit.view import Command, View, key_name
+from annotator.workflows.labelling.session import Session
 
 Tone = Literal["text", "good", "warn", "bad"]
 
@@ -47,7 +47,7 @@ SHELL_COMMANDS = (
 def _driver() -> type[Driver] | None:
     if sys.platform == "win32":
         return None
-    from annotator.tui.driver import TerminalDriver
+    from annotator.tui.toolkit.driver import TerminalDriver
 
     return TerminalDriver
 
@@ -68,7 +68,7 @@ class Shell(App[None]):
             self.register_theme(theme)
         self.theme = "annotator-light" if os.environ.get("ANNOTATOR_THEME") == "light" else "annotator-dark"
         self.session = session
-        self.prompt: Prompt | None = None
+        self.prompt: Dialog | None = None
         self.notice: tuple[str, Tone] | None = None
         self.views: list[View] = []
         #: The key that started the running command; empty if it came from the palette.
@@ -147,7 +147,7 @@ class Shell(App[None]):
         """Show a message in the footer until the next key."""
         self.notice = (text, tone)
 
-    def ask(self, prompt: Prompt) -> None:
+    def ask(self, prompt: Dialog) -> None:
         self.prompt = prompt
 
     def choose(self, title: str, options: Sequence[Option]) -> None:

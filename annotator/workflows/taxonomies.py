@@ -4,19 +4,19 @@ from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 
-from annotator.importers.decoding import decode_stream
-from annotator.model.catalog import Catalog
+from annotator.importers.files.decoding import decode_stream
 from annotator.model.errors import DataError
-from annotator.model.fast_keys import fixed_key
-from annotator.model.taxonomy import (
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.keys import fixed_key
+from annotator.model.taxonomies.schema import file_faults
+from annotator.model.taxonomies.taxonomy import (
     DEFAULT_TAXONOMIES,
     Taxonomy,
     bundled_names,
     bundled_taxonomy,
     parse_taxonomy,
 )
-from annotator.model.taxonomy_schema import file_faults
-from annotator.model.versions import succession_faults
+from annotator.model.taxonomies.versions import succession_faults
 from annotator.store.database import Database
 from annotator.store.taxonomies import add_taxonomy, load_catalog, save_in_force
 

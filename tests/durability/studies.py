@@ -11,9 +11,9 @@ import pytest
 
 from annotator.store.database import Database
 from annotator.store.integrity import faults_in
-from annotator.store.listing import find_trace
-from annotator.store.reviews import load_reviews
-from annotator.workflows.session import Session
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.listing import find_trace
+from annotator.workflows.labelling.session import Session
 
 _DROP_CAPABILITY, _OVERRIDE_PERMISSIONS = 24, 1
 

@@ -1,9 +1,9 @@
 import pytest
 
-from annotator.model.review import Label
+from annotator.model.reviews.review import Label
 from tests.durability.studies import tamper
-from tests.merging.copies import state
 from tests.support import store_review, store_trace
+from tests.workflows.copies import state
 
 UNGUARD = "DROP TRIGGER history_no_delete; DROP TRIGGER history_no_update;"
 

@@ -6,14 +6,14 @@ from contextlib import closing
 
 import pytest
 
-from annotator.model.review import Decision, Intervention, Label, Note, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Step
-from annotator.store.assignments import load_rounds
-from annotator.store.blindness import blind_versions
+from annotator.model.reviews.review import Intervention, Label, Note, RootCause, Ruling
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import FORMAT_VERSION, Database
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.blindness import blind_versions
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.rounds import load_rounds
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces import load_trace
+from annotator.store.traces.traces import load_trace
 from tests.support import ROOT
 
 LUNCH, DINNER = "baae0bde97c510c3c12a5a9b", "e887530f0dd8242a86353acd"
@@ -91,7 +91,7 @@ def test_reviews(old):
         (LUNCH, "judge"): {Label("2.6", "mast@3", 1)},
         (LUNCH, "lead"): {
             Label("1.3", "mast@3", 1),
-            Decision(1, "modes", None, True, "ann1", "The call repeats the plan", True),
+            Ruling(1, "modes", None, True, "ann1", "The call repeats the plan", True),
         },
         (DINNER, "ann1"): {Label("1.1", "mast@3", 0)},
         (DINNER, "ann2"): set(),

@@ -9,13 +9,14 @@ import sys
 
 import pytest
 
-from annotator.store import database, schema
+from annotator.store import database
 from annotator.store.database import Database
+from annotator.store.file import schema
 from tests.durability.studies import labels_in
 from tests.durability.victim import second_format
-from tests.merging.copies import state
 from tests.support import ROOT, store_review, store_trace
 from tests.terminal import Terminal
+from tests.workflows.copies import state
 
 RUNS = 6
 

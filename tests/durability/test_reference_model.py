@@ -9,15 +9,15 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from annotator.model.review import Review
-from annotator.model.spans import steps_in
+from annotator.model.reviews.review import Review
+from annotator.model.traces.step_ranges import steps_in
 from annotator.store.database import Database
-from annotator.store.history import append_records, load_history
 from annotator.store.integrity import faults_in
-from annotator.store.reviews import find_review
+from annotator.store.reviews.history import append_records, load_history
+from annotator.store.reviews.reviews import find_review
 from annotator.store.taxonomies import load_catalog
-from annotator.workflows.editor import ReviewEditor
-from annotator.workflows.merging import merge_files
+from annotator.workflows.labelling.editor import ReviewEditor
+from annotator.workflows.team.merging import merge_files
 from tests.support import store_trace
 
 STEPS = 3

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from annotator.model.review import Label
+from annotator.model.reviews.review import Label
 from annotator.store.database import Database
 from annotator.store.integrity import faults_in
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.reviews import load_reviews
 from benchmarks.writers import WRITERS, contend
 from tests.durability.studies import open_first
 from tests.support import store_trace
@@ -26,7 +26,7 @@ def open_and_store(path, barrier, number):
 
 
 def test_simultaneous_first_opens(study_path):
-    import annotator.store.schema  # noqa: F401 - loaded once, not in every child
+    import annotator.store.file.schema  # noqa: F401 - loaded once, not in every child
 
     context = multiprocessing.get_context("fork")
     barrier = context.Barrier(16)

@@ -18,8 +18,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from annotator.cli.main import main
-from annotator.store import copying, database, schema
-from annotator.workflows import ingest
+from annotator.store import database
+from annotator.store.file import schema
+from annotator.store.transfer import copying
+from annotator.workflows.importing import ingest
 
 
 def second_format(db):

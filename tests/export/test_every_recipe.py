@@ -8,8 +8,8 @@ import pytest
 
 from annotator.export import agreement_sample, export_dataset, selection, writers
 from annotator.export.recipe import bundled_recipes
-from annotator.model.review import Intervention, Label, Note, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Step
+from annotator.model.reviews.review import Intervention, Label, Note, RootCause
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
 from tests.export.exporting import card_of, contents, documented_split, rows_in, task_in
 from tests.support import store_review, store_trace

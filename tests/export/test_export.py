@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotator.export import export_dataset
-from annotator.export.prompts import Prompts
 from annotator.export.recipe import bundled_recipes, load_recipe
+from annotator.export.rows.prompts import Prompts
 from annotator.export.splits import Splitter
 from annotator.model.errors import DataError
-from annotator.model.review import Label, Note, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Step
+from annotator.model.reviews.review import Label, Note, RootCause
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
-from annotator.store.tasks import TraceTask
+from annotator.store.traces.tasks import TraceTask
 from tests.export.exporting import contents, documented_split, rows_in, task_in
 from tests.support import make_trace, store_review, store_trace
 

@@ -4,11 +4,11 @@ import pytest
 
 from annotator.export.interchange import INTERCHANGE
 from annotator.model.errors import DataError
-from annotator.model.review import Label, RootCause
+from annotator.model.reviews.review import Label, RootCause
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
-from annotator.store.traces import load_trace
-from annotator.workflows.ingest import import_paths
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.traces import load_trace
+from annotator.workflows.importing.ingest import import_paths
 from tests.export.exporting import contents
 from tests.support import store_review, store_trace
 

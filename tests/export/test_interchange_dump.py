@@ -6,16 +6,16 @@ import pytest
 
 from annotator.export.interchange import INTERCHANGE
 from annotator.model.errors import StudyError, UsageError
-from annotator.model.review import MODES, Decision, Intervention, Note, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Run, Step
-from annotator.store import dumping
-from annotator.store.assignments import load_rounds, save_round
-from annotator.store.blindness import blind_versions
-from annotator.store.bookmarks import Bookmark, save_bookmark
+from annotator.model.reviews.review import MODES, Intervention, Note, RootCause, Ruling
+from annotator.model.traces.trace import Part, RecordedIntervention, Run, Step
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
-from annotator.store.runs import add_run, load_runs
-from annotator.workflows.ingest import import_paths
+from annotator.store.reviews.blindness import blind_versions
+from annotator.store.reviews.bookmarks import Bookmark, save_bookmark
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.rounds import load_rounds, save_round
+from annotator.store.traces.runs import add_run, load_runs
+from annotator.store.transfer import dumping
+from annotator.workflows.importing.ingest import import_paths
 from tests.support import SAMPLES, store_review, store_trace
 
 KEPT = {"traces", "trace_texts", "steps", "runs", "history", "taxonomies", "bookmarks"}
@@ -44,7 +44,7 @@ def study(db, cli, monkeypatch):
         store_review(db, trace, "ann1", [(1, "1.3"), Note(None, "Hm.")], root_cause=RootCause(1))
         store_review(db, trace, "typo", [(2, "1.3"), Intervention(1, "append", "recovered")])
     store_review(db, first, "ann1", [(2, "1.3")], revealed=True)
-    store_review(db, first, "lead", [Decision(1, MODES, settled=True, side="ann1")], role="adjudication")
+    store_review(db, first, "lead", [Ruling(1, MODES, settled=True, side="ann1")], role="adjudication")
     store_review(db, second, "judge", [(0, "2.2")], kind="model", status="draft")
     save_round(db, "pilot", {"overlap": 2}, {"ann1": [second.id, first.id]}, actor="lead")
     save_bookmark(db, Bookmark("ann1", first.id, 1, ((0, 1),), 2.5))

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import pytest
 
-from annotator.model.review import Decision, Intervention, Label, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Step
+from annotator.model.reviews.review import Intervention, Label, RootCause, Ruling
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from tests.export.exporting import card_of, rows_in, task_in
 from tests.support import store_review, store_trace
 
@@ -87,7 +87,7 @@ def test_only_an_overruled_verdict_is_rejected(db, export, out):
     store_review(db, trace, "ann", [(0, "1.3"), (1, "1.3"), (2, "1.3"), (4, "1.1")])
     store_review(db, trace, "bob", [(0, "1.3"), (2, "1.3"), (4, "1.2")])
     store_review(db, trace, "cy", [(0, "2.5"), (2, "1.3"), (4, "1.3")], covered=((0, 0), (2, 4)))
-    ruling = Decision(2, "modes", settled=True, reason="It was asked to")
+    ruling = Ruling(2, "modes", settled=True, reason="It was asked to")
     store_review(db, trace, "lead", [ruling], role="adjudication", covered=((2, 2),))
     steps = export(recipe="preference").json["left_out"]["steps"]
     pairs = [(r["step"], answer(r, "chosen")["modes"], answer(r, "rejected")["modes"]) for r in rows_in(out)]

@@ -5,8 +5,8 @@ import zipfile
 import pytest
 
 from annotator.importers.items import Broken, Notice, RunItem, TraceItem
-from annotator.importers.reading import read_path
-from annotator.model.native import to_native
+from annotator.importers.pipeline import read_path
+from annotator.model.traces.native import to_native
 from tests.support import SAMPLES
 
 

@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from annotator.importers.items import Broken, Notice, RunItem, TraceItem
-from annotator.importers.reading import read_path
-from annotator.model.native import to_native
-from annotator.model.taxonomy import bundled_taxonomy
+from annotator.importers.pipeline import read_path
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
+from annotator.model.traces.native import to_native
 from tests.importers.test_formats import traces
 from tests.support import SAMPLES
 

@@ -3,13 +3,13 @@ import json
 import pytest
 
 from annotator.importers.items import Broken, TraceItem
-from annotator.importers.reading import read_path
+from annotator.importers.pipeline import read_path
 from annotator.importers.registry import known_formats
-from annotator.model.native import to_native
-from annotator.model.native_schema import json_schema
-from annotator.model.review import RootCause
-from annotator.store.runs import load_runs
-from annotator.workflows.ingest import import_paths
+from annotator.model.reviews.review import RootCause
+from annotator.model.traces.native import to_native
+from annotator.model.traces.native_schema import json_schema
+from annotator.store.traces.runs import load_runs
+from annotator.workflows.importing.ingest import import_paths
 from tests.support import ROOT, SAMPLES
 
 

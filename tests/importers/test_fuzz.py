@@ -8,11 +8,11 @@ import shutil
 import pytest
 
 from annotator.importers.registry import known_formats
-from annotator.model.native import to_native
-from annotator.model.native_schema import from_native
-from annotator.store.runs import load_runs
-from annotator.store.traces import load_trace
-from annotator.workflows.ingest import import_paths
+from annotator.model.traces.native import to_native
+from annotator.model.traces.native_schema import from_native
+from annotator.store.traces.runs import load_runs
+from annotator.store.traces.traces import load_trace
+from annotator.workflows.importing.ingest import import_paths
 from tests.support import SAMPLES
 
 ROUNDS = int(os.environ.get("ANNOTATOR_FUZZ_ROUNDS", "10"))

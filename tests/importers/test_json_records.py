@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from annotator.importers import limits
-from annotator.importers.json_records import Record, json_records
+from annotator.importers.files import limits
+from annotator.importers.files.json_records import JsonRecord, json_records
 from annotator.model.errors import DataError
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
@@ -32,12 +32,12 @@ def test_every_layout_gives_the_same_records_wherever_the_text_is_cut(values, si
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ('{"a":1}\n{oops\n{"a":2}\n', ["Record 1", "Broken 2", "Record 3"]),
+        ('{"a":1}\n{oops\n{"a":2}\n', ["JsonRecord 1", "Broken 2", "Record 3"]),
         ('{oops\n{"a":2}\n', ["Broken 1", "Record 2"]),
-        ('{"a":1}\n{"a":', ["Record 1", "Notice 2"]),
-        ("[1]\n[2]\n", ["Record 1", "Record 2"]),
+        ('{"a":1}\n{"a":', ["JsonRecord 1", "Notice 2"]),
+        ("[1]\n[2]\n", ["JsonRecord 1", "Record 2"]),
         ('[\n {\n  "a": oops\n },\n {"a": 2}\n]', ["Broken 3", "Record 5"]),
-        ('[{"a":1},', ["Record 1", "Broken 1"]),
+        ('[{"a":1},', ["JsonRecord 1", "Broken 1"]),
         ('{"a":' * 5000, ["Broken 1"]),
     ],
     ids=lambda value: str(value)[:20],
@@ -48,7 +48,7 @@ def test_faults_are_placed_and_stepped_over(text, expected):
 
 def test_an_array_is_not_read_ahead():
     text = pieces(json.dumps([{"a": "x" * 100}] * 1000, indent=1), 500)
-    assert isinstance(next(json_records(text)), Record)
+    assert isinstance(next(json_records(text)), JsonRecord)
     assert len(list(text)) > 200
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotator.store.runs import load_runs
+from annotator.store.traces.runs import load_runs
 from tests.support import SAMPLES
 
 STEPS, EPISODES = SAMPLES / "mapped" / "steps.csv", SAMPLES / "mapped" / "episodes.jsonl"

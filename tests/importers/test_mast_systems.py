@@ -3,9 +3,9 @@ import json
 import pytest
 
 from annotator.importers.items import Broken, Notice, TraceItem
-from annotator.importers.reading import read_path
-from annotator.model.catalog import Catalog
-from annotator.model.verdicts import Verdicts
+from annotator.importers.pipeline import read_path
+from annotator.model.rules.verdicts import Verdicts
+from annotator.model.taxonomies.catalog import Catalog
 from tests.importers.test_formats import traced, traces
 from tests.support import SAMPLES
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from annotator.importers.chat.messages import read_messages
 from annotator.importers.items import Broken, Notice
-from annotator.importers.messages import read_messages
-from annotator.importers.reading import read_path
-from annotator.model.native import to_native
+from annotator.importers.pipeline import read_path
+from annotator.model.traces.native import to_native
 from tests.importers.test_formats import traces
 from tests.support import SAMPLES
 

@@ -4,13 +4,13 @@ import zipfile
 
 import pytest
 
-from annotator.importers import limits
-from annotator.importers.decoding import without_colour
-from annotator.importers.finishing import finish_traces
+from annotator.importers.files import limits
+from annotator.importers.files.decoding import without_colour
 from annotator.importers.items import Broken, TraceItem
-from annotator.importers.tables import read_table
+from annotator.importers.tables.table import read_table
+from annotator.importers.validate import finish_traces
 from annotator.model.errors import DataError
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 from tests.support import SAMPLES
 
 RUNS = SAMPLES / "native" / "runs.jsonl"

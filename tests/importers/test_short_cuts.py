@@ -2,11 +2,11 @@
 
 from itertools import product
 
-from annotator.importers.messages import MessageReader
+from annotator.importers.chat.messages import MessageReader
 from annotator.model.errors import DataError
 from annotator.model.identity import trace_id
-from annotator.model.trace import Part, Step, Trace
-from annotator.store.traces import add_trace, load_trace
+from annotator.model.traces.trace import Part, Step, Trace
+from annotator.store.traces.traces import add_trace, load_trace
 
 ABSENT = object()
 CALL = {"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{}"}}

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from annotator.importers.items import Broken, Notice, TraceItem
-from annotator.importers.reading import read_path
-from annotator.model.native import to_native
+from annotator.importers.pipeline import read_path
+from annotator.model.traces.native import to_native
 from tests.importers.test_formats import traces
 from tests.support import SAMPLES
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from annotator.judge.prompt import BUNDLED_PROMPT
 from annotator.judge.windows import split
-from annotator.model.review import Label
-from annotator.model.verdicts import Verdicts
+from annotator.model.reviews.review import Label
+from annotator.model.rules.verdicts import Verdicts
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.reviews import load_reviews
 from annotator.store.taxonomies import load_catalog
 from tests.judge.replies import answer, completion, error, steps_shown
 from tests.support import make_trace, store_review, store_trace

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from annotator.judge.server import Server
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.reviews import load_reviews
 from tests.judge.replies import answer, completion, error
 from tests.support import store_trace
 

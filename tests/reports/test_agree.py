@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from rich.console import Console
 from scipy.special import stdtrit
 
-from annotator.model.review import Intervention, Label, RootCause
-from annotator.model.spans import spans_of
+from annotator.model.reviews.review import Intervention, Label, RootCause
+from annotator.model.traces.step_ranges import ranges_of
 from annotator.reports.agreement import measure_agreement
-from annotator.reports.document import Bar, Document, Interval, Number, Section, Table
-from annotator.reports.terminal import print_document
+from annotator.reports.render.document import Bar, Document, Interval, Number, Section, Table
+from annotator.reports.render.terminal import print_document
 from annotator.store.database import Database
 from tests.support import store_review, store_trace
 
@@ -47,7 +47,7 @@ def store_random_review(db, chance, trace, name):
             labels.append(Label(mode, "mast@3", first, last))
             truth |= {(mode, step): 1 for step in [*range(first, last + 1), None]}
     fields = {
-        "covered": spans_of(covered),
+        "covered": ranges_of(covered),
         "whole_trace": whole,
         "taxonomies": ("mast@3", "silent@1") if silent else ("mast@3",),
     }

@@ -1,12 +1,12 @@
 import krippendorff
 import pytest
 
-from annotator.model.review import Intervention, Label, RootCause
-from annotator.model.spans import spans_of
-from annotator.model.taxonomy import bundled_taxonomy
+from annotator.model.reviews.review import Intervention, Label, RootCause
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
+from annotator.model.traces.step_ranges import ranges_of
 from tests.reports.test_agree import package_alpha
 from tests.support import store_review, store_trace
-from tests.test_own_taxonomies import V1, V2
+from tests.workflows.test_taxonomies import V1, V2
 
 
 def words(result):
@@ -82,7 +82,7 @@ def test_label_sets_from_stored_reviews(db, cli):
     for name, row in rows.items():
         looked = {step: modes.split() for step, modes in enumerate(row) if modes is not None}
         marks = [(step, mode) for step, modes in looked.items() for mode in modes]
-        store_review(db, trace, name, marks, covered=spans_of(looked), taxonomies=("mast@3",))
+        store_review(db, trace, name, marks, covered=ranges_of(looked), taxonomies=("mast@3",))
     assert cli("agree", "--json").json["label_sets"]["step"]["alpha"] == pytest.approx(0.47605, abs=1e-5)
 
 

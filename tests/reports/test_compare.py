@@ -5,8 +5,8 @@ import json
 import pytest
 from scipy import stats
 
-from annotator.model.trace import Run
-from annotator.store.runs import add_run
+from annotator.model.traces.trace import Run
+from annotator.store.traces.runs import add_run
 from tests.support import store_trace
 
 # Cells, then: p, r, d, threshold, net effect, Tango, Wilson for r and d, McNemar, flip rate, the success of

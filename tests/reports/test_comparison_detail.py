@@ -4,13 +4,13 @@ from itertools import product
 import pytest
 
 from annotator.model.errors import DataError
-from annotator.model.pairing import pair_runs
-from annotator.model.review import INTERVENTION, Decision, Intervention
-from annotator.model.trace import Part, RecordedIntervention, Run, Step
-from annotator.reports.comparison.detail import detail_sections, measure_detail
-from annotator.reports.document import Document
-from annotator.reports.markdown import document_markdown
-from annotator.store.runs import add_run, load_runs
+from annotator.model.reviews.review import INTERVENTION, Intervention, Ruling
+from annotator.model.traces.pairing import pair_runs
+from annotator.model.traces.trace import Part, RecordedIntervention, Run, Step
+from annotator.reports.comparison.detail.measure import detail_sections, measure_detail
+from annotator.reports.render.document import Document
+from annotator.reports.render.markdown import document_markdown
+from annotator.store.traces.runs import add_run, load_runs
 from tests.support import SAMPLES, store_review, store_trace
 
 
@@ -112,7 +112,7 @@ def test_judged_outcomes_are_set_against_the_measured_cell(db):
         outcomes = enumerate(["disrupted", second, "no-effect"])
         marks = [Intervention(step, "append", outcome) for step, outcome in outcomes]
         store_review(db, after, name, [*marks, Intervention(3, "append", proposed=True)])
-    store_review(db, after, "lead", [Decision(2, INTERVENTION, settled=True)], role="adjudication")
+    store_review(db, after, "lead", [Ruling(2, INTERVENTION, settled=True)], role="adjudication")
     cells = {"both_fail": 1, "recovered": 0, "disrupted": 0, "both_succeed": 0}
     assert measured(db)[0]["judged"] == [
         {"outcome": "disrupted", **cells},

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from annotator.export.splits import Splitter
-from annotator.store.tasks import iter_tasks
+from annotator.store.traces.tasks import iter_tasks
 from tests.support import store_review, store_trace
 
 LABELS = [0, 0, 1, 0, 1, 0, 1, 1, 0, 1]

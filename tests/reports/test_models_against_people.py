@@ -4,8 +4,8 @@ import random
 import pytest
 from sklearn.metrics import cohen_kappa_score, precision_recall_fscore_support
 
-from annotator.model.review import WHOLE_TRACE, Decision, RootCause
-from annotator.workflows.demo import build_demo
+from annotator.model.reviews.review import WHOLE_TRACE, RootCause, Ruling
+from annotator.workflows.importing.demo import build_demo
 from tests.support import store_review, store_trace
 
 COUNTS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
@@ -72,7 +72,7 @@ def test_an_adjudication_that_follows_a_model_is_no_reference(db, cli, side, exp
     trace = store_trace(db)
     store_review(db, trace, "a", [(None, "1.3")])
     store_review(db, trace, "judge", kind="model")
-    store_review(db, trace, "lead", [Decision(None, WHOLE_TRACE, "1.3", True, side)], covered=(), **RULING)
+    store_review(db, trace, "lead", [Ruling(None, WHOLE_TRACE, "1.3", True, side)], covered=(), **RULING)
     assert counts(scored(cli)["overall"]["trace"]["any_fault"]) == expected
 
 

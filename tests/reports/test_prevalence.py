@@ -4,12 +4,12 @@ import io
 import pytest
 from scipy import stats
 
-from annotator.model.review import Label, RootCause
-from annotator.model.trace import Run
-from annotator.reports.charts import IntervalChart
-from annotator.reports.document import Table
+from annotator.model.reviews.review import Label, RootCause
+from annotator.model.traces.trace import Run
 from annotator.reports.prevalence import prevalence_section
-from annotator.store.runs import add_run
+from annotator.reports.render.charts import IntervalChart
+from annotator.reports.render.document import Table
+from annotator.store.traces.runs import add_run
 from tests.support import store_review, store_trace
 
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from annotator.model.identity import stable_id
-from annotator.model.trace import Run
+from annotator.model.traces.trace import Run
 from annotator.stats.reliability import pass_at_k, pass_hat_k
-from annotator.store.runs import add_run
+from annotator.store.traces.runs import add_run
 from tests.support import store_trace
 
 # Sierra Research's tau-bench, gpt-4o on airline: a word for each task, a digit for each trial.

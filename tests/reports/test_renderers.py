@@ -9,13 +9,13 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from annotator.reports.charts import Estimate, Guide, HeatMap, IntervalChart
-from annotator.reports.document import Bar, Document, Excerpt, Interval, Number, Section, Table
-from annotator.reports.latex import document_latex
-from annotator.reports.markdown import document_markdown
-from annotator.reports.page import document_html
-from annotator.reports.spreadsheet import document_csv
-from annotator.reports.terminal import print_document
+from annotator.reports.render.charts import Estimate, Guide, HeatMap, IntervalChart
+from annotator.reports.render.csv import document_csv
+from annotator.reports.render.document import Bar, Document, Excerpt, Interval, Number, Section, Table
+from annotator.reports.render.html import document_html
+from annotator.reports.render.latex import document_latex
+from annotator.reports.render.markdown import document_markdown
+from annotator.reports.render.terminal import print_document
 
 TEXTS = [
     "=1+1",

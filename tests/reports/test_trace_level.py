@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from annotator.model.review import WHOLE_TRACE, Decision, Label, RootCause
-from annotator.model.spans import spans_of
-from annotator.reports.ratings import RatingTable
-from annotator.store.outlines import Outline
-from annotator.store.reviews import load_review, load_reviews
+from annotator.model.reviews.review import WHOLE_TRACE, Label, RootCause, Ruling
+from annotator.model.traces.step_ranges import ranges_of
+from annotator.reports.agreement.ratings import RatingTable
+from annotator.store.reviews.reviews import load_review, load_reviews
 from annotator.store.taxonomies import load_catalog
+from annotator.store.traces.outlines import Outline
 from tests.support import make_review, make_trace, store_review, store_trace
 
 PARTIAL = {"whole_trace": False, "covered": ((0, 1),)}
@@ -76,7 +76,7 @@ def test_an_overruled_mark_is_in_no_share(db, cli, markers, step):
     for number in range(markers):
         store_review(db, trace, f"ann{number}", [(step, "1.3")])
     store_review(db, trace, "other")
-    rule(db, trace, [] if step else [Decision(None, WHOLE_TRACE, "1.3", settled=True)])
+    rule(db, trace, [] if step else [Ruling(None, WHOLE_TRACE, "1.3", settled=True)])
     report = cli("stats", "--json").json
     agents = [each["modes"]["1.3"] for each in report["by"]["agent"]]
     assert len(agents) == 2
@@ -93,7 +93,7 @@ def test_the_arrays_say_what_verdicts_say(db):
                 rng.choice([(None, None), (0, 0), (1, 3), (2, 2), (5, 5)]) for _ in range(rng.randrange(4))
             ]
             fields = {
-                "covered": spans_of(rng.sample(range(6), rng.randrange(7))),
+                "covered": ranges_of(rng.sample(range(6), rng.randrange(7))),
                 "whole_trace": rng.random() < 0.5,
                 "unsure": tuple(rng.sample(modes, rng.randrange(2))),
                 "taxonomies": rng.choice([("mast@3",), ("silent@1",)]),

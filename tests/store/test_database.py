@@ -3,15 +3,15 @@ import sqlite3
 import pytest
 
 from annotator.model.errors import DataError, StudyError
-from annotator.model.history import replay
-from annotator.model.review import Intervention, Note, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Step
+from annotator.model.reviews.history import replay
+from annotator.model.reviews.review import Intervention, Note, RootCause
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import FORMAT_VERSION, Database
-from annotator.store.history import load_history
-from annotator.store.listing import TraceFilter, count_traces, find_trace
-from annotator.store.reviews import load_reviews
-from annotator.store.traces import load_trace
-from annotator.store.views import VIEWS
+from annotator.store.file.views import VIEWS
+from annotator.store.reviews.history import load_history
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.listing import TraceFilter, count_traces, find_trace
+from annotator.store.traces.traces import load_trace
 from tests.support import ROOT, store_review, store_trace
 
 

@@ -5,9 +5,9 @@ import re
 
 from textual._xterm_parser import XTermParser
 
-from annotator.tui.label_view import LabelView
 from annotator.tui.shell import Shell
-from annotator.workflows.session import Session
+from annotator.tui.views.label import LabelView
+from annotator.workflows.labelling.session import Session
 
 SEQUENCES = {"enter": "\r", "tab": "\t", "escape": "\x1b[27u", "down": "\x1b[B", "up": "\x1b[A"}
 

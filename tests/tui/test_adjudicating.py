@@ -1,12 +1,12 @@
 import pytest
 
-from annotator.model.consensus import Consensus
-from annotator.model.review import Intervention, Label, RootCause
-from annotator.store.reviews import find_review, load_reviews
+from annotator.model.reviews.review import Intervention, Label, RootCause
+from annotator.model.rules.consensus import Consensus
+from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.tui.adjudicate_view import AdjudicateView
-from annotator.tui.dashboard_view import DashboardView
-from annotator.workflows.adjudication import cases_for
+from annotator.tui.views.adjudicate import AdjudicateView
+from annotator.tui.views.dashboard import DashboardView
+from annotator.workflows.labelling.adjudication import cases_for
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
 

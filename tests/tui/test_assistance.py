@@ -1,12 +1,12 @@
 import pytest
 
-from annotator.model.hints import Hint, Hints, reports_an_error
-from annotator.model.review import Label, RootCause
-from annotator.model.trace import Part, Step
-from annotator.store.listing import iter_traces
-from annotator.store.reviews import find_review
-from annotator.store.traces import load_trace
-from annotator.tui.assisted_view import AssistedView
+from annotator.model.reviews.review import Label, RootCause
+from annotator.model.traces.hints import Hint, Hints, reports_an_error
+from annotator.model.traces.trace import Part, Step
+from annotator.store.reviews.reviews import find_review
+from annotator.store.traces.listing import iter_traces
+from annotator.store.traces.traces import load_trace
+from annotator.tui.views.assisted import AssistedView
 from tests.support import make_trace, store_review, store_trace
 from tests.tui.driving import drive
 

@@ -1,4 +1,4 @@
-from annotator.store.reviews import find_review
+from annotator.store.reviews.reviews import find_review
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
 

@@ -1,9 +1,9 @@
 import pytest
 
-from annotator.model.trace import Part, Step
-from annotator.store.reviews import find_review, load_reviews
-from annotator.tui.pair_view import PairView
-from annotator.workflows.pairs import common_prefix, pair_session, readable_pairs
+from annotator.model.traces.trace import Part, Step
+from annotator.store.reviews.reviews import find_review, load_reviews
+from annotator.tui.views.pair import PairView
+from annotator.workflows.labelling.pairs import common_prefix, pair_session, readable_pairs
 from tests.support import make_trace, store_trace
 from tests.tui.driving import drive
 

@@ -3,12 +3,12 @@ import os
 import pytest
 
 from annotator.model.errors import StudyError
-from annotator.model.trace import Part, Step
-from annotator.store.reviews import load_reviews
-from annotator.store.traces import load_trace
-from annotator.tui.adjudicate_view import AdjudicateView
-from annotator.tui.dashboard_view import DashboardView
-from annotator.workflows.adjudication import cases_for
+from annotator.model.traces.trace import Part, Step
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.traces import load_trace
+from annotator.tui.views.adjudicate import AdjudicateView
+from annotator.tui.views.dashboard import DashboardView
+from annotator.workflows.labelling.adjudication import cases_for
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
 

@@ -9,12 +9,12 @@ from rich.style import Style
 from textual import events
 from textual.app import App
 
-from annotator.model.trace import Part, Step, Trace
-from annotator.tui.palette import palette_for
+from annotator.model.traces.trace import Part, Step, Trace
 from annotator.tui.reading import StepMark, TracePanes, layout
-from annotator.tui.reading.document import Document
+from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.search import Search
+from annotator.tui.theme import palette_for
 from tests.support import make_trace
 
 LENGTHS = st.lists(st.sampled_from([1, 2, 7, 9, 13, 40, 700]), min_size=1, max_size=6)
@@ -26,7 +26,7 @@ def numbered(lengths):
 
 def reader_of(texts, height=18):
     palette = palette_for(App())
-    reader = Reader(Document(make_trace(steps=texts).steps, palette, lambda step: ()))
+    reader = Reader(TraceText(make_trace(steps=texts).steps, palette, lambda step: ()))
     reader.configure(45, height, palette)
     return reader
 

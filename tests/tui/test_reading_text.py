@@ -9,19 +9,19 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 from textual.app import App
 
-from annotator.model.trace import Part, RecordedIntervention, Step
-from annotator.tui.palette import palette_for
-from annotator.tui.reading.document import Document
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
+from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.paint import text_segments
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.syntax import markdown_spans, pretty_json
 from annotator.tui.reading.wrap import wrap
+from annotator.tui.theme import palette_for
 
 PALETTE = palette_for(App())
 
 
 def document_of(steps, width=45, raw=False):
-    document = Document(steps, PALETTE, lambda step: ())
+    document = TraceText(steps, PALETTE, lambda step: ())
     document.width, document.raw = width, raw
     return document
 

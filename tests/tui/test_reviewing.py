@@ -1,6 +1,6 @@
 from annotator.model.errors import StudyError
-from annotator.model.review import RootCause
-from annotator.store.reviews import find_review, load_reviews
+from annotator.model.reviews.review import RootCause
+from annotator.store.reviews.reviews import find_review, load_reviews
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
 
@@ -99,7 +99,7 @@ def test_a_failed_write_is_never_shown_as_saved(db, monkeypatch):
             await pilot.pause(0.05)
 
     trace = store_trace(db)
-    monkeypatch.setattr("annotator.workflows.saver.append_records", refuse)
+    monkeypatch.setattr("annotator.workflows.labelling.saver.append_records", refuse)
     failed, recovered = drive(db, "13", free_space)
     assert "NOT SAVED" in failed
     assert "the disk is full" in failed

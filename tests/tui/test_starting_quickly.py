@@ -5,12 +5,13 @@ import sys
 
 import pytest
 
-from annotator.cli import label, opening
+from annotator.cli import opening
 from annotator.cli.app import app
-from annotator.model.trace import Part, Step, Trace
-from annotator.store.listing import TraceFilter, find_trace, first_trace
-from annotator.store.paging import PagedSteps, page_trace
-from annotator.store.traces import add_trace, load_trace
+from annotator.cli.commands import label
+from annotator.model.traces.trace import Part, Step, Trace
+from annotator.store.traces.listing import TraceFilter, find_trace, first_trace
+from annotator.store.traces.paging import PagedSteps, page_trace
+from annotator.store.traces.traces import add_trace, load_trace
 from tests.support import store_trace
 from tests.terminal import Terminal
 from tests.tui.driving import drive

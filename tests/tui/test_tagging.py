@@ -1,8 +1,8 @@
 import pytest
 
-from annotator.model.review import Intervention, Label, Note, RootCause
-from annotator.model.trace import Part, RecordedIntervention, Step
-from annotator.store.reviews import find_review
+from annotator.model.reviews.review import Intervention, Label, Note, RootCause
+from annotator.model.traces.trace import Part, RecordedIntervention, Step
+from annotator.store.reviews.reviews import find_review
 from tests.support import store_trace
 from tests.tui.driving import drive
 
@@ -61,7 +61,7 @@ def test_root_cause_moves_and_takes_a_blamed_agent(db):
 
 
 def test_first_digit_shows_the_meanings_at_80_columns(db):
-    from annotator.model.taxonomy import bundled_taxonomy
+    from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 
     store_trace(db)
     [screen] = drive(db, "2", size=(80, 24))

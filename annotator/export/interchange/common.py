@@ -10,15 +10,15 @@ from annotator.export.folder import CARD, SIGNATURE
 from annotator.export.selection import Filters, Voters
 from annotator.export.summary import REVIEW_REASONS
 from annotator.importers.labels.request import PLACEHOLDER
-from annotator.model.consensus import Consensus
 from annotator.model.errors import DataError
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
+from annotator.model.rules.consensus import Consensus
 from annotator.model.text import counted, one_line, to_json
-from annotator.store.assignments import traces_of_format
 from annotator.store.database import Database
-from annotator.store.listing import iter_traces
-from annotator.store.tasks import traces_in
+from annotator.store.reviews.rounds import traces_of_format
 from annotator.store.taxonomies import load_catalog
+from annotator.store.traces.listing import iter_traces
+from annotator.store.traces.tasks import traces_in
 
 _TRACE_REASONS = {
     "placeholders": "standing in for steps that the study lacks",

@@ -11,7 +11,7 @@ from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
 from annotator.model.errors import UsageError
 from annotator.model.text import counted
 from annotator.store.database import Database
-from annotator.store.dumping import study_records
+from annotator.store.transfer.dumping import study_records
 
 FILE = "dump.jsonl"
 

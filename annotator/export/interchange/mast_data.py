@@ -8,13 +8,13 @@ from typing import Any
 
 from annotator.export.folder import replacing
 from annotator.export.interchange.common import Labelled, create, labelled_in_words, one_json_line
-from annotator.model.catalog import Catalog
-from annotator.model.taxonomy import bundled_taxonomy
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 from annotator.model.text import counted
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 from annotator.store.database import Database
-from annotator.store.runs import collections_of
-from annotator.store.traces import load_trace
+from annotator.store.traces.runs import collections_of
+from annotator.store.traces.traces import load_trace
 
 FILE = "MAD_full_dataset.json"
 _PAPER = "mast@3"

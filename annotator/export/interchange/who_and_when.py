@@ -8,12 +8,12 @@ from typing import Any
 
 from annotator.export.folder import replacing
 from annotator.export.interchange.common import Labelled, create, labelled_in_words
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
+from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted, to_json
-from annotator.model.trace import Step, Trace
-from annotator.model.verdicts import Verdicts
+from annotator.model.traces.trace import Step, Trace
 from annotator.store.database import Database
-from annotator.store.traces import load_trace
+from annotator.store.traces.traces import load_trace
 
 _REASONS = {
     "no_root_cause": "with no root cause",

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from annotator.importers.chat.conversations import conversation_trace
 from annotator.importers.contract import Fit, Format, read_each
-from annotator.importers.conversations import conversation_trace
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.json_records import Record
 from annotator.importers.labels.agentprocessbench import NAME, rated_review
-from annotator.importers.source import Source
 from annotator.importers.values import as_id, as_object, has_keys
 from annotator.model.errors import DataError
-from annotator.model.taxonomy import Taxonomy, bundled_taxonomy
+from annotator.model.taxonomies.taxonomy import Taxonomy, bundled_taxonomy
 
 _TASK_KEYS = ("data_source", "query_index")
 
@@ -20,7 +20,7 @@ def _detect(source: Source) -> Fit:
     return Fit.SPECIFIC if fits else Fit.NO
 
 
-def _read_record(record: Record, taxonomy: Taxonomy) -> Iterator[Item]:
+def _read_record(record: JsonRecord, taxonomy: Taxonomy) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     ratings, final = fields.pop("step_labels", None), fields.pop("final_label", None)
     task_id = ":".join(str(as_id(fields[key])) for key in _TASK_KEYS)

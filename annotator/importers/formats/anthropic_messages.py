@@ -1,8 +1,8 @@
 """Anthropic Messages. It claims only files with a mark of that API; the rest read the same as OpenAI chat."""
 
+from annotator.importers.chat.conversations import read_conversations, sampled_messages
 from annotator.importers.contract import Fit, Format
-from annotator.importers.conversations import read_conversations, sampled_messages
-from annotator.importers.source import Source
+from annotator.importers.files.source import Source
 from annotator.importers.values import as_text, dig
 
 _BLOCK_ENDINGS = ("tool_use", "tool_result", "thinking", "document", "image")

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from textwrap import dedent
 
+from annotator.importers.chat.messages import USER
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.logs import Entry, cut, head_lines, split_runs, trim
-from annotator.importers.messages import USER
-from annotator.importers.source import Source
+from annotator.importers.logs.text import LogEntry, cut, head_lines, split_runs, trim
 from annotator.importers.values import dig
-from annotator.model.trace import Step, Trace
+from annotator.model.traces.trace import Step, Trace
 
 _SUPERVISOR = "Supervisor"
 _BANNER = re.compile(r"\*{10,40} Task \d{1,9}/\d{1,9} \((?P<task>[^()]{1,80})\) {1,4}\*{10,40} {0,8}$")
@@ -41,11 +41,11 @@ def _agent(name: str) -> str:
     return _SUPERVISOR if name.lower() == "supervisor" else name.lower()
 
 
-def _text(entry: Entry) -> str:
+def _text(entry: LogEntry) -> str:
     return trim(dedent("\n".join(entry.lines)))
 
 
-def _steps(entries: list[Entry]) -> list[Step]:
+def _steps(entries: list[LogEntry]) -> list[Step]:
     steps: list[Step] = []
     parent: int | None = None
     request_due = False
@@ -77,7 +77,7 @@ def _steps(entries: list[Entry]) -> list[Step]:
     return steps
 
 
-def _read_run(entries: list[Entry]) -> Iterator[Item]:
+def _read_run(entries: list[LogEntry]) -> Iterator[Item]:
     steps = _steps([entry for entry in entries if not entry["evaluation"]])
     task = steps[0].content if steps and steps[0].agent == USER else None
     trace = Trace(steps, task=task or None, task_id=entries[0]["task"] or None, system="AppWorld")

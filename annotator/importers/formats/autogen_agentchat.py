@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.importers.agent_logs import each_entry, filled, read_runs_or_entries, token_counts
-from annotator.importers.blocks import attachment, call_part
+from annotator.importers.chat.blocks import attachment, call_part
+from annotator.importers.chat.messages import USER, OpenCalls, first_request
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.messages import USER, OpenCalls, first_request
-from annotator.importers.source import Source
+from annotator.importers.logs.entries import each_entry, filled, read_runs_or_entries, token_counts
 from annotator.importers.values import as_id, as_object, as_text, dig, has_keys
 from annotator.model.errors import DataError
-from annotator.model.trace import Part, Step, StepKind, Trace
+from annotator.model.traces.trace import Part, Step, StepKind, Trace
 
 _KINDS: dict[str, StepKind] = {
     "HandoffMessage": "handoff",

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs import Entry, cut, opening_matches, split_runs, trim
-from annotator.importers.source import Source
-from annotator.model.trace import Step, StepKind, Trace
+from annotator.importers.logs.text import LogEntry, cut, opening_matches, split_runs, trim
+from annotator.model.traces.trace import Step, StepKind, Trace
 
 _HEADER = re.compile(
     r"\[(?P<year>\d{4})-(?P<day>\d\d)-(?P<month>\d\d) (?P<clock>\d\d:\d\d:\d\d) [A-Z]{4,8}\](?: |$)"
@@ -40,7 +40,7 @@ def _detect(source: Source) -> Fit:
     return Fit.SPECIFIC if ours else Fit.NO
 
 
-def _step(entry: Entry, agent: str, text: str, kind: StepKind, **metadata: Any) -> Step:
+def _step(entry: LogEntry, agent: str, text: str, kind: StepKind, **metadata: Any) -> Step:
     # ChatDev writes the day before the month.
     day, month = entry["day"], entry["month"]
     if month > "12":
@@ -58,7 +58,7 @@ class _Run:
         self.tokens: Counter[str] = Counter()
         self.opener: Step | None = None
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LogEntry) -> None:
         first, rest = entry.lines[0], trim("\n".join(entry.lines[1:]))
         if not entry.header:
             self.trace.metadata["preamble"] = entry.text
@@ -72,10 +72,10 @@ class _Run:
         elif entry.text and (rest or not _NOISE.match(first)):
             self._event(entry)
 
-    def _event(self, entry: Entry) -> None:
+    def _event(self, entry: LogEntry) -> None:
         self.trace.steps.append(_step(entry, "system", entry.text, "event"))
 
-    def _turn(self, entry: Entry, turn: re.Match[str], body: str) -> None:
+    def _turn(self, entry: LogEntry, turn: re.Match[str], body: str) -> None:
         speaker = turn["speaker"]
         usage = self.usage.popleft() if self.usage else {}
         said = self._without_role_prompt(body)
@@ -86,7 +86,7 @@ class _Run:
             self.opener = None
         self.trace.steps.append(step)
 
-    def _section(self, entry: Entry, section: re.Match[str], body: str) -> None:
+    def _section(self, entry: LogEntry, section: re.Match[str], body: str) -> None:
         trace, title = self.trace, section["title"]
         if title == "Preprocessing":
             pieces = _SETTING.split(body)

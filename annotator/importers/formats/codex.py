@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from posixpath import dirname
 from typing import Any
 
-from annotator.importers.blocks import call_part, content_parts, content_text
-from annotator.importers.contract import Fit, Format
-from annotator.importers.items import Item, TraceItem
-from annotator.importers.messages import USER, OpenCalls
-from annotator.importers.source import Source
-from annotator.importers.subagents import (
+from annotator.importers.chat.blocks import call_part, content_parts, content_text
+from annotator.importers.chat.messages import USER, OpenCalls
+from annotator.importers.chat.subagents import (
     Node,
     feed,
     files_by,
@@ -22,8 +19,11 @@ from annotator.importers.subagents import (
     order_note,
     unused_name,
 )
+from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
+from annotator.importers.items import Item, TraceItem
 from annotator.importers.values import as_id, as_list, as_object, as_text, dig, has_keys
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 
 _CONTEXT_OPENINGS = (
     "<environment_context>",

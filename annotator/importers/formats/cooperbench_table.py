@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, RunItem
-from annotator.importers.mapping import parse_mapping
-from annotator.importers.outcomes import read_outcomes, selected_rows
-from annotator.importers.rows import header
-from annotator.importers.source import Source
+from annotator.importers.tables.mapping import parse_mapping
+from annotator.importers.tables.outcomes import read_outcomes, selected_rows
+from annotator.importers.tables.rows import header
 
 _COLUMNS = {"repeat", "row_type", "repo", "task_id", "pair", "both_passed"}
 _MAPPING = parse_mapping(["task_id=repo+task_id+pair", "success=both_passed", "run=repeat"], ["row_type=run"])

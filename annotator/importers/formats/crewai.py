@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
-from annotator.importers.logs import Entry, cut, opening_matches, trim
-from annotator.importers.source import Source
+from annotator.importers.logs.text import LogEntry, cut, opening_matches, trim
 from annotator.importers.values import as_text, has_keys
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 
 _HEADER = re.compile(r'(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d): (?=task_name=")')
 _STATUS = re.compile(r'", status="(started|completed)(?:", output="|"\s*$)')
@@ -24,7 +24,7 @@ def _detect(source: Source) -> Fit:
     return Fit.SPECIFIC if logged or opening_matches(source, _HEADER) else Fit.NO
 
 
-def _fields(entry: Entry) -> dict[str, Any] | None:
+def _fields(entry: LogEntry) -> dict[str, Any] | None:
     """Quotes and line ends are not escaped, so values are found by the keys between them."""
     text = entry.text
     if not (status := _STATUS.search(text)):

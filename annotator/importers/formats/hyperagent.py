@@ -6,12 +6,12 @@ from itertools import groupby
 from typing import Any
 
 from annotator.importers.contract import Fit, Format, read_each
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs import Entry, cut, head_lines, trim
-from annotator.importers.source import Source
-from annotator.importers.task_dumps import is_dump, joined, read_dump, task_item
+from annotator.importers.logs.text import LogEntry, cut, head_lines, trim
+from annotator.importers.logs.trajectories import is_dump, joined, read_dump, task_item
 from annotator.importers.values import as_object
-from annotator.model.trace import Step
+from annotator.model.traces.trace import Step
 
 _HEADER = re.compile(
     r"(?:(?P<time>\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[,.]\d{3}) - )?"
@@ -36,7 +36,7 @@ def _detect(source: Source) -> Fit:
     return Fit.SPECIFIC if found else Fit.NO
 
 
-def _once_each(entries: Iterable[Entry]) -> Iterator[tuple[Entry, int]]:
+def _once_each(entries: Iterable[LogEntry]) -> Iterator[tuple[LogEntry, int]]:
     """A restart adds a log handler, after which every entry is written once more.
 
     The start-up line shows how many copies that makes; repeats beyond it are the agent's own.

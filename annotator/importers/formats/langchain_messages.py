@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from annotator.importers.chat.conversations import conversation_trace, read_conversations
+from annotator.importers.chat.message_shapes import is_any_message, langchain_fields
 from annotator.importers.contract import Fit, Format
-from annotator.importers.conversations import conversation_trace, read_conversations
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item
-from annotator.importers.message_shapes import is_any_message, langchain_fields
-from annotator.importers.source import Source
 from annotator.importers.values import dig
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 
 
 def _state(value: Any) -> Any:

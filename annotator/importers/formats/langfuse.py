@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.langchain_runs import fill_tool, graph_agent, tool_message
-from annotator.importers.payloads import Message, messages_in, prompt_messages, reply_messages
-from annotator.importers.recordings import Row, filled, read_gathered, recorded_trace
-from annotator.importers.source import Source
 from annotator.importers.spans import Span
+from annotator.importers.spans.langchain_runs import fill_tool, graph_agent, tool_message
+from annotator.importers.spans.payloads import Message, messages_in, prompt_messages, reply_messages
+from annotator.importers.spans.recordings import Recording, filled, read_gathered, recorded_trace
 from annotator.importers.values import (
     as_id,
     as_list,
@@ -29,7 +29,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SCORE_KEYS = ("name", "value", "string_value", "source", "comment", "observation_id")
 
 
-def _snake_case(value: Any) -> Row:
+def _snake_case(value: Any) -> Recording:
     fields = filled(as_object(value))
     return {_CAPITAL.sub(lambda match: f"_{match[0].lower()}", key): item for key, item in fields.items()}
 
@@ -62,7 +62,7 @@ def _detect(source: Source) -> Fit:
     return Fit.SPECIFIC if any(_is_trace(row) or _is_observation(row) for row in rows) else Fit.NO
 
 
-def _rows(value: Any) -> Iterator[tuple[str, Row]]:
+def _rows(value: Any) -> Iterator[tuple[str, Recording]]:
     """Each trace as a row that holds its observations."""
     for row in _page(value):
         fields = _snake_case(row)
@@ -83,7 +83,7 @@ def _is_prompt(message: Message) -> bool:
     return not (message.get("role") == "tool" and offered and "tool_call_id" not in message)
 
 
-def _tokens(row: Row, side: str, older: str) -> int | None:
+def _tokens(row: Recording, side: str, older: str) -> int | None:
     """Langfuse counts cached and reasoning tokens apart from the rest, and gives the sum as `input_usage`."""
     count = (
         row.get(f"{side}_usage")
@@ -94,7 +94,7 @@ def _tokens(row: Row, side: str, older: str) -> int | None:
     return as_whole_number(count or None, f"the {side} tokens")
 
 
-def _span(row: Row) -> Span:
+def _span(row: Recording) -> Span:
     given, returned, metadata = (unwrapped(row.get(key)) for key in ("input", "output", "metadata"))
     attributes = unwrapped(dig(metadata, "attributes"))
     kind, name = as_text(row.get("type")).upper(), as_text(row.get("name"))
@@ -139,10 +139,10 @@ def _rename_lone_agent(spans: list[Span]) -> None:
             span.agent = "assistant"
 
 
-def _trace(trace_id: str, rows: list[Row]) -> Iterator[Item]:
+def _trace(trace_id: str, rows: list[Recording]) -> Iterator[Item]:
     fields = {key: value for row in rows for key, value in row.items() if key != "observations"}
     listed = [one for row in rows for one in row["observations"]]
-    observations: dict[str, Row] = {}
+    observations: dict[str, Recording] = {}
     for row in (_snake_case(one) for one in listed if not isinstance(one, str)):
         observations.setdefault(as_text(row["id"]), {}).update(row)
     if listed and not observations:

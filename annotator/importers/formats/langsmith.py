@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.contract import Fit, Format, read_each
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.langchain_runs import fill_tool, graph_agent
-from annotator.importers.payloads import messages_in, prompt_messages, reply_messages
-from annotator.importers.recordings import Row, filled, read_gathered, recorded_trace
-from annotator.importers.source import Source
 from annotator.importers.spans import Span
+from annotator.importers.spans.langchain_runs import fill_tool, graph_agent
+from annotator.importers.spans.payloads import messages_in, prompt_messages, reply_messages
+from annotator.importers.spans.recordings import Recording, filled, read_gathered, recorded_trace
 from annotator.importers.values import (
     as_id,
     as_list,
@@ -43,7 +43,7 @@ def _detect(source: Source) -> Fit:
     return Fit.SPECIFIC if found else Fit.NO
 
 
-def _rows(value: Any) -> Iterator[tuple[str, Row]]:
+def _rows(value: Any) -> Iterator[tuple[str, Recording]]:
     """Runs are gathered into traces afterwards, as a patch or a child need not name its trace."""
     waiting: list[tuple[Any, str | None]] = [(row, None) for row in reversed(_batched(value))]
     while waiting:
@@ -56,11 +56,11 @@ def _rows(value: Any) -> Iterator[tuple[str, Row]]:
         yield run_id, filled({"parent_run_id": parent}) | run | {"id": run_id}
 
 
-def _metadata(run: Row) -> Row:
+def _metadata(run: Recording) -> Recording:
     return as_object(dig(run, "extra", "metadata") or run.get("metadata") or {}, "a run's metadata")
 
 
-def _tokens(run: Row, ours: str, theirs: str) -> int | None:
+def _tokens(run: Recording, ours: str, theirs: str) -> int | None:
     outputs = run.get("outputs")
     usages = (
         run,
@@ -72,7 +72,7 @@ def _tokens(run: Row, ours: str, theirs: str) -> int | None:
     return as_whole_number(next(filter(None, counts), None), ours)
 
 
-def _span(run: Row) -> Span:
+def _span(run: Recording) -> Span:
     metadata, inputs, outputs = _metadata(run), run.get("inputs"), run.get("outputs")
     span = Span(
         run["id"],
@@ -101,7 +101,7 @@ def _span(run: Row) -> Span:
     return span
 
 
-def _trace(trace_id: str, runs: list[Row]) -> Iterator[Item]:
+def _trace(trace_id: str, runs: list[Recording]) -> Iterator[Item]:
     runs.sort(key=lambda run: as_text(run.get("dotted_order")))
     root = next((run for run in runs if "parent_run_id" not in run), runs[0])
     # Only the figures: comments are people's remarks, which annotators must not see.
@@ -115,7 +115,7 @@ def _trace(trace_id: str, runs: list[Row]) -> Iterator[Item]:
     yield TraceItem(trace)
 
 
-def _trace_of(run: Row, runs: dict[str, Row]) -> str:
+def _trace_of(run: Recording, runs: dict[str, Recording]) -> str:
     seen = set()
     while "trace_id" not in run and as_text(run.get("parent_run_id")) in runs and run["id"] not in seen:
         seen.add(run["id"])
@@ -124,10 +124,10 @@ def _trace_of(run: Row, runs: dict[str, Row]) -> str:
 
 
 def _read(source: Source) -> Iterator[Item]:
-    runs: dict[str, Row] = {}
+    runs: dict[str, Recording] = {}
     lines: dict[str, int] = {}
 
-    def merge(record: Record) -> list[Item]:
+    def merge(record: JsonRecord) -> list[Item]:
         for run_id, row in list(_rows(record.value)):
             earlier = runs.get(run_id, {})
             runs[run_id] = earlier | row | {"extra": earlier.get("extra", {}) | row.get("extra", {})}
@@ -135,7 +135,7 @@ def _read(source: Source) -> Iterator[Item]:
         return []
 
     yield from read_each(source.records(), merge)
-    merged = (Record(run, lines[run_id], 0) for run_id, run in runs.items())
+    merged = (JsonRecord(run, lines[run_id], 0) for run_id, run in runs.items())
     yield from read_gathered(merged, lambda run: [(_trace_of(run, runs), run)], _trace)
 
 

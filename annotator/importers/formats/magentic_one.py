@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.importers.blocks import attachment
+from annotator.importers.chat.blocks import attachment
+from annotator.importers.chat.messages import USER, first_request
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs import Entry, cut, head_matches, trim
-from annotator.importers.messages import USER, first_request
-from annotator.importers.source import Source
-from annotator.model.trace import Part, Step, StepKind, Trace
+from annotator.importers.logs.text import LogEntry, cut, head_matches, trim
+from annotator.model.traces.trace import Part, Step, StepKind, Trace
 
 _ORCHESTRATOR = "MagenticOneOrchestrator"
 _HEADER = re.compile(
@@ -61,7 +61,7 @@ def _take_trailers(lines: list[str]) -> dict[str, Any]:
     return found
 
 
-def _step(entry: Entry) -> Step:
+def _step(entry: LogEntry) -> Step:
     metadata = _take_trailers(entry.lines)
     images = sum(line.rstrip() == "<image>" for line in entry.lines)
     text = trim("\n".join(line for line in entry.lines if line.rstrip() != "<image>"))
@@ -76,7 +76,7 @@ def _step(entry: Entry) -> Step:
     return step
 
 
-def _take_crash(entry: Entry) -> list[Step]:
+def _take_crash(entry: LogEntry) -> list[Step]:
     if _TRACEBACK not in entry.lines:
         return []
     # A terminal's output may hold a traceback of its own, before the harness's.

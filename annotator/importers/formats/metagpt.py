@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from annotator.importers.chat.messages import USER, first_request, is_message
 from annotator.importers.contract import Fit, Format, read_each
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.logs import LOGURU, Entry, cut, opening_matches, split_runs, trim
-from annotator.importers.messages import USER, first_request, is_message
-from annotator.importers.source import Source
+from annotator.importers.logs.text import LOGURU, LogEntry, cut, opening_matches, split_runs, trim
 from annotator.importers.values import as_id, as_object, as_text, has_keys
-from annotator.model.trace import Step, Trace
+from annotator.model.traces.trace import Step, Trace
 
 _SYSTEM = "MetaGPT"
 _ACTION = re.compile(r"(?P<agent>[^():]{0,80}\([^():]{0,80}\)): (?:ready to|to do) (?P<action>[^\s(]{1,200})")
@@ -69,7 +69,7 @@ class _Run:
         self.replied_in = ""
         self.acted = False
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LogEntry) -> None:
         first, text, function = entry.lines[0], entry.text, entry["function"]
         streamed = trim("\n".join(entry.lines[1:]))
         replied_in, self.replied_in = self.replied_in, ""
@@ -105,12 +105,12 @@ class _Run:
         self.acted = True
         self.trace.steps.append(step)
 
-    def _streamed(self, entry: Entry, text: str) -> None:
+    def _streamed(self, entry: LogEntry, text: str) -> None:
         """On the console, a reply is printed under whatever was logged last."""
         if text:
             self._act(entry.step(self.agent, text))
 
-    def _remark(self, entry: Entry, streamed: str) -> None:
+    def _remark(self, entry: LogEntry, streamed: str) -> None:
         by_role = entry["level"] == "INFO" and entry["module"].startswith(
             ("metagpt.actions", "metagpt.roles")
         )
@@ -123,7 +123,7 @@ class _Run:
             self.trace.steps.append(entry.step("system", kind="event", level=entry["level"]))
         self._find_task(entry.text)
 
-    def _prompt(self, entry: Entry, messages: list[dict[str, Any]]) -> None:
+    def _prompt(self, entry: LogEntry, messages: list[dict[str, Any]]) -> None:
         said = [trim(as_text(message.get("content"))) for message in messages]
         if messages[0]["role"] == "system" and len(said) > 1:
             role_prompt = said.pop(0)
@@ -142,7 +142,7 @@ class _Run:
             self.trace.task = requirement[1]
 
 
-def _run(entries: Iterable[Entry]) -> _Run:
+def _run(entries: Iterable[LogEntry]) -> _Run:
     run = _Run()
     for entry in entries:
         run.add(entry)
@@ -150,7 +150,7 @@ def _run(entries: Iterable[Entry]) -> _Run:
 
 
 def _read_loguru(source: Source) -> Iterator[Item]:
-    preamble: list[Entry] = []
+    preamble: list[LogEntry] = []
     idle = []
     for entries in split_runs(cut(source.lines(), LOGURU), lambda entry: _RUN_START.match(entry.lines[0])):
         if not entries[-1].header:
@@ -168,7 +168,7 @@ def _read_loguru(source: Source) -> Iterator[Item]:
         yield Notice(f"stretches of the log in which no role acts were left out: {len(idle)}", idle[0])
 
 
-def _read_wrapper(record: Record) -> Iterator[Item]:
+def _read_wrapper(record: JsonRecord) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     trace = _run(cut(re.split(r"\r?\n", as_text(fields.pop("content"))), LOGURU)).trace
     trace.source_id = as_id(fields.pop("run_id", None))
@@ -177,7 +177,7 @@ def _read_wrapper(record: Record) -> Iterator[Item]:
     yield TraceItem(trace)
 
 
-def _communication_steps(entry: Entry) -> Iterator[Step]:
+def _communication_steps(entry: LogEntry) -> Iterator[Step]:
     if not entry["time"]:
         return
     if entry["to"]:

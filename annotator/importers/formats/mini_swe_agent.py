@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.importers.agent_logs import each_entry, filled, response_facts
+from annotator.importers.chat.messages import USER, MessageReader, first_request
 from annotator.importers.contract import Fit, Format, per_record
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.messages import USER, MessageReader, first_request
-from annotator.importers.source import Source
+from annotator.importers.logs.entries import each_entry, filled, response_facts
 from annotator.importers.values import as_id, as_object, as_text, dig
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 
 _RETURN_CODE = re.compile(r'(?:<returncode>|\{\s*"returncode": )(-?[0-9]{1,9})')
 _FROM_PERSON = ("Interrupted by user", "The user added a new task", "Command not executed. The user")
@@ -85,7 +85,7 @@ def _task(prompt: str | None, template: Any) -> str | None:
     return (task.rsplit(closing, 1)[0] if closing else task).strip()
 
 
-def _read_run(record: Record) -> Iterator[Item]:
+def _read_run(record: JsonRecord) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     steps = _steps(fields.pop("messages"), fields.get("info"))
     config = dig(fields, "info", "config")

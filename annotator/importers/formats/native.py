@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from annotator.importers.contract import Fit, Format, per_record
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.source import Source
 from annotator.importers.values import as_object, dig, has_keys
 
 
@@ -19,8 +19,8 @@ def _detect(source: Source) -> Fit:
     return Fit.FALLBACK if near else Fit.NO
 
 
-def _read_record(record: Record) -> Iterator[Item]:
-    from annotator.model.native_schema import from_native
+def _read_record(record: JsonRecord) -> Iterator[Item]:
+    from annotator.model.traces.native_schema import from_native
 
     yield TraceItem(from_native(as_object(record.value)))
 

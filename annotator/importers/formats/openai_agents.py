@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.payloads import prompt_messages, reply_messages
-from annotator.importers.recordings import Row, filled, read_gathered, recorded_trace
-from annotator.importers.source import Source
 from annotator.importers.spans import Span
+from annotator.importers.spans.payloads import prompt_messages, reply_messages
+from annotator.importers.spans.recordings import Recording, filled, read_gathered, recorded_trace
 from annotator.importers.values import as_id, as_object, as_seconds, as_text, as_whole_number, dig, first_of
 
 
@@ -28,12 +28,12 @@ def _detect(source: Source) -> Fit:
     return Fit.CERTAIN if found else Fit.NO
 
 
-def _rows(value: Any) -> Iterator[tuple[str, Row]]:
+def _rows(value: Any) -> Iterator[tuple[str, Recording]]:
     for row in map(as_object, _batched(value)):
         yield as_text(row["id" if row.get("object") == "trace" else "trace_id"]), row
 
 
-def _fill_model(span: Span, data: Row) -> None:
+def _fill_model(span: Span, data: Recording) -> None:
     """A response span has text only if whoever saved it added its `input` and `response`."""
     response = first_of(data, "response", "_response")
     span.role = "model"
@@ -49,7 +49,7 @@ def _fill_model(span: Span, data: Row) -> None:
         span.metadata["text_missing"] = True
 
 
-def _span(row: Row) -> Span:
+def _span(row: Recording) -> Span:
     data, error = as_object(row.get("span_data"), "span_data"), row.get("error")
     span = Span(
         as_text(row["id"]),
@@ -81,7 +81,7 @@ def _span(row: Row) -> Span:
     return span
 
 
-def _trace(trace_id: str, rows: list[Row]) -> Iterator[Item]:
+def _trace(trace_id: str, rows: list[Recording]) -> Iterator[Item]:
     # A processor that writes at both the start and the end of a span gives two rows; the later is whole.
     latest = {row["id"]: row for row in rows if row.get("object") != "trace"}
     header = next((row for row in rows if row.get("object") == "trace"), {})

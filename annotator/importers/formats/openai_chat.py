@@ -1,8 +1,8 @@
 """OpenAI Chat Completions messages. It also takes plain role and content lists, which both APIs share."""
 
+from annotator.importers.chat.conversations import read_conversations, sampled_messages
 from annotator.importers.contract import Fit, Format
-from annotator.importers.conversations import read_conversations, sampled_messages
-from annotator.importers.source import Source
+from annotator.importers.files.source import Source
 
 
 def _detect(source: Source) -> Fit:

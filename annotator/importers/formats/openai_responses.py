@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
+from annotator.importers.chat.conversations import conversation_trace, read_conversations
+from annotator.importers.chat.message_shapes import is_any_message, is_responses_item
 from annotator.importers.contract import Fit, Format
-from annotator.importers.conversations import conversation_trace, read_conversations
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item
-from annotator.importers.message_shapes import is_any_message, is_responses_item
-from annotator.importers.payloads import messages_in, without_blank_reasoning
-from annotator.importers.source import Source
+from annotator.importers.spans.payloads import messages_in, without_blank_reasoning
 from annotator.importers.values import as_id, as_list, as_object, dig, first_of
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 
 _REQUEST_KEYS = ("responses_create_params", "request", "body")
 _ITEM_KEYS = ("input", "items", "data", "messages")

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from annotator.importers.chat.messages import USER, first_request
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs import LOGURU, Entry, cut, opening_matches, trim
-from annotator.importers.messages import USER, first_request
-from annotator.importers.source import Source
-from annotator.model.trace import Part, Step, Trace
+from annotator.importers.logs.text import LOGURU, LogEntry, cut, opening_matches, trim
+from annotator.model.traces.trace import Part, Step, Trace
 
 # Most messages open with an emoji, which is garbled in some encodings.
 _ICON = r"(?:\S{1,12} )?"
@@ -45,13 +45,13 @@ class _Run:
         self.usage: dict[str, int] = {}
         self.started = self.planned = False
 
-    def ends_before(self, entry: Entry) -> bool:
+    def ends_before(self, entry: LogEntry) -> bool:
         """A planning flow can count from step 1 again within one run."""
         said = entry.lines[0]
         counts_anew = said.startswith("Executing step 1/") and not self.planned
         return self.started and (counts_anew or said.startswith(_OPENS_RUN))
 
-    def add(self, entry: Entry) -> None:
+    def add(self, entry: LogEntry) -> None:
         text = entry.text
         self.started |= text.startswith("Executing step ")
         self.planned |= entry["module"].startswith("app.flow")
@@ -81,7 +81,7 @@ class _Run:
         elif text:
             self.other.append(text)
 
-    def _call(self, entry: Entry, tool: str) -> None:
+    def _call(self, entry: LogEntry, tool: str) -> None:
         step = entry.step(self.agent, kind="tool_call")
         step.parts, self.arguments = [Part("tool_call", self.arguments, tool)], ""
         self._by_model(step)
@@ -91,7 +91,7 @@ class _Run:
         self.usage = {}
         self.steps.append(step)
 
-    def _printed_under(self, entry: Entry) -> None:
+    def _printed_under(self, entry: LogEntry) -> None:
         if printed := trim("\n".join(entry.lines[1:])):
             self.steps.append(entry.step("system", printed, "event"))
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from annotator.importers.contract import MALFORMED, Fit, Format, cause_of
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
-from annotator.importers.source import Source
 from annotator.importers.spans.envelopes import RawSpan, holds_spans, raw_spans
 from annotator.importers.spans.steps import NOT_RECORDED
 from annotator.importers.spans.telemetry import trace_from_records

@@ -1,10 +1,10 @@
 """A table with `task_id` and `success`: runs without traces."""
 
 from annotator.importers.contract import Fit, Format
-from annotator.importers.mapping import Mapping
-from annotator.importers.outcomes import read_outcomes, selected_rows
-from annotator.importers.rows import is_json, sample_rows
-from annotator.importers.source import Source
+from annotator.importers.files.source import Source
+from annotator.importers.tables.mapping import Mapping
+from annotator.importers.tables.outcomes import read_outcomes, selected_rows
+from annotator.importers.tables.rows import is_json, sample_rows
 
 _PLAIN = Mapping()
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
-from annotator.importers.agent_logs import each_entry, filled
-from annotator.importers.blocks import call_part
+from annotator.importers.chat.blocks import call_part
+from annotator.importers.chat.messages import MessageReader, first_request
 from annotator.importers.contract import Fit, Format, per_record
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.messages import MessageReader, first_request
-from annotator.importers.source import Source
+from annotator.importers.logs.entries import each_entry, filled
 from annotator.importers.values import as_id, as_list, as_object, as_text, dig, has_keys
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 
 
 def _detect(source: Source) -> Fit:
@@ -71,7 +71,7 @@ def _issue(prompt: str | None) -> str | None:
     return rest.rsplit("\nINSTRUCTIONS:", 1)[0].strip() if found else prompt
 
 
-def _read_run(record: Record) -> Iterator[Item]:
+def _read_run(record: JsonRecord) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     attempts = as_list(fields.get("attempts"), "attempts") or [fields]
     steps: list[Step] = []

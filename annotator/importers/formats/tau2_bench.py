@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.importers.agent_logs import each_entry, filled, token_counts, trace_or_run
+from annotator.importers.chat.messages import MessageReader, first_request
 from annotator.importers.contract import MALFORMED, Fit, Format, cause_of
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice
-from annotator.importers.messages import MessageReader, first_request
-from annotator.importers.source import Source
+from annotator.importers.logs.entries import each_entry, filled, token_counts, trace_or_run
 from annotator.importers.values import as_id, as_list, as_object, as_text, as_whole_number, dig, has_keys
 from annotator.model.errors import DataError
-from annotator.model.trace import Step, Trace
+from annotator.model.traces.trace import Step, Trace
 
 _POLICY_TITLE = re.compile(r"# (\w{1,40}) agent policy", re.IGNORECASE)
 # The benchmark's own margin for calling a reward 1.

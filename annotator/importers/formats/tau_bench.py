@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from annotator.importers.chat.messages import first_request, read_messages
 from annotator.importers.contract import Fit, Format, per_record
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, RunItem, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.messages import first_request, read_messages
-from annotator.importers.source import Source
 from annotator.importers.values import as_id, as_object, as_whole_number, dig, has_keys, is_missing
 from annotator.model.errors import DataError
-from annotator.model.trace import Run, Step, Trace
+from annotator.model.traces.trace import Run, Step, Trace
 
 _POLICY_TITLE = re.compile(r"\s*#\s*(\w+) agent policy", re.IGNORECASE)
 # The benchmark's own margin for calling a reward 1.
@@ -36,7 +36,7 @@ def _success(reward: object) -> bool | None:
         raise DataError(f"reward should be a number, not {reward!r}") from None
 
 
-def _read_run(record: Record, file_domain: str | None) -> Iterator[Item]:
+def _read_run(record: JsonRecord, file_domain: str | None) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     steps = read_messages(fields.pop("traj"))
     number = as_id(fields["task_id"])

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.contract import MALFORMED, Fit, Format, cause_of, read_each
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
-from annotator.importers.source import Source
 from annotator.importers.spans.envelopes import raw_spans
 from annotator.importers.spans.telemetry import trace_from_records
 from annotator.importers.spans.trail_labels import parse_labels, published_review
 from annotator.importers.values import as_id, as_text, dig, has_keys, pick
 from annotator.model.errors import DataError
-from annotator.model.taxonomy import bundled_taxonomy
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 
 _LABEL_FOLDER = "processed_annotations_"
 _LEVELS = ("../..", "..", ".")

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from annotator.importers.chat.messages import USER, first_request
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs import Entry, head_lines, strip_ansi
-from annotator.importers.messages import USER, first_request
-from annotator.importers.source import Source
-from annotator.model.trace import Step, StepKind, Trace
+from annotator.importers.logs.text import LogEntry, head_lines, strip_ansi
+from annotator.model.traces.trace import Step, StepKind, Trace
 
 _NAME = r"[^\W\d_][\w.-]{0,39}(?: \w[\w.-]{0,39}){0,3}"
 _TURN = re.compile(
@@ -59,21 +59,21 @@ def _is_name(speaker: str, turns: int, lower_case: bool) -> bool:
     return not any(word.islower() for word in words) or (len(words) == 2 and bool(_ROLE.fullmatch(words[1])))
 
 
-def _entries(lines: list[str]) -> list[Entry]:
+def _entries(lines: list[str]) -> list[LogEntry]:
     turns = _candidates(lines)
     counts = Counter(turn["speaker"] for turn in turns.values())
     lower_case = next(iter(counts), "").islower()
-    entries = [Entry(1, None)]
+    entries = [LogEntry(1, None)]
     for index, line in enumerate(lines):
         turn = turns.get(index)
         if turn and _is_name(turn["speaker"], counts[turn["speaker"]], lower_case):
-            entries.append(Entry(index + 1, turn, [line[turn.end() :]]))
+            entries.append(LogEntry(index + 1, turn, [line[turn.end() :]]))
         else:
             entries[-1].lines.append(line)
     return entries
 
 
-def _is_dialogue(turns: list[Entry]) -> bool:
+def _is_dialogue(turns: list[LogEntry]) -> bool:
     speakers = Counter(turn["speaker"] for turn in turns)
     if len(speakers) < 2 or sum(len(turn.text) for turn in turns) < _FEWEST_CHARACTERS * len(turns):
         return False
@@ -104,7 +104,7 @@ def _agent(name: str) -> str:
     return USER if lower in (USER, "human") else lower if lower in _KINDS else name
 
 
-def _steps(turns: Iterable[Entry]) -> Iterator[Step]:
+def _steps(turns: Iterable[LogEntry]) -> Iterator[Step]:
     for turn in turns:
         agent, stamp = _agent(turn["speaker"]), turn["stamp"]
         step = turn.step(

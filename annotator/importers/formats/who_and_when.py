@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from annotator.importers.chat.messages import USER
 from annotator.importers.contract import Fit, Format, per_record
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.messages import USER
-from annotator.importers.source import Source
 from annotator.importers.values import as_flag, as_id, as_list, as_object, as_text, as_whole_number, has_keys
 from annotator.model.errors import DataError
-from annotator.model.review import Review, RootCause
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.reviews.review import Review, RootCause
+from annotator.model.traces.trace import Part, Step, Trace
 
 _CREDIT = "Who&When (Zhang et al. 2025, arXiv:2505.00212)"
 _ROLE = re.compile(r"(?P<agent>[^(]+) \((?:-> (?P<to>.+)|(?P<remark>.+))\)")
@@ -58,7 +58,7 @@ def _root_cause(fields: dict[str, Any], steps: list[Step]) -> RootCause | None:
     return RootCause(number, agent, as_id(fields.pop("mistake_reason", None)))
 
 
-def _read_record(record: Record) -> Iterator[Item]:
+def _read_record(record: JsonRecord) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     steps = [_step(*entry) for entry in enumerate(as_list(fields.pop("history"), "history"))]
     cause = _root_cause(fields, steps)

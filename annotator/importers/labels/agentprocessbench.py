@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from annotator.importers.labels.request import Request, nested, only_trace
-from annotator.importers.tables import Row, Table
+from annotator.importers.tables.table import SourceTable, TableRow
 from annotator.importers.values import as_id, as_object, as_whole_number, dig
 from annotator.model.errors import DataError
-from annotator.model.review import Label, Note, Review
-from annotator.model.spans import spans_of
-from annotator.model.taxonomy import Taxonomy, bundled_taxonomy
+from annotator.model.reviews.review import Label, Note, Review
+from annotator.model.taxonomies.taxonomy import Taxonomy, bundled_taxonomy
 from annotator.model.text import counted, one_line
-from annotator.model.trace import Trace
+from annotator.model.traces.step_ranges import ranges_of
+from annotator.model.traces.trace import Trace
 
 NAME = "agentprocessbench"
 _CREDIT = "AgentProcessBench (RUCBM, github.com/RUCBM/AgentProcessBench)"
@@ -49,21 +49,21 @@ def rated_review(
         if (rating := _rating(value, f"the label of step {step}")) is not None:
             note = as_id(dig(reasons, "steps", key))
             review.add(Label(f"{NAME}:{_MODES[rating]}", taxonomy.key, step, note=note, original=str(rating)))
-    review.covered = spans_of(step for label in review.labels for step in label.steps)
+    review.covered = ranges_of(step for label in review.labels for step in label.steps)
     # As a label on the whole trace, it would leave every step that is not at fault unknown.
     if (verdict := _rating(final, "final_label")) is not None:
         review.metadata["final_label"] = verdict
     return review
 
 
-def _failure(row: Row) -> str | None:
+def _failure(row: TableRow) -> str | None:
     comment, status = row.cells.get("comment", ""), row.cells.get("status", "done")
     if comment.startswith(_FAILED_CALL) or status.casefold() != "done":
         return one_line(comment or status)
     return None
 
 
-def _review(row: Row, request: Request, taxonomy: Taxonomy) -> Review:
+def _review(row: TableRow, request: Request, taxonomy: Taxonomy) -> Review:
     annotator = row.cells.get("annotator") or row.cells.get("username")
     if not annotator or "record_id" not in row.cells:
         raise DataError("a record needs record_id and annotator")
@@ -81,7 +81,7 @@ def _review(row: Row, request: Request, taxonomy: Taxonomy) -> Review:
     return review
 
 
-def read_rows(table: Table, rows: Iterable[Row], request: Request) -> list[Review]:
+def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
     """A record that was rated again takes its last rating that did not fail."""
     taxonomy = bundled_taxonomy(NAME)
     reviews: dict[str, Review] = {}

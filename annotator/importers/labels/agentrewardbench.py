@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from annotator.importers.labels.request import PLACEHOLDER, Request
-from annotator.importers.tables import Row, Table
+from annotator.importers.tables.table import SourceTable, TableRow
 from annotator.model.errors import DataError
 from annotator.model.identity import trace_id
-from annotator.model.review import Label, Review, Severity
-from annotator.model.taxonomy import bundled_taxonomy
+from annotator.model.reviews.review import Label, Review, Severity
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 from annotator.model.text import counted, one_line
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 
 NAME = "agentrewardbench"
 _ITEM = ("benchmark", "model_name", "task_id")
@@ -35,7 +35,7 @@ _QUESTIONS: dict[str, tuple[str, dict[str, bool | Severity]]] = {
 }
 
 
-def _placeholder(row: Row) -> Trace:
+def _placeholder(row: TableRow) -> Trace:
     """It has no agent's step and no outcome, so no export makes a row of it."""
     benchmark, model, task = (row.cells[key] for key in _ITEM)
     name = f"{benchmark}:{model}:{task}"
@@ -46,7 +46,7 @@ def _placeholder(row: Row) -> Trace:
     return trace
 
 
-def _review(row: Row, trace: Trace, taxonomy: str, request: Request) -> Review:
+def _review(row: TableRow, trace: Trace, taxonomy: str, request: Request) -> Review:
     review = Review(
         trace.id,
         row.cells["annotator_name"],
@@ -70,7 +70,7 @@ def _review(row: Row, trace: Trace, taxonomy: str, request: Request) -> Review:
     return review
 
 
-def read_rows(table: Table, rows: Iterable[Row], request: Request) -> list[Review]:
+def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
     if request.listed_steps_only:
         raise DataError(f"{table.where}: --listed-steps-only needs a step column, and there is none")
     taxonomy = bundled_taxonomy(NAME).key

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from annotator.importers.cells import identifier
 from annotator.importers.labels.request import Request, nested, only_trace
-from annotator.importers.tables import Row, Table
+from annotator.importers.tables.cells import identifier
+from annotator.importers.tables.table import SourceTable, TableRow
 from annotator.importers.values import as_id, as_list, as_object, as_text, as_whole_number
 from annotator.model.errors import DataError
-from annotator.model.modes import ModeIndex
-from annotator.model.review import Label, Note, Review, RootCause
-from annotator.model.spans import all_steps, spans_of
-from annotator.model.taxonomy import bundled_taxonomy
-from annotator.model.trace import Trace
+from annotator.model.reviews.review import Label, Note, Review, RootCause
+from annotator.model.taxonomies.lookup import ModeIndex
+from annotator.model.taxonomies.taxonomy import bundled_taxonomy
+from annotator.model.traces.step_ranges import all_steps, ranges_of
+from annotator.model.traces.trace import Trace
 
 _CREDIT = "AgentRx (Microsoft, github.com/microsoft/AgentRx)"
 _NOT_IMPORTED = (
@@ -68,7 +68,7 @@ def _root_cause(cause: dict[str, Any], labels: list[tuple[str | None, Label]]) -
     return RootCause(found[0].steps[0], found[0].agent, _joined(cause.get("reason_for_root_cause")))
 
 
-def _review(row: Row, request: Request, modes: ModeIndex, taxonomy: str) -> Review:
+def _review(row: TableRow, request: Request, modes: ModeIndex, taxonomy: str) -> Review:
     if "trajectory_id" not in row.cells or "failures" not in row.cells:
         raise DataError("a record needs trajectory_id and failures")
     task = identifier(row.cells["trajectory_id"])
@@ -93,13 +93,13 @@ def _review(row: Row, request: Request, modes: ModeIndex, taxonomy: str) -> Revi
     if summary := row.cells.get("failure_summary"):
         review.add(Note(None, summary))
     if request.listed_steps_only:
-        review.covered = spans_of(step for label in review.labels for step in label.steps)
+        review.covered = ranges_of(step for label in review.labels for step in label.steps)
     else:
         review.covered, review.whole_trace = all_steps(len(trace.steps)), True
     return review
 
 
-def read_rows(table: Table, rows: Iterable[Row], request: Request) -> list[Review]:
+def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
     taxonomy = bundled_taxonomy("agentrx")
     modes = ModeIndex(taxonomy.modes)
     reviews: dict[str, Review] = {}

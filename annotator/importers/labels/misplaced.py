@@ -1,8 +1,8 @@
 """Recognising a label file or a study that was given to `import`, to say where it belongs."""
 
-from annotator.importers.rows import sample_rows
-from annotator.importers.source import Source
-from annotator.importers.tables import column_name
+from annotator.importers.files.source import Source
+from annotator.importers.tables.rows import sample_rows
+from annotator.importers.tables.table import column_name
 
 REQUIRED = ("annotator", "trace", "mode")
 AGENTRX_KEYS = ("trajectory_id", "failures")

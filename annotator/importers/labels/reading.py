@@ -5,6 +5,8 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+from annotator.importers.files.containers import Folder
+from annotator.importers.files.source import UNREADABLE, Source
 from annotator.importers.labels import agentprocessbench, agentrewardbench, agentrx
 from annotator.importers.labels.misplaced import (
     AGENTPROCESSBENCH_KEYS,
@@ -18,28 +20,26 @@ from annotator.importers.labels.misplaced import (
 from annotator.importers.labels.request import Request
 from annotator.importers.labels.table import read_rows
 from annotator.importers.registry import all_formats, detect
-from annotator.importers.source import UNREADABLE, Source
-from annotator.importers.tables import Row, Table, read_table
-from annotator.importers.trees import Folder
+from annotator.importers.tables.table import SourceTable, TableRow, read_table
 from annotator.model.errors import DataError
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
 from annotator.model.text import one_line
 
 
-def _opened(table: Table) -> tuple[Table, Iterator[Row]]:
+def _opened(table: SourceTable) -> tuple[SourceTable, Iterator[TableRow]]:
     """The table with its header read, and all its rows."""
     rest = iter(table)
     return table, chain(list(islice(rest, 1)), rest)
 
 
-def _open(path: Path | str, warn: Callable[[str], None]) -> tuple[Table, Iterator[Row]]:
+def _open(path: Path | str, warn: Callable[[str], None]) -> tuple[SourceTable, Iterator[TableRow]]:
     table = read_table(path, REQUIRED, warn)
     try:
         return _opened(table)
     except DataError:
         # Standard input cannot be read twice, so the other header is sought in the same text.
         with suppress(DataError):
-            other, rows = _opened(Table(table.text, table.where, AGENTREWARDBENCH_KEYS))
+            other, rows = _opened(SourceTable(table.text, table.where, AGENTREWARDBENCH_KEYS))
             if other.columns.issuperset(AGENTREWARDBENCH_KEYS):
                 return other, rows
         raise

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotator.importers.tables import Row
-from annotator.model.catalog import Catalog
+from annotator.importers.tables.table import TableRow
 from annotator.model.errors import DataError
-from annotator.model.review import AnnotatorKind
-from annotator.model.trace import Trace, TraceSummary
+from annotator.model.reviews.review import AnnotatorKind
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.trace import Trace, TraceSummary
 
 #: The format of a trace that only stands in for a run whose labels were published without it.
 PLACEHOLDER = "placeholder"
@@ -30,7 +30,7 @@ class Request:
     placeholders: list[tuple[str, Trace]] = field(default_factory=list)
 
 
-def nested(row: Row, column: str) -> Any:
+def nested(row: TableRow, column: str) -> Any:
     """The list or object in a cell, or None if it is empty."""
     try:
         return json.loads(row.cells.get(column, "null"))

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from annotator.importers.cells import whole_number
 from annotator.importers.labels.schema import NONE, LabelRow
+from annotator.importers.tables.cells import whole_number
 from annotator.model.errors import DataError
-from annotator.model.review import Intervention, Label, Mark, Note, Review, RootCause
-from annotator.model.spans import Spans, all_steps, span_text, spans_of
-from annotator.model.taxonomy import Mode
+from annotator.model.reviews.review import Intervention, Label, Mark, Note, Review, RootCause
+from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.text import one_line
-from annotator.model.trace import TraceSummary
+from annotator.model.traces.step_ranges import StepRanges, all_steps, range_text, ranges_of
+from annotator.model.traces.trace import TraceSummary
 
 #: The columns that describe a row's review, and so must agree wherever they are filled in.
 REVIEW_COLUMNS = frozenset(
@@ -44,7 +44,7 @@ class ReviewRows:
             same, opposite = (self._clean, self._marked) if clean else (self._marked, self._clean)
             places = steps or (None,)
             if not opposite.isdisjoint(places):
-                raise DataError(f"{span_text(row.step, row.last_step)} has both a mode and `none`")
+                raise DataError(f"{range_text(row.step, row.last_step)} has both a mode and `none`")
             same.update(places)
         if mode:
             details = (row.severity, row.agent, row.note, row.evidence, row.original)
@@ -83,7 +83,7 @@ class ReviewRows:
     def _mark(self, mark: Mark) -> None:
         if self.review.marks.setdefault(mark.key, mark) != mark:
             what = type(mark).__name__.lower()
-            raise DataError(f"an earlier row gives this {what} ({span_text(mark.step, None)}) other details")
+            raise DataError(f"an earlier row gives this {what} ({range_text(mark.step, None)}) other details")
 
     def _root_cause(self, cause: RootCause, *, own_row: bool) -> None:
         earlier = self.review.root_cause
@@ -95,7 +95,7 @@ class ReviewRows:
             self.review.root_cause = cause
             self._root_cause_has_own_row = own_row
 
-    def _stated_spans(self, text: str) -> Spans:
+    def _stated_spans(self, text: str) -> StepRanges:
         steps: set[int] = set()
         for span in [] if text.casefold() == NONE else text.split():
             first, _, last = span.partition("..")
@@ -106,9 +106,9 @@ class ReviewRows:
             if bounds[0] is None or bounds[1] is None:
                 raise DataError(f"covered {one_line(text, 80)!r} is not a list of steps such as 0..4 7")
             steps.update(self._span(bounds[0], bounds[1]))
-        return spans_of(steps)
+        return ranges_of(steps)
 
-    def coverage(self, *, has_steps: bool, listed_only: bool) -> tuple[Spans, bool]:
+    def coverage(self, *, has_steps: bool, listed_only: bool) -> tuple[StepRanges, bool]:
         """The steps that were looked at, and whether the trace was judged as a whole."""
         everything = all_steps(self.trace.steps)
         if "covered" in self.stated:
@@ -116,7 +116,7 @@ class ReviewRows:
         elif not has_steps:
             covered = ()
         else:
-            covered = spans_of(self._listed) if listed_only else everything
+            covered = ranges_of(self._listed) if listed_only else everything
         return covered, self.stated.get("whole_trace", covered == everything or self._has_whole_trace_row)
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from annotator.importers.cells import boolean, choice, is_blank, whole_number
-from annotator.model.review import AnnotatorKind, Outcome, Role, Severity, Status
+from annotator.importers.tables.cells import boolean, choice, is_blank, whole_number
+from annotator.model.reviews.review import AnnotatorKind, JudgedOutcome, Role, Severity, Status
 from annotator.model.text import to_json
-from annotator.model.trace import Mechanism
+from annotator.model.traces.trace import Mechanism
 
 #: As a mode, looked at and clean; as a list of steps or taxonomies, an empty one.
 NONE = "none"
@@ -39,7 +39,7 @@ class LabelRow(BaseModel):
     """A code, FM-code or name; "none" means looked at and clean."""
     intervention: Annotated[Mechanism | None, _one_of(Mechanism)] = None
     """The mechanism of an intervention at this step."""
-    outcome: Annotated[Outcome | None, _one_of(Outcome)] = None
+    outcome: Annotated[JudgedOutcome | None, _one_of(JudgedOutcome)] = None
     """The intervention's outcome, as the annotator judges it."""
     root_cause: _Flag = None
     """Whether this step is the root cause. One step for each review."""

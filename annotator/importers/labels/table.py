@@ -6,18 +6,18 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from annotator.importers.cells import identifier
 from annotator.importers.labels.request import Request
 from annotator.importers.labels.rows import ReviewRows
 from annotator.importers.labels.schema import NONE, LabelRow
-from annotator.importers.tables import Row, Table
-from annotator.model.catalog import Catalog
+from annotator.importers.tables.cells import identifier
+from annotator.importers.tables.table import SourceTable, TableRow
 from annotator.model.errors import DataError
-from annotator.model.modes import ModeIndex
-from annotator.model.review import AnnotatorKind, Review
-from annotator.model.taxonomy import DEFAULT_TAXONOMIES, Mode, bundled_names, bundled_taxonomy
+from annotator.model.reviews.review import AnnotatorKind, Review
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.lookup import ModeIndex
+from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Mode, bundled_names, bundled_taxonomy
 from annotator.model.text import one_line
-from annotator.model.trace import TraceSummary
+from annotator.model.traces.trace import TraceSummary
 
 #: Written by `labels list` for people to read, and of no use to an import.
 _DISPLAY_COLUMNS = frozenset({"trace_name"})
@@ -38,7 +38,9 @@ def _remembering(find: Callable[..., _Found]) -> Callable[..., _Found | DataErro
 
 
 class _Reader:
-    def __init__(self, table: Table, catalog: Catalog, find_trace: Callable[[str], TraceSummary]) -> None:
+    def __init__(
+        self, table: SourceTable, catalog: Catalog, find_trace: Callable[[str], TraceSummary]
+    ) -> None:
         self.table = table
         self.groups: dict[tuple[str, ...], ReviewRows] = {}
         #: The keys of the taxonomies that each annotator's modes come from.
@@ -90,7 +92,7 @@ class _Reader:
             return (*active, *sorted(used.difference(active)))
         return tuple(sorted(used))
 
-    def _parse(self, row: Row) -> LabelRow | None:
+    def _parse(self, row: TableRow) -> LabelRow | None:
         try:
             return LabelRow.model_validate(row.cells)
         except ValidationError as invalid:
@@ -103,7 +105,7 @@ class _Reader:
                     self.table.faults.add(row.line, f"{column} {one_line(row.cells[column], 80)!r} {cause}")
             return None
 
-    def add(self, source: Row) -> None:
+    def add(self, source: TableRow) -> None:
         row = self._parse(source)
         if row is None:
             return
@@ -145,7 +147,7 @@ class _Reader:
         return review
 
 
-def _check_header(table: Table, listed_only: bool, warn: Callable[[str], None]) -> None:
+def _check_header(table: SourceTable, listed_only: bool, warn: Callable[[str], None]) -> None:
     unknown = sorted(table.columns - set(LabelRow.model_fields) - _DISPLAY_COLUMNS)
     if "step" not in table.columns:
         if lookalikes := [name for name in unknown if "step" in name]:
@@ -172,7 +174,7 @@ def _warn_of_unrated(reader: _Reader, request: Request) -> None:
         )
 
 
-def read_rows(table: Table, rows: Iterable[Row], request: Request) -> list[Review]:
+def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
     reader = _Reader(table, request.catalog, request.find_trace)
     for row in rows:
         try:

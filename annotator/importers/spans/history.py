@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field, replace
 
-from annotator.model.trace import Part, Step
+from annotator.model.traces.trace import Part, Step
 
 Key = tuple[str, ...]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from annotator.importers.blocks import content_text
+from annotator.importers.chat.blocks import content_text
 from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.genai_messages import Message
 from annotator.importers.spans.span import Span

@@ -5,12 +5,12 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from annotator.importers.messages import USER, MessageReader
+from annotator.importers.chat.messages import USER, MessageReader
 from annotator.importers.spans.history import Histories, canonical
 from annotator.importers.spans.span import Span
 from annotator.importers.spans.tree import Node, arrange
 from annotator.importers.values import as_text
-from annotator.model.trace import Part, Step
+from annotator.model.traces.trace import Part, Step
 
 NOT_RECORDED = "[model call: its answer was not recorded]"
 #: The key in a step's metadata for the ids of other spans that the step stands for.

@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from annotator.importers.messages import first_request
+from annotator.importers.chat.messages import first_request
 from annotator.importers.spans.conventions import stated_task, to_span
 from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.smolagents import tidy_smolagents
 from annotator.importers.spans.steps import steps_from_spans
 from annotator.importers.values import pick
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 
 _KEPT = {
     "session_id": ("session.id", "gen_ai.conversation.id"),

@@ -10,10 +10,10 @@ from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.steps import OTHER_SPANS
 from annotator.importers.values import as_id, as_list, as_object, as_text
 from annotator.model.errors import DataError
-from annotator.model.review import Label, Note, Review, Severity
-from annotator.model.spans import all_steps
-from annotator.model.taxonomy import Taxonomy
-from annotator.model.trace import Step
+from annotator.model.reviews.review import Label, Note, Review, Severity
+from annotator.model.taxonomies.taxonomy import Taxonomy
+from annotator.model.traces.step_ranges import all_steps
+from annotator.model.traces.trace import Step
 
 _CREDIT = "TRAIL (Deshpande et al. 2025, Patronus AI, arXiv:2505.08638)"
 _SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")

@@ -8,8 +8,8 @@ from annotator.reports.agreement.measure import Agreement
 from annotator.reports.agreement.methods import methods_paragraph
 from annotator.reports.agreement.model_tables import brief_model_sections, model_sections
 from annotator.reports.agreement.tables import mode_title, table_sections
-from annotator.reports.document import Bar, Cell, Document, Interval, Number, Section, Table
-from annotator.reports.terminal import fits_unwrapped
+from annotator.reports.render.document import Bar, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.render.terminal import fits_unwrapped
 from annotator.stats.agreement import Figure
 
 

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from annotator.model.catalog import Catalog
-from annotator.model.review import Review
-from annotator.model.verdicts import latest_complete
+from annotator.model.reviews.review import Review
+from annotator.model.rules.verdicts import latest_complete
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.reports.agreement import questions
 from annotator.reports.agreement.level import Level
-from annotator.reports.agreement.models import Assessment, assess
-from annotator.reports.collector import without_cycle_collection
-from annotator.reports.ratings import (
+from annotator.reports.agreement.models import ModelAssessment, assess
+from annotator.reports.agreement.ratings import (
     LeftOut,
     Question,
     RatingTable,
@@ -23,14 +22,15 @@ from annotator.reports.ratings import (
     independent_reviews,
     reviews_of,
 )
+from annotator.reports.collector import without_cycle_collection
 from annotator.reports.reference import human_consensus, model_names, model_work
 from annotator.stats.agreement import ChoiceFigure, ModeFigure, choice_agreement
 from annotator.stats.rater_pairs import Matching, near_misses, share_within
 from annotator.stats.ratings import MARKED, Ratings
 from annotator.store.database import Database
-from annotator.store.outlines import Outline, reviewed_outlines
-from annotator.store.reviews import load_reviews
+from annotator.store.reviews.reviews import load_reviews
 from annotator.store.taxonomies import load_catalog
+from annotator.store.traces.outlines import Outline, reviewed_outlines
 
 DEFAULT_TOLERANCES = (0, 1)
 
@@ -56,7 +56,7 @@ class Agreement:
     round: str | None
     #: The distances, in steps, at which marks are matched.
     tolerances: Sequence[int]
-    assess_models: Callable[[], dict[str, Assessment]]
+    assess_models: Callable[[], dict[str, ModelAssessment]]
 
     @classmethod
     def among(
@@ -70,7 +70,7 @@ class Agreement:
         collection: str | None = None,
         round: str | None = None,
         within: Collection[int] = (),
-        assess_models: Callable[[], dict[str, Assessment]] = dict,
+        assess_models: Callable[[], dict[str, ModelAssessment]] = dict,
     ) -> "Agreement":
         """Agreement among those of some stored reviews that are independent ratings."""
         independent, left_out = independent_reviews(db, reviews, include_models=include_models)
@@ -87,7 +87,7 @@ class Agreement:
         )
 
     @cached_property
-    def models(self) -> dict[str, Assessment]:
+    def models(self) -> dict[str, ModelAssessment]:
         """Each model against the human consensus."""
         with without_cycle_collection():
             return self.assess_models()
@@ -279,7 +279,7 @@ def _model_assessor(
     catalog: Catalog,
     annotators: Collection[str],
     round: str | None,
-) -> Callable[[], dict[str, Assessment]]:
+) -> Callable[[], dict[str, ModelAssessment]]:
     """`annotators` narrows the models if it names any, and likewise the people; `round`, only people."""
     by_models = [review for review in everything if review.kind == "model"]
     models = model_names(review for review in by_models if review.trace in outlines)
@@ -289,7 +289,7 @@ def _model_assessor(
     chosen = reviews_of(everything, outlines, people or None)
     blind, _ = independent_reviews(db, [review for review in chosen if round in (None, review.round)])
 
-    def assess_models() -> dict[str, Assessment]:
+    def assess_models() -> dict[str, ModelAssessment]:
         reference = human_consensus(blind, [*chosen, *by_models], catalog)
         return {
             name: assess(model_work(name, by_models, outlines), reference, outlines, catalog)

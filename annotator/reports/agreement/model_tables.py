@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from annotator.model.text import counted
 from annotator.reports.agreement.findings import partial_reviews
 from annotator.reports.agreement.measure import Agreement
-from annotator.reports.agreement.models import LEVELS, Assessment
+from annotator.reports.agreement.models import LEVELS, ModelAssessment
 from annotator.reports.agreement.tables import mode_title
-from annotator.reports.charts import Estimate, IntervalChart
-from annotator.reports.document import Block, Cell, Interval, Number, Section, Table
+from annotator.reports.render.charts import Estimate, IntervalChart
+from annotator.reports.render.document import Block, Cell, Interval, Number, Section, Table
 from annotator.stats.agreement import ENOUGH_CASES
 from annotator.stats.scores import Score
 
@@ -43,7 +43,7 @@ def _overall(result: Agreement) -> Iterator[tuple[str, str, Score]]:
                     yield name, f"{question}, by {level}", score
 
 
-def _commonest_errors(result: Agreement, model: Assessment) -> Iterator[str]:
+def _commonest_errors(result: Agreement, model: ModelAssessment) -> Iterator[str]:
     level = "step" if model.scores.micro("step").marked else "trace"
     modes = {
         mode: each for mode, each in model.scores.by_mode(level).items() if result.catalog.is_fault(mode)
@@ -58,7 +58,7 @@ def _commonest_errors(result: Agreement, model: Assessment) -> Iterator[str]:
             yield f"Most often marked by {who} alone: {_title(result, mode)} ({times})."
 
 
-def _remarks(result: Agreement, name: str, model: Assessment) -> Iterator[str]:
+def _remarks(result: Agreement, name: str, model: ModelAssessment) -> Iterator[str]:
     scores, cause = model.scores, model.scores.root_cause
     if scores.traces:
         yield f"{name}: against {', '.join(model.people)} on {counted(scores.traces, 'trace')}."

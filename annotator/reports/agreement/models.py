@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from annotator.model.catalog import Catalog
-from annotator.model.consensus import Consensus
-from annotator.model.review import ROOT_CAUSE
-from annotator.model.verdicts import Verdicts
+from annotator.model.reviews.review import ROOT_CAUSE
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.verdicts import Verdicts
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.reports.reference import ModelWork
 from annotator.stats.scores import NO_UNITS, Score, Tally, cohen_kappa, ratio, score
-from annotator.store.outlines import Outline
+from annotator.store.traces.outlines import Outline
 
 LEVELS = ("step", "trace")
 #: The most steps in each band of trace length but the last.
@@ -30,7 +30,7 @@ class _Unit:
 
 
 @dataclass(frozen=True, slots=True)
-class _Case:
+class _ScoredTrace:
     steps: int
     task: Hashable
     units: dict[str, list[_Unit]]
@@ -88,7 +88,7 @@ def _faulty_trace(consensus: Consensus, catalog: Catalog, verdicts: Verdicts) ->
     return False if clears and review.whole_trace else None
 
 
-def _case(people: Consensus, model: Verdicts, outline: Outline, catalog: Catalog) -> _Case:
+def _case(people: Consensus, model: Verdicts, outline: Outline, catalog: Catalog) -> _ScoredTrace:
     modes = {*model.judged, *model.marked, *model.on_whole_trace}
     steps = [
         _Unit(
@@ -111,7 +111,7 @@ def _case(people: Consensus, model: Verdicts, outline: Outline, catalog: Catalog
         ),
     )
     cause = model.review.root_cause
-    return _Case(
+    return _ScoredTrace(
         outline.steps,
         outline.task_id or (model.review.trace,),
         {"step": steps, "trace": [trace]},
@@ -122,7 +122,7 @@ def _case(people: Consensus, model: Verdicts, outline: Outline, catalog: Catalog
 class Scores:
     """One model's figures on some traces. Those that differ by level are keyed by it."""
 
-    def __init__(self, cases: Sequence[_Case], catalog: Catalog) -> None:
+    def __init__(self, cases: Sequence[_ScoredTrace], catalog: Catalog) -> None:
         self._cases = cases
         self._catalog = catalog
         self.traces = len(cases)
@@ -207,7 +207,7 @@ class Scores:
 
 
 @dataclass(frozen=True, slots=True)
-class Assessment:
+class ModelAssessment:
     """A model's scores, and the traces that are not in them, each counted under one cause."""
 
     scores: Scores
@@ -238,14 +238,14 @@ class Assessment:
 
 def assess(
     work: ModelWork, reference: Mapping[str, Consensus], outlines: Mapping[str, Outline], catalog: Catalog
-) -> Assessment:
+) -> ModelAssessment:
     shared = [trace for trace in work.reviews if trace in reference]
     said = {trace: Verdicts(work.reviews[trace], catalog) for trace in shared}
     cases = [_case(reference[trace], said[trace], outlines[trace], catalog) for trace in shared]
     voices = [
         each for trace in shared for each in (*reference[trace].people, *reference[trace].adjudications)
     ]
-    return Assessment(
+    return ModelAssessment(
         Scores(cases, catalog),
         people=sorted({each.review.annotator for each in voices}),
         failed=len(work.failed),

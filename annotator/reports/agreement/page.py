@@ -6,10 +6,10 @@ from annotator.reports.agreement.document import full_document
 from annotator.reports.agreement.findings import RELIABLE, TENTATIVE, leading_level, marked_modes
 from annotator.reports.agreement.measure import Agreement
 from annotator.reports.agreement.tables import mode_title
-from annotator.reports.charts import Chart, Estimate, Guide, HeatMap, IntervalChart
-from annotator.reports.disputed import disputed_section
-from annotator.reports.document import Document, Section
+from annotator.reports.listings.disagreements import disputed_section
 from annotator.reports.prevalence import prevalence_section
+from annotator.reports.render.charts import Chart, Estimate, Guide, HeatMap, IntervalChart
+from annotator.reports.render.document import Document, Section
 from annotator.store.database import Database
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from typing import get_args
 
-from annotator.model.review import Review, Severity
-from annotator.reports.ratings import Question
+from annotator.model.reviews.review import Review, Severity
+from annotator.reports.agreement.ratings import Question
 from annotator.store.database import Database
-from annotator.store.outlines import speakers
+from annotator.store.traces.outlines import speakers
 
 RANKS = {name: rank for rank, name in enumerate(get_args(Severity))}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from annotator.reports.agreement.findings import round_title
 from annotator.reports.agreement.level import Level
 from annotator.reports.agreement.measure import Agreement
-from annotator.reports.document import ROUGH, Bar, Cell, Interval, Number, Section, Table
+from annotator.reports.render.document import ROUGH, Bar, Cell, Interval, Number, Section, Table
 from annotator.stats.agreement import ENOUGH_CASES, Figure, ModeFigure
 
 _ALPHA_COLUMNS = ["Alpha", "", "95% interval"]

@@ -4,11 +4,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from annotator.reports.charts import Estimate, Guide, IntervalChart, Mark
-from annotator.reports.comparison.detail import detail_sections
+from annotator.reports.comparison.detail.measure import detail_sections
 from annotator.reports.comparison.result import Comparison
 from annotator.reports.comparison.wording import LEFT_OUT, counted, effect_chart, examples, percent, points
-from annotator.reports.document import Block, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.render.charts import Estimate, Guide, IntervalChart, Mark
+from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table
 from annotator.stats.paired import ALPHA, Cells, Effect
 from annotator.stats.paired_power import POWER
 

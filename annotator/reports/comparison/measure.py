@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from annotator.model.errors import DataError, UsageError
-from annotator.model.pairing import Pair, Pairing, pair_runs, runs_by_task
-from annotator.model.trace import Run
-from annotator.reports.comparison.detail import measure_detail
+from annotator.model.traces.pairing import Pairing, RunPair, pair_runs, runs_by_task
+from annotator.model.traces.trace import Run
+from annotator.reports.comparison.detail.measure import measure_detail
 from annotator.reports.comparison.result import Ceiling, Comparison
 from annotator.reports.comparison.wording import LEFT_OUT, counted, examples
 from annotator.stats.paired import ALPHA, Cells, holm, measure_effect
@@ -16,7 +16,7 @@ from annotator.stats.paired_power import tasks_needed
 from annotator.stats.proportions import Proportion, proportion
 from annotator.stats.reliability import pass_at_k
 from annotator.store.database import Database
-from annotator.store.runs import load_runs
+from annotator.store.traces.runs import load_runs
 
 
 def _paired(baseline: list[Run], other: list[Run]) -> Pairing:
@@ -34,7 +34,7 @@ def _paired(baseline: list[Run], other: list[Run]) -> Pairing:
     raise DataError(f"{names} make no pairs ({causes}). Task ids: {tasks}")
 
 
-def _cells_by_task(pairs: list[Pair]) -> dict[str, Cells]:
+def _cells_by_task(pairs: list[RunPair]) -> dict[str, Cells]:
     tasks = defaultdict(list)
     for pair in pairs:
         tasks[pair.task_id].append(pair)
@@ -50,7 +50,7 @@ def _outcomes_by_task(*collections: list[Run]) -> dict[str, list[bool]]:
     return outcomes
 
 
-def _rates(pairs: list[Pair]) -> dict[str, Proportion]:
+def _rates(pairs: list[RunPair]) -> dict[str, Proportion]:
     failed = [pair for pair in pairs if not pair.baseline.success]
     passed = [pair for pair in pairs if pair.baseline.success]
     return {

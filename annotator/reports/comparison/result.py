@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from annotator.model.pairing import Pairing
-from annotator.reports.comparison.detail import Detail
+from annotator.model.traces.pairing import Pairing
+from annotator.reports.comparison.detail.measure import Detail
 from annotator.stats.paired import Effect, Verdict, independent_effect
 from annotator.stats.paired_noise import Noise
 from annotator.stats.proportions import Proportion

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from annotator.model.errors import UsageError
-from annotator.reports.charts import Mark
 from annotator.reports.comparison.wording import effect_chart, percent, points
-from annotator.reports.document import Block, Document, Section, Table
+from annotator.reports.render.charts import Mark
+from annotator.reports.render.document import Block, Document, Section, Table
 from annotator.stats.paired import break_even, expected_effect
 from annotator.stats.paired_power import POWER, pairs_needed
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from annotator.model.pairing import Unpaired
 from annotator.model.text import one_line
-from annotator.reports.charts import Axis, Guide, Line, LineChart, Mark
-from annotator.reports.document import Number
+from annotator.model.traces.pairing import Unpaired
+from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
+from annotator.reports.render.document import Number
 from annotator.stats.paired import break_even
 
 LEFT_OUT: dict[Unpaired, str] = {

@@ -1,9 +1,9 @@
 """The report on a critic, in words, tables and charts."""
 
 from annotator.model.text import counted
-from annotator.reports.charts import Axis, Guide, Line, LineChart, Mark
-from annotator.reports.critic.result import ALL, Assessment, Benefit
-from annotator.reports.document import Block, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.critic.result import ALL, Benefit, CriticAssessment
+from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
+from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table
 from annotator.stats.calibration import BINS
 from annotator.stats.triggering import Trigger
 
@@ -21,7 +21,7 @@ def _place(split: str) -> str:
     return "all rows" if split == ALL else f"the {split} split"
 
 
-def _summary(result: Assessment) -> Section:
+def _summary(result: CriticAssessment) -> Section:
     figures = result.figures
     meaning = "the step is faulty" if result.target == "step" else "the run fails"
     ranking = f"AUROC is {Number(figures.auroc, 3) if figures.auroc is not None else 'undefined'}"
@@ -56,7 +56,7 @@ def _summary(result: Assessment) -> Section:
     return Section([*blocks, Table(columns, rows, note=note)])
 
 
-def _calibration(result: Assessment) -> Section:
+def _calibration(result: CriticAssessment) -> Section:
     before, temperature = result.figures.calibration, result.temperature
     curves = {"As scored": before}
     if temperature.value is None:
@@ -112,7 +112,7 @@ def _trigger_table(triggers: list[Trigger], benefit: Benefit | None) -> Table:
     return Table([*columns, *(["Net effect (points)"] if benefit else [])], rows)
 
 
-def _triggering(result: Assessment) -> Section:
+def _triggering(result: CriticAssessment) -> Section:
     first, benefit = result.triggers[0], result.benefit
     best = benefit.best if benefit else None
     threshold, min_step = (best.threshold, best.min_step) if best else (_USUAL_THRESHOLD, 0)
@@ -150,7 +150,7 @@ def _triggering(result: Assessment) -> Section:
     return Section(blocks, "When it fires")
 
 
-def _net_effect(result: Assessment, benefit: Benefit) -> Section:
+def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
     best, chosen_on = benefit.best, _place(benefit.chosen_on)
     finding = f"On {chosen_on}, no setting is estimated to do better than never firing."
     marks = []
@@ -179,7 +179,7 @@ def _net_effect(result: Assessment, benefit: Benefit) -> Section:
     return Section([finding, chart, "What this estimate assumes:", *assumptions], "Net effect")
 
 
-def critic_document(result: Assessment) -> Document:
+def critic_document(result: CriticAssessment) -> Document:
     sections = [_summary(result), _calibration(result)]
     if result.triggers:
         sections.append(_triggering(result))

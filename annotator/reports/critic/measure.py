@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from annotator.importers.scores import SPLITS, Score
+from annotator.importers.tables.scores import SPLITS, StepScore
 from annotator.model.errors import UsageError
 from annotator.reports.critic.benefit import estimate_benefit, find_rates
-from annotator.reports.critic.result import ALL, Assessment, Figures, Temperature
+from annotator.reports.critic.result import ALL, CriticAssessment, Figures, Temperature
 from annotator.reports.critic.rows import Splits, fill_labels, fill_splits
 from annotator.stats.calibration import (
     FEWEST_TASKS,
@@ -22,7 +22,7 @@ from annotator.stats.calibration import (
 from annotator.stats.ratings import Floats
 from annotator.stats.triggering import ScoredRun, minimum_steps, sweep
 from annotator.store.database import Database
-from annotator.workflows.scored import load_scores
+from annotator.workflows.labelling.scored import load_scores
 
 _WITHOUT_TEST = {
     "validation": "There are no labelled test rows, so the figures are from the validation split.",
@@ -31,11 +31,11 @@ _WITHOUT_TEST = {
 }
 
 
-def _arrays(rows: list[Score]) -> tuple[Floats, Flags]:
+def _arrays(rows: list[StepScore]) -> tuple[Floats, Flags]:
     return np.array([row.score for row in rows]), np.array([row.label for row in rows], dtype=bool)
 
 
-def _figures(rows: list[Score]) -> Figures:
+def _figures(rows: list[StepScore]) -> Figures:
     scores, failed = _arrays(rows)
     tasks = [row.task for row in rows]
     area, interval = auroc(scores, failed), auroc_interval(scores, failed, tasks)
@@ -50,7 +50,7 @@ def _figures(rows: list[Score]) -> Figures:
     return Figures(*counts, area, interval, reason, calibration(scores, failed))
 
 
-def _temperature(labelled: dict[str, list[Score]]) -> Temperature:
+def _temperature(labelled: dict[str, list[StepScore]]) -> Temperature:
     if "validation" not in labelled:
         return Temperature(None, "there are no labelled validation rows")
     value, reason = fit_temperature(*_arrays(labelled["validation"]))
@@ -62,7 +62,7 @@ def _temperature(labelled: dict[str, list[Score]]) -> Temperature:
     return Temperature(value, None, calibration(tempered(scores, value), failed))
 
 
-def _runs(rows: list[Score], split: str, failed: dict[str, bool]) -> tuple[list[ScoredRun], int]:
+def _runs(rows: list[StepScore], split: str, failed: dict[str, bool]) -> tuple[list[ScoredRun], int]:
     """A split's runs, and how many more have no outcome. A step can fire whether or not it has a label."""
     scores: dict[str, dict[int, float]] = defaultdict(dict)
     for row in rows:
@@ -81,7 +81,7 @@ def assess_critic(
     recovery_rate: float | None = None,
     disruption_rate: float | None = None,
     compare: tuple[str, str] | None = None,
-) -> Assessment:
+) -> CriticAssessment:
     """Assess the scores in a file. `splits` are those of the study `db`; a file with labels needs neither."""
     if target not in ("outcome", "step"):
         raise UsageError(f"--target is outcome or step, not {target!r}")
@@ -106,7 +106,7 @@ def assess_critic(
     elif rates is not None:
         validation, _ = _runs(file.rows, "validation", labels.failed)
         benefit = estimate_benefit(rates, triggers, assessed_on, validation)
-    return Assessment(
+    return CriticAssessment(
         target=target,
         labels_from=labels.source,
         rows=len(file.rows),

@@ -52,7 +52,7 @@ class Benefit:
 
 
 @dataclass(frozen=True, slots=True)
-class Assessment:
+class CriticAssessment:
     target: str
     labels_from: str
     rows: int

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Protocol
 
-from annotator.importers.scores import Score, ScoreFile
+from annotator.importers.tables.scores import ScoreFile, StepScore
 from annotator.model.errors import DataError
 from annotator.model.text import counted
 from annotator.reports.critic.result import ALL
 from annotator.store.database import Database
-from annotator.workflows.scored import failed_traces, faulty_steps
+from annotator.workflows.labelling.scored import failed_traces, faulty_steps
 
 _LINES_SHOWN = 10
 
@@ -32,7 +32,7 @@ class Labels:
 
 
 def _outcomes_in(file: ScoreFile) -> dict[str, bool]:
-    first: dict[str, Score] = {}
+    first: dict[str, StepScore] = {}
     for row in file.rows:
         if row.label is not None and (earlier := first.setdefault(row.trace, row)).label != row.label:
             raise DataError(
@@ -73,7 +73,7 @@ def fill_labels(file: ScoreFile, db: Database | None, target: str, warnings: lis
     return Labels("file", failed, len(lines))
 
 
-def fill_splits(rows: list[Score], splits: Splits | None, warnings: list[str]) -> None:
+def fill_splits(rows: list[StepScore], splits: Splits | None, warnings: list[str]) -> None:
     if splits is not None and rows[0].split is None:
         warnings.append(
             "The file names no splits, so they are those of `export`. If the critic was trained on"

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from annotator.model.text import counted
-from annotator.reports.charts import Estimate, HeatMap, IntervalChart
-from annotator.reports.document import Bar, Block, Cell, Document, Interval, Number, Section, Table
 from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
+from annotator.reports.render.charts import Estimate, HeatMap, IntervalChart
+from annotator.reports.render.document import Bar, Block, Cell, Document, Interval, Number, Section, Table
 
 _SHARE_COLUMNS = ["Traces", "Of", "Share", "", "95% interval"]
 _MOST_PAIRS = 10

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from annotator.model.consensus import Consensus
-from annotator.model.verdicts import Verdicts
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.verdicts import Verdicts
 
 Question = Callable[[Verdicts], bool | None]
 

@@ -7,26 +7,26 @@ from itertools import combinations, groupby
 from operator import attrgetter
 from statistics import median
 
-from annotator.model.catalog import Catalog
-from annotator.model.consensus import Consensus
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.verdicts import latest_complete
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
-from annotator.model.verdicts import latest_complete
 from annotator.reports.collector import without_cycle_collection
-from annotator.reports.document import Section
 from annotator.reports.pooling import pooled_sources
 from annotator.reports.prevalence import findings
 from annotator.reports.prevalence.document import overview_section
 from annotator.reports.prevalence.findings import Answers
-from annotator.reports.prevalence.result import PARTS, LeftOut, Pair, Places, Prevalence, Share, Stratum
+from annotator.reports.prevalence.result import PARTS, LeftOut, ModePair, Places, Prevalence, Share, Stratum
 from annotator.reports.reference import model_names
+from annotator.reports.render.document import Section
 from annotator.stats.proportions import Proportion, phi, proportion
 from annotator.store.database import Database
-from annotator.store.reviews import load_reviews
-from annotator.store.runs import require_collection
-from annotator.store.tasks import annotator_kinds, no_such_annotator, traces_in
+from annotator.store.reviews.reviews import load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.store.trace_facts import TraceFacts, count_traces, reviewed_facts, step_agents
+from annotator.store.traces.facts import TraceFacts, count_traces, reviewed_facts, step_agents
+from annotator.store.traces.runs import require_collection
+from annotator.store.traces.tasks import annotator_kinds, no_such_annotator, traces_in
 
 _OUTCOMES = {True: "success", False: "failure", None: None}
 _STRATA: dict[str, Callable[[TraceFacts], Iterable[str | None]]] = {
@@ -40,7 +40,7 @@ _Task = tuple[bool, str]
 
 
 @dataclass(frozen=True, slots=True)
-class _Case:
+class _TraceFindings:
     """One trace, and the consensus on it."""
 
     facts: TraceFacts
@@ -55,13 +55,13 @@ class _Case:
 
 def _cases(
     db: Database, reviews: list[Review], catalog: Catalog, categories: dict[str, list[str]]
-) -> Iterator[_Case]:
+) -> Iterator[_TraceFindings]:
     modes = {mode: [mode] for mode in catalog.modes}
     all_facts = reviewed_facts(db)
     for trace, own in groupby(reviews, attrgetter("trace")):
         facts, consensus = all_facts[trace], Consensus(own, catalog, with_models=True)
         speakers = step_agents(db, facts.position)
-        yield _Case(
+        yield _TraceFindings(
             facts,
             (facts.task_id is None, facts.task_id or trace),
             findings.trace_answers(consensus, modes),
@@ -88,7 +88,9 @@ def _shares(rows: Sequence[tuple[_Task, Answers]], codes: Iterable[str]) -> dict
     return shares
 
 
-def _stratum(name: str | None, cases: list[_Case], catalog: Catalog, categories: Iterable[str]) -> Stratum:
+def _stratum(
+    name: str | None, cases: list[_TraceFindings], catalog: Catalog, categories: Iterable[str]
+) -> Stratum:
     return Stratum(
         name,
         len(cases),
@@ -97,7 +99,9 @@ def _stratum(name: str | None, cases: list[_Case], catalog: Catalog, categories:
     )
 
 
-def _breakdowns(cases: list[_Case], catalog: Catalog, categories: Iterable[str]) -> dict[str, list[Stratum]]:
+def _breakdowns(
+    cases: list[_TraceFindings], catalog: Catalog, categories: Iterable[str]
+) -> dict[str, list[Stratum]]:
     by = {}
     for key, names_of in _STRATA.items():
         members = defaultdict(list)
@@ -117,7 +121,7 @@ def _breakdowns(cases: list[_Case], catalog: Catalog, categories: Iterable[str])
     return by
 
 
-def _places(cases: list[_Case], modes: Iterable[str]) -> dict[str, Places]:
+def _places(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Places]:
     firsts: dict[str, list[float]] = defaultdict(list)
     parts: dict[str, list[int]] = defaultdict(lambda: [0] * PARTS)
     for case in cases:
@@ -131,7 +135,7 @@ def _places(cases: list[_Case], modes: Iterable[str]) -> dict[str, Places]:
     }
 
 
-def _together(cases: list[_Case], modes: dict[str, Share]) -> list[Pair]:
+def _together(cases: list[_TraceFindings], modes: dict[str, Share]) -> list[ModePair]:
     """The pairs that share a trace, the most frequent first."""
     found = [mode for mode, share in modes.items() if share.proportion.count]
     known = {mode: {at for at, case in enumerate(cases) if mode in case.modes.known} for mode in found}
@@ -142,11 +146,13 @@ def _together(cases: list[_Case], modes: dict[str, Share]) -> list[Pair]:
             first, second = len(present[one] & known[other]), len(present[other] & known[one])
             total = len(known[one] & known[other])
             either, expected = first + second - both, first * second / total
-            pairs.append(Pair((one, other), both, either, total, expected, phi(both, first, second, total)))
+            pairs.append(
+                ModePair((one, other), both, either, total, expected, phi(both, first, second, total))
+            )
     return sorted(pairs, key=lambda pair: (-pair.both, pair.either))
 
 
-def _root_causes(cases: list[_Case]) -> dict[str, Share]:
+def _root_causes(cases: list[_TraceFindings]) -> dict[str, Share]:
     """For each agent ever named, its share of the root causes in the traces where it takes part."""
     named = Counter(case.root_cause for case in cases if case.root_cause is not None)
     answers = defaultdict(list)

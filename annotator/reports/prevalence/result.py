@@ -66,7 +66,7 @@ class Places:
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class ModePair:
     """Two modes, over the traces where both are known. `expected` is `both` if they were independent."""
 
     modes: tuple[str, str]
@@ -97,7 +97,7 @@ class Prevalence:
     overall: Stratum
     by: dict[str, list[Stratum]]
     places: dict[str, Places]
-    together: list[Pair]
+    together: list[ModePair]
     root_causes: dict[str, Share]
     left_out: LeftOut
     #: Reviews with a mark that counts, though they could not have found their trace clean.

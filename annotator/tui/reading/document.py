@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from annotator.model.trace import Step
-from annotator.store.paging import PagedSteps
-from annotator.tui.palette import Palette
-from annotator.tui.reading.layout import Body, Fold, Row, rows_of
+from annotator.model.traces.trace import Step
+from annotator.store.traces.paging import PagedSteps
+from annotator.tui.reading.layout import Body, Fold, ScreenRow, rows_of
 from annotator.tui.reading.passages import Passage, StepMark, body, heading, mark_passage
+from annotator.tui.theme import Palette
 
 _CONTEXT_HEAD, _CONTEXT_TAIL = 3, 2
 _LEAST_CURRENT = 5
@@ -23,7 +23,7 @@ class Place(NamedTuple):
     row: int = 0
 
 
-class Document:
+class TraceText:
     """The steps, how each is folded, and the rows that follow from that."""
 
     def __init__(
@@ -39,7 +39,7 @@ class Document:
         self.all_open = False
         self._flipped: set[int] = set()
         self._bodies: dict[int, Body] = {}
-        self._heads: dict[int, list[Row]] = {}
+        self._heads: dict[int, list[ScreenRow]] = {}
         self._names = (
             steps.names
             if isinstance(steps, PagedSteps)
@@ -99,7 +99,7 @@ class Document:
             self._bodies[step] = Body(passages, self._width_of(step))
         return self._bodies[step]
 
-    def _head(self, step: int) -> list[Row]:
+    def _head(self, step: int) -> list[ScreenRow]:
         if step not in self._heads:
             if len(self._heads) >= _KEPT_STEPS:
                 self._heads.clear()
@@ -122,11 +122,11 @@ class Document:
     def _last_block(self, step: int) -> int:
         return 2 if self.fold(step) else len(self.body(step).pieces) + 1
 
-    def _block(self, step: int, block: int) -> list[Row]:
+    def _block(self, step: int, block: int) -> list[ScreenRow]:
         if block == 0:
             return self._head(step)
         if block >= self._last_block(step):
-            return [Row("gap", Passage("", self.palette.text))]
+            return [ScreenRow("gap", Passage("", self.palette.text))]
         if (fold := self.fold(step)) is None:
             return self.body(step).rows(block - 1)
         first, hidden, last = fold
@@ -137,9 +137,9 @@ class Document:
             style = self.palette.accent
             hints = (" · space reads on · enter unfolds", " · space, enter")
             text += next((hint for hint in hints if len(text + hint) <= self._width_of(step)), "")
-        return [*first, Row("fold", Passage(text, style), text), *last]
+        return [*first, ScreenRow("fold", Passage(text, style), text), *last]
 
-    def rows_from(self, place: Place) -> Iterator[tuple[Place, Row]]:
+    def rows_from(self, place: Place) -> Iterator[tuple[Place, ScreenRow]]:
         """The row at a place and those after it. A place past the end of its block runs on."""
         first_step, first_block, skip = place
         for step in range(first_step, len(self.steps)):

@@ -18,7 +18,7 @@ _KEPT_PIECES = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ScreenRow:
     """One screen row: printable `text` from offset `start` of a passage. `runs_on` is a soft break."""
 
     kind: RowKind
@@ -30,10 +30,12 @@ class Row:
 
 
 # The first rows, words for what is hidden (if anything is), and the last rows.
-Fold = tuple[list[Row], str, list[Row]]
+Fold = tuple[list[ScreenRow], str, list[ScreenRow]]
 
 
-def rows_of(passage: Passage, kind: RowKind, width: int, start: int = 0, end: int | None = None) -> list[Row]:
+def rows_of(
+    passage: Passage, kind: RowKind, width: int, start: int = 0, end: int | None = None
+) -> list[ScreenRow]:
     """Wrap a passage, or one piece of it."""
     lines = passage.text[start:end].split("\n")
     more = end is not None and end < len(passage.text)
@@ -45,7 +47,7 @@ def rows_of(passage: Passage, kind: RowKind, width: int, start: int = 0, end: in
         shown = printable(line.removesuffix("\r") if ended else line)
         for first, last, indent in wrap(shown, max(width - len(passage.rule), 2)):
             runs_on = last < len(shown) or (more and not ended)
-            rows.append(Row(kind, passage, shown[first:last], start + first, indent, runs_on))
+            rows.append(ScreenRow(kind, passage, shown[first:last], start + first, indent, runs_on))
         start += len(line) + 1
     return rows
 
@@ -57,10 +59,10 @@ class Body:
         self.passages = passages
         self.width = width
         self.pieces = [(passage, *piece) for passage in passages for piece in pieces(passage.text)]
-        self._rows: dict[int, list[Row]] = {}
+        self._rows: dict[int, list[ScreenRow]] = {}
         self._folds: dict[tuple[int, int], Fold | None] = {}
 
-    def rows(self, piece: int) -> list[Row]:
+    def rows(self, piece: int) -> list[ScreenRow]:
         if piece not in self._rows:
             if len(self._rows) >= _KEPT_PIECES:
                 self._rows.clear()
@@ -68,11 +70,11 @@ class Body:
             self._rows[piece] = rows_of(passage, "body", self.width, start, end)
         return self._rows[piece]
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[ScreenRow]:
         for piece in range(len(self.pieces)):
             yield from self.rows(piece)
 
-    def __reversed__(self) -> Iterator[Row]:
+    def __reversed__(self) -> Iterator[ScreenRow]:
         for piece in reversed(range(len(self.pieces))):
             yield from reversed(self.rows(piece))
 

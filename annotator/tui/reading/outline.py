@@ -11,13 +11,13 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from annotator.model.text import one_line
-from annotator.model.trace import Step
-from annotator.tui.canvas import Canvas
-from annotator.tui.palette import UNDIMMED
-from annotator.tui.reading.document import Document
+from annotator.model.traces.trace import Step
+from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.passages import has_error
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.wrap import cells
+from annotator.tui.theme import UNDIMMED
+from annotator.tui.toolkit.canvas import Canvas
 
 _MARGIN = 3
 _MIN_NAME = 4
@@ -48,7 +48,7 @@ def _first_words(step: Step) -> tuple[str, str]:
     return "", ""
 
 
-def _chips(document: Document, number: int, room: int) -> list[Segment]:
+def _chips(document: TraceText, number: int, room: int) -> list[Segment]:
     """A step's tags. If they do not fit they are shortened, and the last resort is a count of the rest."""
     if not (marks := document.marks_of(number)):
         return []

@@ -9,15 +9,15 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 
-from annotator.tui.reading.layout import Row
+from annotator.tui.reading.layout import ScreenRow
 from annotator.tui.reading.reader import Reader
-from annotator.tui.reading.syntax import Span
+from annotator.tui.reading.syntax import StyleRun
 from annotator.tui.reading.wrap import TAB
 
 _THIS_HIT = Style(bold=True, underline=True, italic=True)
 
 
-def gutter(reader: Reader, step: int, row: Row) -> list[Segment]:
+def gutter(reader: Reader, step: int, row: ScreenRow) -> list[Segment]:
     """What comes before a row's text: the mark of the current step or range, nesting, and the rule."""
     palette = reader.document.palette
     bar = "▌ " if step == reader.step else "┃ " if reader.in_range(step) else "  "
@@ -27,7 +27,7 @@ def gutter(reader: Reader, step: int, row: Row) -> list[Segment]:
     return [Segment(bar, palette.accent), Segment(lines, palette.dim)]
 
 
-def text_segments(reader: Reader, step: int, row: Row, selected: Span | None) -> list[Segment]:
+def text_segments(reader: Reader, step: int, row: ScreenRow, selected: StyleRun | None) -> list[Segment]:
     """A row's text. `selected` is what the mouse has selected, by offsets in the row."""
     size = len(row.text)
     spans = [
@@ -54,7 +54,7 @@ def text_segments(reader: Reader, step: int, row: Row, selected: Span | None) ->
     return segments
 
 
-def _spans(reader: Reader, step: int, row: Row) -> Iterator[Span]:
+def _spans(reader: Reader, step: int, row: ScreenRow) -> Iterator[StyleRun]:
     """The styles that may touch a row, by offsets in its passage; search hits come last."""
     palette, end = reader.document.palette, row.start + len(row.text)
     styles = row.passage.styles(palette, row.start)

@@ -7,14 +7,14 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from annotator.model.text import counted, one_line
-from annotator.model.trace import Trace
-from annotator.tui.palette import palette_for
-from annotator.tui.reading.document import Document
+from annotator.model.traces.trace import Trace
+from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.outline import Outline
 from annotator.tui.reading.passages import StepMark
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.reading_pane import ReadingPane
 from annotator.tui.reading.search import Search
+from annotator.tui.theme import palette_for
 
 _BORDERS = 2
 # The borders, the gutter, and one cell on the right.
@@ -74,8 +74,8 @@ class TracePanes(Widget):
             self._shown = Reader(self._document(Trace([])))
         return self._shown
 
-    def _document(self, trace: Trace) -> Document:
-        return Document(trace.steps, palette_for(self.app), lambda step: self.marks_of(step))
+    def _document(self, trace: Trace) -> TraceText:
+        return TraceText(trace.steps, palette_for(self.app), lambda step: self.marks_of(step))
 
     @property
     def step(self) -> int:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from rich.style import Style
 
 from annotator.model.text import one_line, to_json
-from annotator.model.trace import Part, Step
-from annotator.tui.palette import Palette
-from annotator.tui.reading.syntax import MAX_TEXT, Span, markdown_spans, opening_spans, pretty_json
+from annotator.model.traces.trace import Part, Step
+from annotator.tui.reading.syntax import MAX_TEXT, StyleRun, markdown_spans, opening_spans, pretty_json
+from annotator.tui.theme import Palette
 
 _CALL_LOOKBACK = 200
 _OPENING = 8000
@@ -35,11 +35,11 @@ class Passage:
 
     text: str
     style: Style
-    spans: Sequence[Span] | None = ()
+    spans: Sequence[StyleRun] | None = ()
     rule: str = ""
     source: Part | None = None
 
-    def styles(self, palette: Palette, offset: int) -> Sequence[Span]:
+    def styles(self, palette: Palette, offset: int) -> Sequence[StyleRun]:
         """The spans for a row at an offset. Markdown (None) is highlighted only once it is painted."""
         if self.spans is None and len(self.text) > MAX_TEXT:
             # Often only the two ends of so long a text are seen.

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from annotator.tui.palette import Palette
-from annotator.tui.reading.document import Document, Place
-from annotator.tui.reading.layout import Row
+from annotator.tui.reading.document import Place, TraceText
+from annotator.tui.reading.layout import ScreenRow
 from annotator.tui.reading.search import Hit, Search
+from annotator.tui.theme import Palette
 
 _PAGE_OVERLAP = 2
 # The current step's fold line, the gap, and the next step's heading and first row.
@@ -16,11 +16,11 @@ _AROUND_FOLD = 4
 class Reader:
     """A window on a document. After every method, `window` holds its rows and `seen` is up to date."""
 
-    def __init__(self, document: Document, seen: Iterable[int] = ()) -> None:
+    def __init__(self, document: TraceText, seen: Iterable[int] = ()) -> None:
         self.document = document
         self.seen = set(seen)
         self.height = 0
-        self.window: list[tuple[Place, Row]] = []
+        self.window: list[tuple[Place, ScreenRow]] = []
         self.anchor: int | None = None
         self.search: Search | None = None
         self.hit: Hit | None = None
@@ -70,7 +70,7 @@ class Reader:
         self._top = self.window[0][0] if self.window else top
         self.seen.update(place.step for place, row in self.window if self._is_text(place.step, row))
 
-    def _is_text(self, step: int, row: Row) -> bool:
+    def _is_text(self, step: int, row: ScreenRow) -> bool:
         """Whether a row shows what a step says. A label such as "result of" counts only if that is all."""
         return row.kind == "body" and (
             row.passage.source is not None or row.passage is self.document.body(step).passages[-1]
@@ -80,7 +80,7 @@ class Reader:
         """Show the current step from its heading, under the end of the one before."""
         self._look(self.document.back(Place(self.step), self._lead))
 
-    def _own_rows(self) -> list[tuple[Place, Row]]:
+    def _own_rows(self) -> list[tuple[Place, ScreenRow]]:
         return [(place, row) for place, row in self.window if place.step == self.step and row.kind != "gap"]
 
     def go_to(self, step: int) -> None:

@@ -9,11 +9,11 @@ from textual.geometry import Size
 from textual.selection import Selection
 from textual.strip import Strip
 
-from annotator.tui.canvas import Canvas
-from annotator.tui.palette import UNDIMMED
 from annotator.tui.reading.paint import gutter, text_segments
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.wrap import TAB, cells
+from annotator.tui.theme import UNDIMMED
+from annotator.tui.toolkit.canvas import Canvas
 
 _SELECTED = Style(reverse=True)
 

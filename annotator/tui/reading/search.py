@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from annotator.model.trace import Step
-from annotator.tui.reading.document import Document
+from annotator.model.traces.trace import Step
+from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.syntax import may_be_json
 
 _WINDOW = 20_000
@@ -23,7 +23,7 @@ class Search:
         self.text = text
         self.pattern = re.compile(re.escape(text), re.IGNORECASE)
 
-    def next(self, document: Document, first_step: int, direction: int, after: Hit | None) -> Hit | None:
+    def next(self, document: TraceText, first_step: int, direction: int, after: Hit | None) -> Hit | None:
         """The nearest hit from a step on, wrapping round. In that step it must lie beyond `after`."""
         count = len(document.steps)
         for distance in range(count + 1):
@@ -32,7 +32,7 @@ class Search:
                 return hit
         return None
 
-    def _in_step(self, document: Document, number: int, direction: int, after: Hit | None) -> Hit | None:
+    def _in_step(self, document: TraceText, number: int, direction: int, after: Hit | None) -> Hit | None:
         step = document.steps[number]
         written = self._written_in(step)
         if not (written or document.raw or self._may_show_in(step)):

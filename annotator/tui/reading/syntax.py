@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from rich.style import Style
 
-from annotator.tui.palette import Palette
+from annotator.tui.theme import Palette
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
-Span = tuple[int, int, Style]
+StyleRun = tuple[int, int, Style]
 
 MAX_TEXT = 100_000
 _MAX_CODE = 12_000
@@ -32,7 +32,7 @@ def may_be_json(text: str) -> bool:
     return len(text) <= MAX_TEXT and _JSON_START.match(text) is not None
 
 
-def pretty_json(text: str, palette: Palette) -> tuple[str, list[Span]] | None:
+def pretty_json(text: str, palette: Palette) -> tuple[str, list[StyleRun]] | None:
     """Indent a JSON object or array, or give None for any other text.
 
     It works on tokens, not parsed values, so that long numbers and repeated keys stay as written.
@@ -45,7 +45,7 @@ def pretty_json(text: str, palette: Palette) -> tuple[str, list[Span]] | None:
         return None
     tokens = _JSON_TOKEN.findall(text)
     shown: list[str] = []
-    spans: list[Span] = []
+    spans: list[StyleRun] = []
     depth = size = 0
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
         depth += (token in ("{", "[")) - (token in ("}", "]"))
@@ -78,9 +78,9 @@ def _json_piece(token: str, following: str, newline: str, palette: Palette) -> t
     return token, palette.key if following == ":" else palette.string
 
 
-def markdown_spans(text: str, palette: Palette) -> list[Span]:
+def markdown_spans(text: str, palette: Palette) -> list[StyleRun]:
     """Styles for fenced code, inline code, headings and bold. The markers stay in the text."""
-    spans: list[Span] = []
+    spans: list[StyleRun] = []
     budget = _MAX_CODE
     for found in _MARKDOWN.finditer(text, 0, MAX_TEXT):
         if found["code"] is None:
@@ -98,7 +98,7 @@ def markdown_spans(text: str, palette: Palette) -> list[Span]:
 opening_spans = lru_cache(maxsize=4)(markdown_spans)
 
 
-def _code_spans(code: str, language: str, offset: int, palette: Palette) -> Iterator[Span]:
+def _code_spans(code: str, language: str, offset: int, palette: Palette) -> Iterator[StyleRun]:
     lexer = _lexer(language) if code and language else None
     if lexer is None:
         return

@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from annotator.importers.chat.messages import MessageReader
 from annotator.importers.contract import Fit, Format, read_each
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.formats.ag2.console import HEADER, RULE, console_traces, mark_code_result
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.json_records import Record
-from annotator.importers.logs import cut, head_lines
-from annotator.importers.messages import MessageReader
-from annotator.importers.source import Source
-from annotator.importers.task_dumps import dumped_text, is_dump, joined, read_dump, task_item
+from annotator.importers.logs.text import cut, head_lines
+from annotator.importers.logs.trajectories import dumped_text, is_dump, joined, read_dump, task_item
 from annotator.importers.values import as_list, as_object, has_keys
 from annotator.model.errors import DataError
-from annotator.model.trace import Step, Trace
+from annotator.model.traces.trace import Step, Trace
 
 _PRINTED = "{'content': "
 _PRINTED_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[{}]""", re.DOTALL)
@@ -80,7 +80,7 @@ def _dumped_messages(lines: list[str]) -> list[dict[str, str]]:
     return messages
 
 
-def _read_record(record: Record) -> Iterator[Item]:
+def _read_record(record: JsonRecord) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     yield task_item(fields, _steps(as_list(fields.pop("trajectory"), "trajectory")), "AG2")
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from annotator.importers.logs import Entry, cut, trim
-from annotator.importers.messages import OpenCalls
-from annotator.model.trace import Part, Step, Trace
+from annotator.importers.chat.messages import OpenCalls
+from annotator.importers.logs.text import LogEntry, cut, trim
+from annotator.model.traces.trace import Part, Step, Trace
 
 HEADER = re.compile(r"(?P<sender>\w[\w .-]{0,79}) \(to (?P<recipient>\w[\w .-]{0,79})\): {0,8}$")
 RULE = "-" * 80
@@ -24,7 +24,7 @@ _EXIT_CODE = re.compile(r"exitcode: (-?\d{1,9}) ")
 
 @dataclass(slots=True)
 class _Message:
-    entry: Entry
+    entry: LogEntry
     #: What the harness printed between the previous message and this one.
     before: list[str]
 
@@ -66,7 +66,7 @@ def _messages(lines: Iterable[str]) -> tuple[list[_Message], list[str]]:
     return messages, between
 
 
-def _parts(entry: Entry) -> list[Part]:
+def _parts(entry: LogEntry) -> list[Part]:
     parts = []
     for block in cut(entry.lines, _CALL, _RESULT):
         ends = [at for at, line in enumerate(block.lines) if _BLOCK_END.match(line)]
@@ -88,7 +88,7 @@ def _parts(entry: Entry) -> list[Part]:
     return parts or [Part("text", "")]
 
 
-def _step(entry: Entry, calls: OpenCalls) -> Step:
+def _step(entry: LogEntry, calls: OpenCalls) -> Step:
     step = entry.step(entry["sender"], "")
     step.parts = _parts(entry)
     calls.pair(step.parts)

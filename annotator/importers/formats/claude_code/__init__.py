@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from posixpath import basename
 from typing import Any
 
-from annotator.importers.contract import Fit, Format
-from annotator.importers.formats.claude_code.thread import Spawn, Thread
-from annotator.importers.items import Item, TraceItem
-from annotator.importers.source import Source, without_extension
-from annotator.importers.subagents import (
+from annotator.importers.chat.subagents import (
     feed,
     files_by,
     first_model,
@@ -19,8 +15,12 @@ from annotator.importers.subagents import (
     order_note,
     unused_name,
 )
+from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source, without_extension
+from annotator.importers.formats.claude_code.thread import Spawn, Thread
+from annotator.importers.items import Item, TraceItem
 from annotator.importers.values import as_id, as_text, dig, has_keys
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 
 _SESSION_KEYS = (
     "cwd",

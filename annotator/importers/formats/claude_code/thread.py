@@ -4,13 +4,13 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from annotator.importers.blocks import content_parts, content_text
-from annotator.importers.messages import USER, OpenCalls
-from annotator.importers.subagents import Node, harness_step, known
+from annotator.importers.chat.blocks import content_parts, content_text
+from annotator.importers.chat.messages import USER, OpenCalls
+from annotator.importers.chat.subagents import Node, harness_step, known
 from annotator.importers.values import as_id, as_object, as_text, dig
 from annotator.model.errors import DataError
 from annotator.model.text import one_line
-from annotator.model.trace import Part, Step
+from annotator.model.traces.trace import Part, Step
 
 _SPAWNING_TOOLS = ("Agent", "Task")
 _HARNESS_OPENINGS = (

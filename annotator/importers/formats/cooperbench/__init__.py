@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from annotator.importers.chat.messages import first_request
+from annotator.importers.chat.subagents import feed, files_by, known
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.formats.cooperbench.steps import agent_steps, message_step, weave
 from annotator.importers.items import Item, RunItem, TraceItem
-from annotator.importers.messages import first_request
-from annotator.importers.source import Source
-from annotator.importers.subagents import feed, files_by, known
 from annotator.importers.values import as_flag, as_id, as_list, as_object, as_text, has_keys
 from annotator.model.errors import DataError
-from annotator.model.trace import Run, Step, Trace
+from annotator.model.traces.trace import Run, Step, Trace
 
 _SHAPES = {
     "trajectory": ("agent_id", "messages"),

@@ -5,10 +5,10 @@ from collections import deque
 from datetime import UTC, datetime
 from typing import Any
 
-from annotator.importers.messages import USER, MessageReader
-from annotator.importers.subagents import harness_step, known
+from annotator.importers.chat.messages import USER, MessageReader
+from annotator.importers.chat.subagents import harness_step, known
 from annotator.importers.values import as_id, as_list, as_object, as_text, dig
-from annotator.model.trace import Part, Step
+from annotator.model.traces.trace import Part, Step
 
 _FLATTENED_CALL = re.compile(r"^\[tool_use ([^\]\s]{1,200})\] ?", re.MULTILINE)
 _FLATTENED_RESULT = "[tool_result]"

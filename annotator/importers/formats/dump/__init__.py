@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from annotator.importers.contract import Fit, Format
+from annotator.importers.files.source import Source
 from annotator.importers.items import DumpItem, Item
-from annotator.importers.source import Source
 
 VERSION = 1
 HEADER, END = "annotator_dump", "end"

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from annotator.importers.contract import MALFORMED, cause_of
-from annotator.importers.finishing import run_fault, too_deep, trace_fault
+from annotator.importers.files.source import Source
 from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
 from annotator.importers.formats.dump.values import (
     check_assignments,
@@ -17,17 +17,17 @@ from annotator.importers.formats.dump.values import (
     with_keys,
 )
 from annotator.importers.items import Broken, DumpedBookmark, DumpPart, Notice
-from annotator.importers.source import Source
+from annotator.importers.validate import run_fault, too_deep, trace_fault
 from annotator.model.errors import DataError
-from annotator.model.history import IDENTITY_FIELDS, SETTINGS, Record
 from annotator.model.identity import trace_id
-from annotator.model.native import to_native
-from annotator.model.native_schema import from_native
-from annotator.model.review import Review
-from annotator.model.taxonomy import Taxonomy, parse_taxonomy
-from annotator.model.taxonomy_schema import file_faults
+from annotator.model.reviews.history import IDENTITY_FIELDS, SETTINGS, HistoryRecord
+from annotator.model.reviews.review import Review
+from annotator.model.taxonomies.schema import file_faults
+from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
 from annotator.model.text import one_line
-from annotator.model.trace import Run, Trace
+from annotator.model.traces.native import to_native
+from annotator.model.traces.native_schema import from_native
+from annotator.model.traces.trace import Run, Trace
 
 
 def _require_same(given: dict[str, Any], read: dict[str, Any], where: str) -> None:
@@ -106,8 +106,8 @@ class _Checker:
         self._runs.add(run.id)
         return run
 
-    def history(self, value: Any) -> Record:
-        record = shaped(Record, value, "the history record")
+    def history(self, value: Any) -> HistoryRecord:
+        record = shaped(HistoryRecord, value, "the history record")
         check_clock(record.clock)
         place = (record.subject, record.clock, record.id)
         if place <= self._last or not record.subject:

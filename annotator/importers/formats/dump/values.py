@@ -4,17 +4,16 @@ import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_type_hints
+from typing import Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from annotator.model.errors import DataError
-from annotator.model.history import REVIEW_FIELDS, Changes
-from annotator.model.review import Label, Mark, Review, RootCause
+from annotator.model.reviews.history import MARK_TYPES, REVIEW_FIELDS, Changes
+from annotator.model.reviews.review import Label, Review, RootCause
 from annotator.model.text import one_line, to_json
 
 _Shape = TypeVar("_Shape")
-_MARKS = {kind.__name__.lower(): kind for kind in get_args(Mark)}
 _LATEST_CLOCK = 253_402_214_400 * 10**6  # The last day of the year 9999.
 
 
@@ -119,13 +118,13 @@ def _require_taxonomies(keys: Iterable[str], modes: Mapping[str, set[str]]) -> N
 def _check_mark(key: str, value: Any, steps: int, modes: Mapping[str, set[str]]) -> None:
     where = repr(one_line(key))
     name, *place = key.split(" ")
-    if name not in _MARKS or not place:
+    if name not in MARK_TYPES or not place:
         raise DataError(f"the review has the unknown key {where}")
     if value is None:
         return
     # History leaves out a step that is None.
     mark = shaped(
-        _MARKS[name], {"step": None, **value} if isinstance(value, dict) else value, where, partial=True
+        MARK_TYPES[name], {"step": None, **value} if isinstance(value, dict) else value, where, partial=True
     )
     check_steps([(mark.step, getattr(mark, "last_step", None))], steps, where)
     if mark.key != key:

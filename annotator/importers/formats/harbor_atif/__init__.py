@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from annotator.importers.blocks import content_parts, content_text
+from annotator.importers.chat.blocks import content_parts, content_text
+from annotator.importers.chat.messages import USER, first_request
+from annotator.importers.chat.subagents import Node, first_model, flatten, known, order_note, unused_name
 from annotator.importers.contract import MALFORMED, Fit, Format, read_each
+from annotator.importers.files.source import UNREADABLE, Source, without_extension
 from annotator.importers.formats.harbor_atif.trial import Trial, is_result, read_trial, trial_folder
 from annotator.importers.items import Item, RunItem, TraceItem
-from annotator.importers.messages import USER, first_request
-from annotator.importers.source import UNREADABLE, Source, without_extension
-from annotator.importers.subagents import Node, first_model, flatten, known, order_note, unused_name
 from annotator.importers.values import as_id, as_list, as_object, as_text, dig
 from annotator.model.errors import DataError
-from annotator.model.trace import Part, Run, Step, StepKind, Trace
+from annotator.model.traces.trace import Part, Run, Step, StepKind, Trace
 
 _PLACED = ("steps", "subagent_trajectories", "session_id")
 _TRIAL_FOLDERS = (".", "../verifier", "../artifacts")

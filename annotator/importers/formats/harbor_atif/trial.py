@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from annotator.importers.source import Source
-from annotator.importers.subagents import known
+from annotator.importers.chat.subagents import known
+from annotator.importers.files.source import Source
 from annotator.importers.values import as_id, dig, has_keys
 from annotator.model.errors import DataError
 

@@ -6,15 +6,15 @@ import zipfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-from annotator.importers.agent_logs import filled, trace_or_run
 from annotator.importers.contract import MALFORMED, Fit, Format, cause_of
+from annotator.importers.files.containers import Archive
+from annotator.importers.files.source import UNREADABLE, Source, natural_order
 from annotator.importers.formats.inspect_ai.steps import parts_of, sample_steps
 from annotator.importers.items import Broken, Item, Notice
-from annotator.importers.source import UNREADABLE, Source, natural_order
-from annotator.importers.trees import Archive
+from annotator.importers.logs.entries import filled, trace_or_run
 from annotator.importers.values import as_id, as_list, as_object, as_whole_number, dig, has_keys
 from annotator.model.errors import DataError
-from annotator.model.trace import Trace
+from annotator.model.traces.trace import Trace
 
 _HEADERS = ("header.json", "_journal/start.json")
 _ZSTANDARD = 93

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from annotator.importers.agent_logs import each_entry, filled, token_counts
-from annotator.importers.blocks import attachment, content_parts
-from annotator.importers.messages import USER, MessageReader
+from annotator.importers.chat.blocks import attachment, content_parts
+from annotator.importers.chat.messages import USER, MessageReader
+from annotator.importers.logs.entries import each_entry, filled, token_counts
 from annotator.importers.values import as_id, as_list, as_text, dig
-from annotator.model.trace import Part, Step
+from annotator.model.traces.trace import Part, Step
 
 _HANDOFF = "transfer_to_"
 _SCORING = ("scorer", "scorers")

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.contract import Fit, Format, read_each
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
 from annotator.importers.formats.mast_data.embedded import read_embedded
 from annotator.importers.formats.mast_data.votes import human_reviews, judge_review, taxonomies
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.json_records import Record
 from annotator.importers.registry import known_formats
-from annotator.importers.source import Source
 from annotator.importers.values import as_id, as_object, as_text, has_keys
 from annotator.model.errors import DataError
-from annotator.model.review import Review
+from annotator.model.reviews.review import Review
 
 #: The format of each `mas_name`. The human-labelled file names Magentic-One's runs after their benchmark.
 _FORMATS = {name: name for name in ("ag2", "appworld", "chatdev", "hyperagent", "metagpt", "openmanus")}
@@ -34,7 +34,7 @@ def _take_reviews(fields: dict[str, Any]) -> list[Review]:
     return reviews
 
 
-def _read_record(record: Record) -> Iterator[Item]:
+def _read_record(record: JsonRecord) -> Iterator[Item]:
     fields = dict(as_object(record.value))
     reviews = _take_reviews(fields)
     log = fields.pop("trace")

@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import IO
 
 from annotator.importers.contract import MALFORMED, Format, cause_of
+from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
 from annotator.importers.registry import detect
-from annotator.importers.source import Source
 from annotator.model.text import storable
-from annotator.model.trace import Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
 
 _NAME = "log"
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from annotator.importers.task_dumps import MAST_CREDIT
+from annotator.importers.logs.trajectories import MAST_CREDIT
 from annotator.importers.values import as_flag, as_list, as_object, as_text
-from annotator.model.review import AnnotatorKind, Label, Review
-from annotator.model.taxonomy import Taxonomy, bundled_taxonomy
+from annotator.model.reviews.review import AnnotatorKind, Label, Review
+from annotator.model.taxonomies.taxonomy import Taxonomy, bundled_taxonomy
 
 _SHALLOW, _ABSENT = "mast-data:shallow-verification", "mast-data:absent-verification"
 #: The titles that the human-labelled file uses in any round, besides the paper's. Its codes vary by round.

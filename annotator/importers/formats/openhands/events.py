@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from annotator.importers.agent_logs import filled, response_facts
-from annotator.importers.blocks import attachment, call_part, content_parts, content_text
-from annotator.importers.messages import USER, MessageReader
+from annotator.importers.chat.blocks import attachment, call_part, content_parts, content_text
+from annotator.importers.chat.messages import USER, MessageReader
+from annotator.importers.logs.entries import filled, response_facts
 from annotator.importers.values import as_id, as_text, dig
 from annotator.model.errors import DataError
-from annotator.model.trace import Part, Step
+from annotator.model.traces.trace import Part, Step
 
 _BOOKKEEPING = frozenset({"null", "agent_state_changed", "change_agent_state"})
 _HARNESS = frozenset({"recall", "condensation", "condensation_request", "condense"})

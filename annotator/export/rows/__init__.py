@@ -1,0 +1,1 @@
+"""The kinds of row, and the text that goes into them."""

@@ -1,0 +1,53 @@
+"""What a harness adds to a log once the run is over. It gives the outcome away, so no prompt has it."""
+
+import re
+
+from annotator.model.traces.trace import Trace
+
+_MARKER = r"(?:SCENARIO\.PY|RUN\.SH) [^!\n]{1,80} !#!#"
+_IS = r"[\"'*]{0,3} {0,3}[:=][ *\"']{0,6}"
+_EVALUATION = (
+    r"evaluation(?: results?)?[ :#*=-]{0,40}\r?$",
+    r"(?:observation \d{1,4}: )?answer is (?:in)?correct\.?\r?$",
+    rf"(?:ground[ _]truth|(?:expected|reference|gold)[ _]answer|is_correct(?:ed)?){_IS}",
+    rf"(?:final[ _]|total[ _])?reward{_IS}-?\d",
+)
+# An agent may write these of its own work, and then they are evidence for a failure mode.
+_VERDICTS = (
+    r"(?:(?:task|run|final)[ _])?(?:evaluation|verdict|outcome|result|status|grade|success|resolved|passed"
+    rf"|correct){_IS}(?:true|false|yes|no|pass(?:ed)?|fail(?:ed|ure)?|success(?:ful)?|(?:in)?correct"
+    r"|(?:un)?resolved)\b",
+    rf"(?:(?:final[ _])?score|success|correct[ _]answer){_IS}",
+)
+_GRADERS = frozenset({"evaluation", "evaluator", "grader", "harness", "judge", "scorer"})
+_CRASH = re.compile(r"^Traceback \(most recent call last\):", re.MULTILINE)
+
+
+def _line_starts(*patterns: str) -> re.Pattern[str]:
+    return re.compile(rf"^[ \t#*=\[{{\"'-]{{0,40}}(?:{'|'.join(patterns)})", re.MULTILINE | re.IGNORECASE)
+
+
+_CERTAIN = _line_starts(_MARKER, *_EVALUATION)
+_POSSIBLE = _line_starts(_MARKER, *_EVALUATION, *_VERDICTS)
+_EXITED = _line_starts(r"SCENARIO\.PY EXITED")
+
+
+def _before_verdict(content: str, verdict: re.Pattern[str]) -> str:
+    found = [verdict.search(content), _EXITED.search(content) and _CRASH.search(content)]
+    starts = [match.start() for match in found if match]
+    return content[: min(starts)].rstrip() if starts else content
+
+
+def run_contents(trace: Trace, *, strict: bool) -> list[str]:
+    """Each step's content, cut where the harness takes over. `strict` also cuts what may be a verdict."""
+    contents = [step.content for step in trace.steps]
+    # From the end, back to the last words of an agent.
+    for number in reversed(range(len(contents))):
+        step = trace.steps[number]
+        graded = strict and step.agent.casefold() in _GRADERS
+        contents[number] = (
+            "" if graded else _before_verdict(contents[number], _POSSIBLE if strict else _CERTAIN)
+        )
+        if step.by_agent and contents[number].strip():
+            break
+    return contents

@@ -1,0 +1,109 @@
+"""The kinds that have one row for each agent step with a known label."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from annotator.export.rows.kind import (
+    MESSAGE,
+    MODES,
+    PLACE,
+    SHORTENED,
+    TEXT,
+    Column,
+    ExportRow,
+    ExportTrace,
+    RowKind,
+    said_by,
+)
+from annotator.export.rows.prompts import Prompts
+from annotator.export.rows.step_labels import StepLabels, Verdict
+
+#: A kind's own columns, the row's class and its length; or the reason that there is no row.
+_Shaped = tuple[dict[str, Any], str, int] | str
+
+
+def _build(shape: Callable[[Prompts, Verdict], _Shaped], case: ExportTrace) -> Iterator[ExportRow | str]:
+    prompts, labels = case.prompts(), StepLabels(case)
+    for number in range(len(case.trace.steps)):
+        verdict = case.objection(prompts, number) or labels.verdict(number)
+        if isinstance(verdict, str):
+            yield verdict
+        elif isinstance(shaped := shape(prompts, verdict), str):
+            yield shaped
+        else:
+            own, name, chars = shaped
+            values = {**case.place(number), **own, "modes": verdict.modes}
+            yield ExportRow(values, [name], chars, verdict.modes, verdict.reviews, verdict.faulty_only)
+
+
+def _classified(prompts: Prompts, verdict: Verdict) -> _Shaped:
+    text, shortened = prompts.up_to(verdict.step)
+    label = int(verdict.faulty)
+    return {"text": text, "label": label, "shortened": shortened}, str(label), len(text)
+
+
+def _answered(prompts: Prompts, verdict: Verdict) -> _Shaped:
+    answer = verdict.answer
+    text, shortened = prompts.up_to(verdict.step, reserve=prompts.answer_room)
+    values = {
+        "prompt": said_by("user", text),
+        "completion": said_by("assistant", answer),
+        "shortened": shortened,
+    }
+    return values, "faulty" if verdict.faulty else "clean", len(text) + len(answer)
+
+
+def _acted(prompts: Prompts, verdict: Verdict) -> _Shaped:
+    action = prompts.contents[verdict.step]
+    if not action.strip():
+        return "empty"
+    text, shortened = prompts.asking_for(verdict.step, reserve=len(action))
+    values = {
+        "prompt": said_by("user", text),
+        "completion": said_by("assistant", action),
+        "label": not verdict.faulty,
+        "shortened": shortened,
+    }
+    return values, "false" if verdict.faulty else "true", len(text) + len(action)
+
+
+STEP_CRITIC = RowKind(
+    task_category="text-classification",
+    columns=(
+        *PLACE,
+        TEXT,
+        Column("label", "int64", "1 if the step has a failure mode or is the root cause, 0 if it is clean"),
+        MODES,
+        SHORTENED,
+    ),
+    build=partial(_build, _classified),
+    classes={"1": "with label 1", "0": "with label 0"},
+)
+
+SFT = RowKind(
+    task_category="text-generation",
+    columns=(
+        *PLACE,
+        Column("prompt", MESSAGE, "The task and the steps up to the one to judge", is_list=True),
+        Column("completion", MESSAGE, "JSON with `faulty`, `modes`, `step` and `reason`", is_list=True),
+        MODES,
+        SHORTENED,
+    ),
+    build=partial(_build, _answered),
+    classes={"faulty": "faulty", "clean": "clean"},
+)
+
+UNPAIRED = RowKind(
+    task_category="text-generation",
+    columns=(
+        *PLACE,
+        Column("prompt", MESSAGE, "The task and the steps before this one", is_list=True),
+        Column("completion", MESSAGE, "What the agent did at this step", is_list=True),
+        Column("label", "bool", "True if the step is good (clean), false if it is faulty"),
+        MODES,
+        SHORTENED,
+    ),
+    build=partial(_build, _acted),
+    classes={"false": "faulty (false)", "true": "good (true)"},
+)

@@ -1,0 +1,48 @@
+"""Rows that say whether the run in progress will fail. They need no labels."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from annotator.export.rows.kind import PLACE, SHORTENED, TEXT, Column, ExportRow, ExportTrace, RowKind
+from annotator.model.reviews.review import Review
+from annotator.model.rules.consensus import Consensus
+
+
+def _wanted_modes(case: ExportTrace) -> dict[str, list[Review]]:
+    """The chosen modes that the trace has, each with the reviews that say so."""
+    consensus = Consensus(case.reviews, case.context.catalog, with_models=not case.in_test)
+    return {
+        mode: [each.review for each in consensus.voters(partial(consensus.trace_verdict, mode))]
+        for mode in case.context.filters.modes
+        if consensus.trace(mode)
+    }
+
+
+def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
+    steps, fails = len(case.trace.steps), case.trace.success is False
+    modes = _wanted_modes(case) if fails else {}
+    if case.trace.success is None:
+        yield from ["unknown_outcome"] * steps
+        return
+    if fails and case.context.filters.modes and not modes:
+        yield from ["other_modes"] * steps
+        return
+    voters = [review for reviews in modes.values() for review in reviews]
+    prompts = case.prompts(strict=True)
+    for number in range(steps):
+        if objection := case.objection(prompts, number):
+            yield objection
+            continue
+        text, shortened = prompts.up_to(number)
+        values = {**case.place(number), "text": text, "label": int(fails), "shortened": shortened}
+        yield ExportRow(values, [str(int(fails))], len(text), list(modes), voters)
+
+
+OUTCOME_CRITIC = RowKind(
+    task_category="text-classification",
+    columns=(*PLACE, TEXT, Column("label", "int64", "1 if this run fails, 0 if it succeeds"), SHORTENED),
+    build=_build,
+    classes={"1": "with label 1", "0": "with label 0"},
+    lacking="no agent step is in a run with a known outcome",
+    needs_reviews=False,
+)

@@ -1,0 +1,98 @@
+"""The consensus on each step of a trace, in the form that rows need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import methodcaller
+
+from annotator.export.rows.kind import ExportTrace
+from annotator.model.reviews.review import ASSISTED_BY, MODES, ROOT_CAUSE, Review
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.verdicts import Verdicts
+from annotator.model.text import to_json
+from annotator.model.traces.step_ranges import steps_in
+
+
+def _can_say_clean(verdicts: Verdicts) -> bool:
+    unmarked = min(verdicts.covered - verdicts.faulty_steps, default=None)
+    return bool(verdicts.covered) and (unmarked is None or verdicts.faulty(unmarked) is False)
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """What some reviews say of one step."""
+
+    step: int
+    faulty: bool
+    modes: list[str]
+    voters: Sequence[Verdicts]
+
+    @property
+    def reviews(self) -> list[Review]:
+        return [each.review for each in self.voters]
+
+    @property
+    def faulty_only(self) -> bool:
+        return not any(each.review.role == "adjudication" or _can_say_clean(each) for each in self.voters)
+
+    def _reasons(self, review: Review) -> list[str | None]:
+        labels = sorted(review.labels, key=lambda label: label.key)
+        reasons = [label.note for label in labels if label.mode in self.modes and self.step in label.steps]
+        if review.root_cause and review.root_cause.step == self.step:
+            reasons.append(review.root_cause.note)
+        rulings = sorted(review.rulings, key=lambda each: each.key)
+        return reasons + [
+            each.reason for each in rulings if each.step == self.step and each.question in (MODES, ROOT_CAUSE)
+        ]
+
+    @property
+    def reason(self) -> str | None:
+        """The words of the first reviewer, by name, who agrees and wrote any. None is ever made up."""
+        for each in sorted(self.voters, key=lambda each: each.review.annotator):
+            written = dict.fromkeys(filter(None, self._reasons(each.review)))
+            if written and each.faulty(self.step) == self.faulty:
+                return " ".join(written)
+        return None
+
+    @property
+    def answer(self) -> str:
+        """As a critic should write it. The modes of a faulty step are null if they are unknown."""
+        modes = self.modes or (None if self.faulty else [])
+        return to_json({"faulty": self.faulty, "modes": modes, "step": self.step, "reason": self.reason})
+
+
+class StepLabels:
+    def __init__(self, case: ExportTrace) -> None:
+        self._case = case
+        catalog, reviews = case.context.catalog, case.reviews
+        # Kept apart so that a row which people decided takes none of its modes from a model.
+        self.people = Consensus([each for each in reviews if each.kind == "human"], catalog)
+        self.models = Consensus([each for each in reviews if each.kind == "model"], catalog, with_models=True)
+        codes = {label.mode for review in reviews for label in catalog.current(review).labels}
+        #: The failure modes that any review has, anywhere.
+        self.marked = sorted(filter(catalog.is_fault, codes))
+        self._covered = {number for review in reviews for number in steps_in(review.covered)}
+
+    def deciding(self, number: int) -> Consensus:
+        return self.people if self.people.voters(methodcaller("faulty", number)) else self.models
+
+    def verdict(self, number: int) -> Verdict | str:
+        """The consensus on a step, or the reason that it cannot be used."""
+        consensus = self.deciding(number)
+        voters, faulty = consensus.voters(methodcaller("faulty", number)), consensus.faulty(number)
+        if faulty is None:
+            return "ties" if voters else "unknown" if number in self._covered else "unreviewed"
+        modes = [mode for mode in self.marked if faulty and consensus.step(mode, number)]
+        wanted = self._case.context.filters.modes
+        if faulty and wanted and set(modes).isdisjoint(wanted):
+            return "other_modes"
+        assisted = any(ASSISTED_BY in each.review.metadata for each in voters)
+        if self._case.in_test and (consensus is self.models or assisted):
+            return "model_labelled_in_test"
+        return Verdict(number, faulty, modes, voters)
+
+    def has_wanted_mode(self, number: int) -> bool:
+        """Whether the step passes `--mode`, for the rows that are not about its being faulty."""
+        if not self._case.context.filters.modes:
+            return True
+        verdict = self.verdict(number)
+        return isinstance(verdict, Verdict) and verdict.faulty

@@ -1,0 +1,1 @@
+"""From paths and bytes to text and JSON values."""

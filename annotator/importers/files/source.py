@@ -1,0 +1,224 @@
+"""One file of an import, as formats see it."""
+
+import gzip
+import posixpath
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import IO, Any, cast
+
+from annotator.importers.files import limits
+from annotator.importers.files.containers import Archive, Folder, Piped, Tree, check_expansion, repack_tar
+from annotator.importers.files.decoding import decode_stream, without_colour
+from annotator.importers.files.json_records import JsonRecord, json_records, split_lines
+from annotator.importers.items import Broken, Notice
+from annotator.model.errors import DataError
+
+#: What reading a file's bytes can raise.
+UNREADABLE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError, NotImplementedError)
+STANDARD_INPUT = Path("-")
+HEAD_CHARACTERS = 256_000
+SAMPLE_RECORDS = 5
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZIP_MAGIC = "PK\x03\x04"
+_TAR_MAGIC = "ustar\x00"
+_TAR_MAGIC_AT = 257
+# SQLite and its log, images, PDF and Parquet hold runs of text that could pass for a table or a transcript.
+_BINARY_MAGIC = (b"SQLite format 3\0", b"7\x7f\x06", b"\x89PNG", b"\xff\xd8\xff", b"%PDF-", b"PAR1\x15")
+_BINARY = "\0"
+_OPENS_JSON = re.compile(r"\s*[\[{]|[^\n]*\n\s*\{\"")
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key that puts run-2 before run-10."""
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(re.split(r"([0-9]{1,30})", name))]
+
+
+def without_extension(name: str) -> str:
+    return posixpath.splitext(re.sub(r"(?i)\.gz$", "", name))[0]
+
+
+class Source:
+    """A file, named relative to the imported folder. Encoding, line ends, colour and gzip are handled here.
+
+    `head`, `sample` and `first` are for detection: they are cached and report nothing. `records`, `lines`,
+    `text` and `document` stream the file afresh, and the faults that they step over go to `report`.
+    """
+
+    def __init__(self, tree: Tree, name: str, report: Callable[[Notice | Broken], None]) -> None:
+        self.tree = tree
+        self.name = name
+        self.report = report
+
+    @property
+    def path(self) -> str:
+        """The path to show in messages."""
+        return self.tree.where(self.name)
+
+    @property
+    def file_name(self) -> str:
+        """The last part of the name, in lower case and without ".gz"."""
+        return posixpath.basename(self.name).lower().removesuffix(".gz")
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.file_name).suffix
+
+    def warn(self, message: str, line: int | None = None) -> None:
+        self.report(Notice(message, line, self.path))
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text."""
+        return next(self._pieces(quiet=True), "")[:HEAD_CHARACTERS]
+
+    @cached_property
+    def opening(self) -> list[JsonRecord | Broken | Notice]:
+        """The first few JSON records with their faults; empty if the text does not start like JSON."""
+        if not _OPENS_JSON.match(self.head):
+            return []
+        return list(islice(json_records(self._pieces(quiet=True)), SAMPLE_RECORDS))
+
+    @cached_property
+    def sample(self) -> list[Any]:
+        """The values of the first few JSON records."""
+        return [record.value for record in self.opening if isinstance(record, JsonRecord)]
+
+    @cached_property
+    def first(self) -> dict[str, Any]:
+        """The first JSON object in the sample, or an empty one."""
+        return next((value for value in self.sample if isinstance(value, dict)), {})
+
+    def records(self) -> Iterator[JsonRecord]:
+        """The one document, the lines of JSON Lines, or the items of a top-level array."""
+        for found in json_records(self._pieces()):
+            if isinstance(found, JsonRecord):
+                yield found
+            else:
+                found.path = self.path
+                self.report(found)
+
+    def document(self) -> Any:
+        """The value of a file that holds one JSON object, or None if it is broken (which is reported)."""
+        records = list(islice(self.records(), 2))
+        if len(records) > 1:
+            raise DataError(f"{self.name} should hold one JSON object")
+        return records[0].value if records else None
+
+    def lines(self) -> Iterator[str]:
+        """The lines, without their ends."""
+        lines = split_lines(self._pieces())
+        last = next(lines)
+        for line in lines:
+            yield last
+            last = line
+        if last:
+            yield last
+
+    def text(self) -> str:
+        pieces, size = [], 0
+        for piece in self._pieces():
+            pieces.append(piece)
+            size += len(piece)
+            if size > limits.MAX_RECORD_CHARACTERS:
+                raise DataError(limits.RECORD_TOO_LONG)
+        return "".join(pieces)
+
+    def sibling(self, relative: str) -> "Source | None":
+        """The file at a path relative to this one's folder, if it exists inside what is being imported."""
+        name = self._beside(relative)
+        found = [] if name is None else [one for one in (name, f"{name}.gz") if self.tree.has(one)]
+        return Source(self.tree, found[0], self.report) if found else None
+
+    def siblings(self, folder: str = ".", *, deep: bool = False) -> list["Source"]:
+        """The other files in a folder given relative to this one's, in natural order."""
+        name = self._beside(folder)
+        names = [] if name is None else self.tree.names("" if name == "." else name, deep=deep)
+        others = sorted((one for one in names if one != self.name and self.tree.has(one)), key=natural_order)
+        return [Source(self.tree, one, self.report) for one in others]
+
+    @property
+    def is_zip(self) -> bool:
+        return self.head == _ZIP_MAGIC or self.suffix == ".zip"
+
+    @property
+    def is_archive(self) -> bool:
+        return self.is_zip or self.head == _TAR_MAGIC
+
+    @contextmanager
+    def archive(self) -> Iterator[Tree]:
+        size = self.tree.size(self.name)
+        with self.tree.open(self.name) as stream:
+            if self.is_zip:
+                yield Archive(stream, size, self.path)
+                return
+            with tempfile.TemporaryFile() as packed:
+                repack_tar(stream, size, packed)
+                yield Archive(packed, size, self.path)
+
+    @contextmanager
+    def members(self) -> Iterator[dict[str, "Source"]]:
+        """The files inside this one, which is an archive, by name and in natural order."""
+        with self.archive() as tree:
+            yield {name: Source(tree, name, self.report) for name in sorted(tree.names(), key=natural_order)}
+
+    def _beside(self, relative: str) -> str | None:
+        name = posixpath.normpath(posixpath.join(posixpath.dirname(self.name), relative.replace("\\", "/")))
+        return None if name.startswith("/") or name.split("/")[0] == ".." else name
+
+    def _pieces(self, *, quiet: bool = False) -> Iterator[str]:
+        def warn(message: str) -> None:
+            if not quiet:
+                self.warn(message.removeprefix(f"{self.path}: "))
+
+        with ExitStack() as stack:
+            stream = stack.enter_context(self.tree.open(self.name))
+            magic = stream.read(4)
+            stream.seek(0)
+            if magic == _ZIP_MAGIC.encode():
+                yield magic.decode()
+                return
+            if magic.startswith(_GZIP_MAGIC):
+                stream = cast("IO[bytes]", stack.enter_context(gzip.GzipFile(fileobj=stream)))
+            start = stream.read(_TAR_MAGIC_AT + 8)
+            if start.startswith(_BINARY_MAGIC):
+                if not quiet:
+                    raise DataError("it is not a text file")
+                yield _BINARY
+                return
+            if start[_TAR_MAGIC_AT:] in (b"ustar\x0000", b"ustar  \x00"):
+                yield _TAR_MAGIC
+                return
+            stream.seek(0)
+            size = self.tree.size(self.name)
+            for piece in without_colour(decode_stream(stream, self.path, warn)):
+                check_expansion(stream.tell(), size)
+                yield piece
+
+
+@contextmanager
+def named_file(path: Path, label: str | None = None, study: Path | None = None) -> Iterator[tuple[Tree, str]]:
+    """The tree and name of one file. A pipe or "-" is copied first, and called `label` in messages."""
+    if path != STANDARD_INPUT and not path.is_fifo():
+        yield Folder(path.parent, study), path.name
+        return
+    name = "stdin" if path == STANDARD_INPUT else path.name
+    with tempfile.TemporaryDirectory() as folder:
+        pipe = nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb")
+        with pipe as stream, Path(folder, name).open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield Piped(Path(folder), label or str(path)), name
+
+
+def unreadable(error: BaseException) -> str:
+    """The cause of one of the `UNREADABLE` errors."""
+    return getattr(error, "strerror", None) or f"damaged or cut off, so it cannot be unpacked ({error})"

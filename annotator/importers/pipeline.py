@@ -1,0 +1,206 @@
+"""From a path to items: finding the files, detecting their formats, and containing their failures."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotator.importers.contract import MALFORMED, Format, cause_of
+from annotator.importers.files.containers import Archive, Folder, Tree
+from annotator.importers.files.source import (
+    STANDARD_INPUT,
+    UNREADABLE,
+    Source,
+    named_file,
+    natural_order,
+    unreadable,
+    without_extension,
+)
+from annotator.importers.items import Broken, Item, Notice, RunItem
+from annotator.importers.labels.misplaced import other_command
+from annotator.importers.registry import all_formats, detect
+from annotator.importers.tables.rows import describe_keys, header, is_json
+from annotator.importers.validate import finish_traces
+from annotator.model.errors import DataError
+from annotator.model.text import counted, one_line
+
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_MAP_ADVICE = """say what they hold with --map, as in
+  a list of steps in each record:  --map steps=KEY --map agent=KEY --map content=KEY
+  one row per step:                --map trace=KEY --map agent=KEY --map content=KEY
+  one row per run, with no steps:  --map task_id=KEY --map success=KEY"""
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_FAILURES = (*UNREADABLE, *MALFORMED)
+_NAMES_SHOWN = 5
+_Plan = Format | Broken | Notice | None
+
+
+def default_collection(path: Path) -> str:
+    if path == STANDARD_INPUT:
+        return "stdin"
+    if path.is_dir():
+        return (path.name if path.name not in ("", "..") else path.resolve().name) or "main"
+    return without_extension(re.sub(r"(?i)\.tar\.gz$", ".tgz", path.name))
+
+
+def _failure(error: BaseException, path: str) -> Broken:
+    if isinstance(error, UNREADABLE):
+        return Broken(unreadable(error), path=path)
+    return Broken(cause_of(error).removeprefix(f"{path}: "), path=path)
+
+
+def _ignore(problem: Notice | Broken) -> None:
+    """Faults met during detection are met again, and reported, when the file is read."""
+
+
+def _guarded(source: Source, chosen: Format) -> Iterator[Item]:
+    try:
+        yield from chosen.read(source)
+    except _FAILURES as error:
+        yield _failure(error, source.path)
+
+
+def _read_file(tree: Tree, name: str, chosen: Format) -> Iterator[Item]:
+    problems: list[Notice | Broken] = []
+    source = Source(tree, name, problems.append)
+    found = False
+    for item in finish_traces(_guarded(source, chosen), chosen.name, without_extension(name)):
+        if isinstance(item, Notice | Broken):
+            item.path = item.path or source.path
+        else:
+            item.path = source.path
+        found = found or not isinstance(item, Notice)
+        yield from problems
+        problems.clear()
+        yield item
+    yield from problems
+    if not found and not any(isinstance(problem, Broken) for problem in problems):
+        yield Broken("no steps were found", path=source.path)
+
+
+def _json_fault(source: Source) -> Broken | None:
+    """Why a file that claims to be JSON holds none."""
+    if source.suffix not in _JSON_SUFFIXES or source.sample:
+        return None
+    for fault in source.opening:
+        if isinstance(fault, Broken):
+            return Broken(fault.message, fault.line, source.path)
+    return None
+
+
+def _unrecognised(source: Source) -> Broken:
+    if source.head.strip() in ("", "[]", "{}"):
+        return Broken("no steps were found: the file is empty", path=source.path)
+    if source.suffix in _TABLE_SUFFIXES or source.first:
+        keys = describe_keys(source.sample) if is_json(source) else ", ".join(header(source))
+        problem = f"no steps were found: it is in no known format. Its keys are: {one_line(keys, 2000)};"
+        return Broken(f"{problem} {_MAP_ADVICE}", path=source.path)
+    advice = "to see why a format does not fit, name it with --format"
+    return Broken(f"no steps were found: it is in no known format; {advice}", path=source.path)
+
+
+def _plan(source: Source, forced: Format | None, *, named: bool) -> _Plan:
+    """How to read a file. None is a file in no format, which may still be an archive."""
+    chosen = detect(source, [forced] if forced else all_formats().values())
+    if chosen or source.is_archive:
+        return chosen
+    if advice := other_command(source):
+        return Broken(advice, path=source.path) if named else Notice(f"skipped: {advice}", path=source.path)
+    if named:
+        return forced or _json_fault(source) or _unrecognised(source)
+    return _json_fault(source)
+
+
+def _read_archive(source: Source, forced: Format | None) -> Iterator[Item]:
+    try:
+        with source.archive() as tree:
+            if "[Content_Types].xml" in tree.names():
+                raise DataError("this is a spreadsheet's own format; save it as CSV")
+            yield from _read_tree(tree, source.path, forced)
+    except _FAILURES as error:
+        yield _failure(error, source.path)
+
+
+def _read_named(tree: Tree, name: str, forced: Format | None) -> Iterator[Item]:
+    source = Source(tree, name, _ignore)
+    try:
+        plan = _plan(source, forced, named=True)
+    except _FAILURES as error:
+        plan = _failure(error, source.path)
+    if plan is None:
+        yield from _read_archive(source, forced)
+    elif isinstance(plan, Broken | Notice):
+        yield plan
+    else:
+        del source  # Its sample may be a whole document.
+        yield from _read_file(tree, name, plan)
+
+
+def _survey(tree: Tree, forced: Format | None) -> tuple[dict[str, _Plan], list[str]]:
+    """The plan for each file that is not another's companion, and the archives to look into."""
+    plans: dict[str, _Plan] = {}
+    claimed: set[str] = set()
+    archives = []
+    for name in sorted(tree.names(), key=natural_order):
+        source = Source(tree, name, _ignore)
+        if not tree.has(name):
+            plans[name] = None
+            continue
+        try:
+            plans[name] = plan = _plan(source, forced, named=False)
+            if isinstance(plan, Format) and name not in claimed:
+                claimed.update(other.name for other in plan.companions(source) if other.name != name)
+            elif plan is None and source.suffix in _ARCHIVE_SUFFIXES and not isinstance(tree, Archive):
+                archives.append(name)
+        except _FAILURES as error:
+            plans[name] = _failure(error, source.path)
+    claimed.update(archives)
+    return {name: plan for name, plan in plans.items() if name not in claimed}, archives
+
+
+def _set_apart(items: Iterator[Item], name: str) -> Iterator[Item]:
+    """A table beside traces often sums up the same runs, which one collection would then count twice."""
+    for item in items:
+        if isinstance(item, RunItem):
+            item.run.collection = item.run.collection or without_extension(name)
+        yield item
+
+
+def _read_tree(tree: Tree, where: str, forced: Format | None) -> Iterator[Item]:
+    plans, archives = _survey(tree, forced)
+    has_traces = any(isinstance(plan, Format) and not plan.is_table for plan in plans.values())
+    for name, plan in plans.items():
+        if isinstance(plan, Format):
+            items = _read_file(tree, name, plan)
+            yield from _set_apart(items, name) if has_traces and plan.is_table else items
+        elif plan:
+            yield plan
+    for name in archives:
+        yield from _read_archive(Source(tree, name, _ignore), forced)
+    if skipped := [name for name, plan in plans.items() if plan is None]:
+        names = ", ".join(skipped[:_NAMES_SHOWN]) + (", ..." if len(skipped) > _NAMES_SHOWN else "")
+        why = f"not {forced.name}" if forced else "in no known format"
+        if not all(map(tree.has, skipped)):
+            why += ", unreadable or linked from outside"
+        yield Notice(f"skipped {counted(len(skipped), 'file')} {why}: {names}", path=where)
+    if not archives and not any(isinstance(plan, Format | Broken) for plan in plans.values()):
+        advice = "name one of its files to see why" if plans else "it is empty"
+        yield Broken(f"no steps were found: it holds no trace files; {advice}", path=where)
+
+
+def read_path(path: Path, forced: Format | None = None, study: Path | None = None) -> Iterator[Item]:
+    """Everything in a file, folder, archive or "-". Traces have their ids; faults come as items.
+
+    `study` is the file being imported into, which is never read.
+    """
+    try:
+        if study and os.path.realpath(path) == os.path.realpath(study):
+            yield Broken("it is the study that is being imported into; name the trace files", path=str(path))
+        elif path != STANDARD_INPUT and path.is_dir():
+            yield from _read_tree(Folder(path, study), str(path), forced)
+        else:
+            with named_file(path, study=study) as (tree, name):
+                yield from _read_named(tree, name, forced)
+    except OSError as error:
+        yield _failure(error, str(path))

@@ -1,0 +1,59 @@
+"""The messages inside what a tracing tool recorded as a call's input or output."""
+
+from typing import Any
+
+from annotator.importers.chat.message_shapes import is_any_message
+from annotator.importers.values import as_text, dig, first_of
+
+Message = dict[str, Any]
+_SYSTEM_KEYS = ("system", "instructions", "system_instruction")
+_PROMPT_KEYS = ("messages", "input", "contents", "prompt", "prompts")
+_REPLY_KEYS = ("generations", "choices", "candidates", "message", "messages", "output", "outputs")
+
+
+def messages_in(value: Any, keys: tuple[str, ...] = ("messages",)) -> list[Message]:
+    """The messages of a value that is one, lists them, or has them under one of these keys."""
+    if is_any_message(value):
+        return [value]
+    if isinstance(value, list):
+        match value:
+            case ["human" | "user" | "ai" | "assistant" | "system" as role, str(text)]:
+                return [{"role": role, "content": text}]
+        return [message for item in value for message in messages_in(item, keys)]
+    if isinstance(value, dict):
+        return next((found for key in keys if (found := messages_in(value.get(key), keys))), [])
+    return []
+
+
+def _said(role: str, value: Any) -> list[Message]:
+    if isinstance(value, dict) and len(value) == 1 and isinstance(only := next(iter(value.values())), str):
+        value = only
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):
+        value = "\n".join(value)
+    return [] if value in (None, "", {}) else [{"role": role, "content": value}]
+
+
+def without_blank_reasoning(messages: list[Message]) -> list[Message]:
+    """Reasoning items often hold nothing but an id or an encrypted blob."""
+    return [
+        one for one in messages if one.get("type") != "reasoning" or one.get("summary") or one.get("content")
+    ]
+
+
+def prompt_messages(value: Any) -> list[Message]:
+    """What a call was given, its system prompt first. What is not a message is taken as the user's."""
+    system = first_of(value, *_SYSTEM_KEYS)
+    asked = first_of(value, *_PROMPT_KEYS)
+    messages = messages_in(value, _PROMPT_KEYS) or _said("user", value if asked is None else asked)
+    return _said("system", system) + without_blank_reasoning(messages)
+
+
+def reply_messages(value: Any) -> list[Message]:
+    """What a call gave back. What is not a message is taken as the assistant's."""
+    if messages := messages_in(value, (*_REPLY_KEYS, "content")):
+        return without_blank_reasoning(messages)
+    completions = first_of(value, "generations", "choices")
+    if isinstance(completions, list):
+        flat = [one for item in completions for one in (item if isinstance(item, list) else [item])]
+        return _said("assistant", [as_text(dig(one, "text") or one) for one in flat])
+    return _said("assistant", value)

@@ -1,0 +1,1 @@
+"""CSV and JSON tables, and files described by a mapping."""

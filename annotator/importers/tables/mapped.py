@@ -1,0 +1,164 @@
+"""Any JSON or table, read through a mapping: a record per trace, a row per step, or a row per run."""
+
+from collections.abc import Iterator
+from typing import Any, cast, get_args
+
+from annotator.importers.chat.blocks import content_parts
+from annotator.importers.chat.messages import first_request
+from annotator.importers.contract import Fit, Format, read_each
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
+from annotator.importers.items import Broken, Item, TraceItem
+from annotator.importers.tables.mapping import FIELDS, RUN_FIELDS, STEP_FIELDS, TRACE_FIELDS, Mapping
+from annotator.importers.tables.outcomes import read_outcomes, selected_rows
+from annotator.importers.tables.rows import sample_rows
+from annotator.importers.tables.table import column_name
+from annotator.importers.values import as_id, as_list, as_object, as_text
+from annotator.model.errors import DataError
+from annotator.model.traces.trace import Part, Step, StepKind, Trace
+
+_WHOLE_TRACE = ("trace", *TRACE_FIELDS, *RUN_FIELDS)
+_SPOKEN = ("agent", "content")
+
+
+def _kind(mapping: Mapping, row: Any) -> StepKind | None:
+    """None for a word that is not one of our kinds, which stays in the metadata."""
+    word = column_name(as_text(mapping.value("kind", row)))
+    return cast("StepKind", word) if word in get_args(StepKind) else None
+
+
+def _step(mapping: Mapping, row: dict[str, Any], index: int, shared: tuple[str, ...]) -> Step:
+    if (agent := mapping.identifier("agent", row)) is None:
+        raise DataError(f"step {index} has no agent")
+    kind, to, content = _kind(mapping, row), mapping.value("to", row), mapping.value("content", row)
+    metadata = mapping.rest([*(name for name in STEP_FIELDS if kind or name != "kind"), *shared], row)
+    parts = content_parts(content, metadata) if isinstance(content, list) else []
+    return Step(
+        agent,
+        parts or [Part("text", as_text(content))],
+        kind or "message",
+        tuple(filter(None, map(as_id, to if isinstance(to, list) else [to]))),
+        locator=mapping.identifier("step", row) or str(index),
+        metadata=metadata,
+    )
+
+
+def _steps(mapping: Mapping, rows: list[Any], shared: tuple[str, ...] = ()) -> list[Step]:
+    rows = [as_object(row, "a step") for row in rows]
+    try:
+        numbers = [mapping.number("step", row) for row in rows]
+        if "step" in mapping.keys and None in numbers:
+            raise DataError("a step has no number")
+    except DataError:
+        if "step" in mapping.keys:
+            raise
+        numbers = [None]
+    if None not in numbers:
+        if not mapping.keys.keys() & {"step", "steps"} and len(set(numbers)) < len(numbers):
+            raise DataError("step numbers repeat; say which key tells the traces apart, with --map trace=KEY")
+        rows = [row for _, row in sorted(zip(numbers, rows, strict=True), key=lambda pair: pair[0] or 0)]
+    return [_step(mapping, row, index, shared) for index, row in enumerate(rows)]
+
+
+def _trace(mapping: Mapping, rows: list[Any], steps: list[Step], metadata: dict[str, Any]) -> TraceItem:
+    """Any of `rows` may state a field of the trace, but they must not disagree."""
+
+    def stated(name: str, read: Any = mapping.identifier) -> Any:
+        values = list(dict.fromkeys(value for row in rows if (value := read(name, row)) is not None))
+        if len(values) > 1:
+            advice = "if they are different traces, tell them apart with --map trace=KEY"
+            raise DataError(f"the rows of this trace differ in {name}; {advice}")
+        return values[0] if values else None
+
+    def constant(name: str) -> str | None:
+        return None if _varies(mapping, name, rows) else cast("str | None", stated(name))
+
+    name = stated("name") if "name" in mapping.keys or len(rows) == 1 else None
+    trace = Trace(
+        steps,
+        name=name or "",
+        source_id=stated("trace") or name,
+        task=stated("task") or first_request(steps),
+        task_id=stated("task_id"),
+        repeat=stated("repeat", mapping.number),
+        success=stated("success", mapping.flag),
+        no_answer=stated("no_answer", mapping.flag),
+        system=constant("system"),
+        model=constant("model"),
+        metadata=metadata,
+    )
+    return TraceItem(trace, collection=stated("collection"))
+
+
+def _varies(mapping: Mapping, name: str, rows: list[Any]) -> bool:
+    return len({mapping.identifier(name, row) for row in rows} - {None}) > 1
+
+
+def _record_per_trace(mapping: Mapping, records: list[JsonRecord]) -> Iterator[Item]:
+    rows = [record.value for record in records]
+    mapping.require(("steps", *_WHOLE_TRACE), rows)
+    # A step's key may be written from the step or from the record: `text` or `turns.text`.
+    prefix = mapping.keys.get("steps", "steps") + "."
+    inner = Mapping(
+        {name: mapping.keys[name].removeprefix(prefix) for name in STEP_FIELDS if name in mapping.keys}
+        | {"steps": ""}
+    )
+    lists = [found for row in rows if isinstance(found := mapping.value("steps", row), list)]
+    if lists:
+        inner.require(STEP_FIELDS, [step for found in lists for step in found], _SPOKEN)
+
+    def read(record: JsonRecord) -> Iterator[Item]:
+        row = as_object(record.value)
+        steps = _steps(inner, as_list(mapping.value("steps", row), "the steps"))
+        yield _trace(mapping, [row], steps, mapping.rest(("steps", *_WHOLE_TRACE), row))
+
+    return read_each(records, read)
+
+
+def _row_per_step(mapping: Mapping, records: list[JsonRecord]) -> Iterator[Item]:
+    mapping.require((*STEP_FIELDS, *_WHOLE_TRACE), [record.value for record in records], _SPOKEN)
+    names = ["trace", "name"] if "name" in mapping.keys else ["trace"]
+    keys = [name for name in (*names, "task_id") if any(mapping.has(name, one.value) for one in records)][:1]
+    groups: dict[tuple[str | None, ...], JsonRecord] = {}
+    for record in records:
+        key = tuple(mapping.identifier(name, record.value) for name in keys)
+        if None in key:
+            yield Broken(f"the row's {keys[0]} is empty, so it belongs to no trace", record.line)
+            continue
+        key += (mapping.identifier("repeat", record.value), mapping.identifier("collection", record.value))
+        groups.setdefault(key, JsonRecord([], record.line, len(groups))).value.append(record.value)
+
+    def read(group: JsonRecord) -> Iterator[Item]:
+        steady = [name for name in ("system", "model") if not _varies(mapping, name, group.value)]
+        steps = _steps(mapping, group.value, (*names, "task", *RUN_FIELDS, *steady))
+        yield _trace(mapping, group.value, steps, {})
+
+    yield from read_each(groups.values(), read)
+
+
+def _read(mapping: Mapping, source: Source) -> Iterator[Item]:
+    records = selected_rows(mapping, source)
+    rows = [record.value for record in records]
+    if not rows:
+        return iter(())
+    if "steps" in mapping.keys or any(isinstance(mapping.value("steps", row), list) for row in rows):
+        read = _record_per_trace
+    elif mapping.keys.keys() & set(STEP_FIELDS) or any(mapping.has("content", row) for row in rows):
+        read = _row_per_step
+    else:
+        read = read_outcomes
+    if "run" in mapping.keys and read is not read_outcomes:
+        raise DataError("--map run is for outcome tables; group steps with --map trace=KEY")
+    return read(mapping, records)
+
+
+def mapped_format(mapping: Mapping) -> Format:
+    """In a folder, it takes the files that have the mapped keys."""
+
+    def detect(source: Source) -> Fit:
+        rows = sample_rows(source, mapping.wanted())
+        named = [name for name in FIELDS if name in mapping.keys] or ["success", "content", "steps"]
+        fits = any(mapping.has(name, row) for name in named for row in rows)
+        return Fit.CERTAIN if fits else Fit.NO
+
+    return Format("mapped", "JSON or a table, through --map", detect, lambda source: _read(mapping, source))

@@ -1,0 +1,83 @@
+"""Files of any layout as rows: JSON records or the lines of a delimited table, with values found by key."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from annotator.importers.files.json_records import JsonRecord
+from annotator.importers.files.source import Source
+from annotator.importers.items import Broken
+from annotator.importers.tables.table import SourceTable, column_name, header_candidates
+from annotator.model.text import one_line
+
+ABSENT: Any = object()
+_KEYS_SHOWN = 40
+_DEPTH_SHOWN = 3
+_INDEX = re.compile(r"-?[0-9]{1,9}")
+
+
+def own_key(row: dict[str, Any], key: str) -> str | None:
+    """The row's spelling of a key, which may differ in case or spacing."""
+    if key in row:
+        return key
+    wanted = column_name(key)
+    return next((name for name in row if column_name(name) == wanted), None)
+
+
+def lookup(value: Any, key: str) -> Any:
+    """The value under a key such as `result.ok` or `turns.0.text`, or ABSENT. A key may itself hold dots."""
+    pieces = key.split(".")
+    for cut in range(len(pieces), 0, -1):
+        first, found = ".".join(pieces[:cut]), ABSENT
+        if isinstance(value, dict) and (name := own_key(value, first)) is not None:
+            found = value[name]
+        elif isinstance(value, list) and _INDEX.fullmatch(first) and -len(value) <= int(first) < len(value):
+            found = value[int(first)]
+        if found is not ABSENT:
+            return found if cut == len(pieces) or found is None else lookup(found, ".".join(pieces[cut:]))
+    return ABSENT
+
+
+def _dotted_keys(value: Any, depth: int) -> Iterator[str]:
+    for key, child in value.items() if isinstance(value, dict) else ():
+        if isinstance(child, dict) and child and depth > 1:
+            yield from (f"{key}.{inner}" for inner in _dotted_keys(child, depth - 1))
+        elif isinstance(child, list) and child and isinstance(child[0], dict):
+            yield f"{key} (a list of: {one_line(', '.join(child[0]))})"
+        else:
+            yield key
+
+
+def describe_keys(values: Iterable[Any]) -> str:
+    keys = list(dict.fromkeys(key for value in values for key in _dotted_keys(value, _DEPTH_SHOWN)))
+    shown = ", ".join(one_line(key, 250) for key in keys[:_KEYS_SHOWN])
+    return (shown or "none") + (", ..." if len(keys) > _KEYS_SHOWN else "")
+
+
+def is_json(source: Source) -> bool:
+    return any(isinstance(value, dict | list) for value in source.sample)
+
+
+def header(source: Source, wanted: Iterable[str] = ()) -> list[str]:
+    """The column names of the opening line that has most of those wanted, else of the widest."""
+    names = set(map(column_name, wanted))
+    lines = [[name for name in found if name] for _, _, found in header_candidates(source.head)]
+    return max(lines, key=lambda found: (len(names.intersection(found)), len(found)), default=[])
+
+
+def sample_rows(source: Source, wanted: Iterable[str] = ()) -> list[Any]:
+    """Enough of a file to tell which keys it has."""
+    return source.sample if is_json(source) else [dict.fromkeys(header(source, wanted))]
+
+
+def read_rows(source: Source, wanted: Iterable[str]) -> Iterator[JsonRecord]:
+    """`wanted` are keys that tell a table's header from a title. An empty cell is None."""
+    if is_json(source):
+        yield from source.records()
+        return
+    columns = header(source, wanted)
+    table = SourceTable(source.text(), source.path, columns)
+    for index, row in enumerate(table):
+        yield JsonRecord({name: row.cells.get(name) for name in columns}, row.line, index)
+    for line, message in table.faults:
+        source.report(Broken(message, line, source.path))

@@ -1,0 +1,227 @@
+"""The one reader of tables: CSV, TSV, JSON Lines or a JSON array, as people really save them.
+
+Every cell comes out as stripped text, whatever the format; `cells` turns it into values.
+"""
+
+import csv
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from annotator.importers.files.limits import MAX_RECORD_CHARACTERS
+from annotator.importers.files.source import STANDARD_INPUT, UNREADABLE, Source, named_file, unreadable
+from annotator.importers.tables.cells import unguarded
+from annotator.model.errors import DataError
+from annotator.model.text import counted, one_line, storable, to_json
+
+_HEADER_WITHIN = 50
+_LONGEST_HEADER = 50_000
+_FAULTS_SHOWN = 1000
+_LINES_SHOWN = 20
+_DELIMITERS = ",;\t|"
+_JSON_ARRAY = re.compile(r"\s*\[\s*(?=[{\]])")
+_JSON_LINES = re.compile(r'\s*\{\s*["}]')
+_ARRAY_GAP = re.compile(r"\s*,?\s*")
+# Numbers keep their spelling, so that the mode 1.10 is not read as 1.1.
+_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
+
+
+class TableRow(NamedTuple):
+    """`cells` has the non-empty cells by column name: lower case, with underscores between words."""
+
+    line: int
+    cells: dict[str, str]
+
+
+class Faults:
+    """What is wrong with a file, gathered so that it can all be mended in one go."""
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+        self._lines: dict[str, list[int]] = {}
+
+    def add(self, line: int, message: str) -> None:
+        self._lines.setdefault(message, []).append(line)
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        return iter(sorted((line, message) for message, lines in self._lines.items() for line in lines))
+
+    def raise_if_any(self) -> None:
+        if not self._lines:
+            return
+        total = sum(map(len, self._lines.values()))
+        report = [f"{self._where}: {counted(total, 'fault')}; nothing was imported"]
+        for message, lines in sorted(self._lines.items(), key=lambda item: item[1])[:_FAULTS_SHOWN]:
+            places = ", ".join(f"line {line}" for line in lines[:_LINES_SHOWN])
+            more = f" and {len(lines) - _LINES_SHOWN:,} more" if len(lines) > _LINES_SHOWN else ""
+            report.append(f"  {places}{more}: {message}")
+        if len(self._lines) > _FAULTS_SHOWN:
+            report.append(f"  and {len(self._lines) - _FAULTS_SHOWN:,} other kinds of fault")
+        raise DataError("\n".join(report))
+
+
+@lru_cache(maxsize=1024)
+def column_name(text: str) -> str:
+    return "_".join(re.findall(r"[^\s_\-\ufeff]+", text.casefold()))
+
+
+def _json_cell(value: Any) -> str:
+    if isinstance(value, str):
+        return storable(value.strip())
+    return "" if value is None else to_json(value)
+
+
+def _check_quotes(lines: list[str], delimiter: str) -> None:
+    """A quote left open swallows the rows after it, so a record of several lines must be well formed."""
+    spaces_after_quote = re.compile(f'" +(?={re.escape(delimiter)}|$)')
+    tidied = [spaces_after_quote.sub('"', line) for line in lines]
+    list(csv.reader(tidied, delimiter=delimiter, skipinitialspace=True, strict=True))
+
+
+def header_candidates(text: str) -> Iterator[tuple[int, str, list[str]]]:
+    """Each opening line as a header: its number, a delimiter, and the names that this gives."""
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    declared = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)
+    for number, line in enumerate(lines, 1):
+        for delimiter in (declared[1].strip('" ') if declared else "") + _DELIMITERS:
+            cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True), [])
+            yield number, delimiter, [column_name(cell) for cell in cells]
+
+
+class SourceTable:
+    """A table's rows. A row that cannot be read goes to `faults`, to which the caller adds its own.
+
+    The header is the first line that has the `required` columns. JSON has no header, so `columns` is only
+    complete once the rows have been read.
+    """
+
+    def __init__(self, text: str, where: str, required: Sequence[str]) -> None:
+        self.where = where
+        self.columns: set[str] = set()
+        self.faults = Faults(where)
+        self.text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        self._required = required
+
+    def __iter__(self) -> Iterator[TableRow]:
+        if start := _JSON_ARRAY.match(self.text):
+            return self._json_rows(self._array_items(start.end()))
+        if _JSON_LINES.match(self.text):
+            return self._json_rows(self._line_items())
+        return self._delimited_rows()
+
+    def _array_items(self, at: int) -> Iterator[tuple[int, Any]]:
+        text, line, counted_to = self.text, 1, 0
+        while text[at : at + 1] != "]":
+            line, counted_to = line + text.count("\n", counted_to, at), at
+            try:
+                item, at = _JSON.raw_decode(text, at)
+            except (json.JSONDecodeError, RecursionError) as error:
+                self._not_json(getattr(error, "lineno", line), error)
+                return
+            yield line, item
+            at = gap.end() if (gap := _ARRAY_GAP.match(text, at)) else at
+        if text[at + 1 :].strip():
+            self.faults.add(text.count("\n", 0, at) + 1, "there is more text after the array ends")
+
+    def _line_items(self) -> Iterator[tuple[int, Any]]:
+        for line, text in enumerate(self.text.split("\n"), 1):
+            if text := text.lstrip("\ufeff").strip():
+                try:
+                    yield line, _JSON.decode(text)
+                except (json.JSONDecodeError, RecursionError) as error:
+                    self._not_json(line, error)
+
+    def _not_json(self, line: int, error: Exception) -> None:
+        self.faults.add(line, f"not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
+
+    def _json_rows(self, items: Iterator[tuple[int, Any]]) -> Iterator[TableRow]:
+        for line, item in items:
+            if not isinstance(item, dict):
+                self.faults.add(line, "a row must be a JSON object")
+                continue
+            cells = {column_name(key): _json_cell(value) for key, value in item.items()}
+            self.columns.update(cells)
+            if len(cells) < len(item):
+                self.faults.add(line, "two keys differ only in case or spacing")
+            elif filled := {name: cell for name, cell in cells.items() if cell}:
+                yield TableRow(line, filled)
+
+    def _find_header(self) -> tuple[int, str, list[str]]:
+        """The header's line number, its delimiter and its names. Titles and `sep=` lines come before it."""
+        closest: list[str] = []
+        missing = list(self._required)
+        for number, delimiter, names in header_candidates(self.text):
+            absent = [name for name in self._required if name not in names]
+            if any(names) and not absent:
+                return number, delimiter, names
+            if len(absent) < len(missing):
+                closest, missing = names, absent
+        found = f"; the closest line has: {one_line(', '.join(closest))}" if closest else ""
+        raise DataError(
+            f"{self.where}: no header with the columns {', '.join(self._required)} in the first"
+            f" {_HEADER_WITHIN} lines (missing: {', '.join(missing)}){found}"
+        )
+
+    def _delimited_rows(self) -> Iterator[TableRow]:
+        if not self.text.strip():
+            raise DataError(f"{self.where}: the file is empty")
+        csv.field_size_limit(MAX_RECORD_CHARACTERS)
+        # The blank line at the end makes a quote left open on the last row span two lines, like any other.
+        lines = [*self.text.split("\n"), ""]
+        header_line, delimiter, names = self._find_header()
+        while not names[-1]:
+            names.pop()
+        for name in names:
+            if name in self.columns:
+                raise DataError(f"{self.where}, line {header_line}: there are two columns called {name!r}")
+            self.columns.update([name] if name else [])
+        body = (line + "\n" for line in lines[header_line:])
+        reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
+        end = header_line
+        for record in reader:
+            line, end = end + 1, header_line + reader.line_num
+            try:
+                if end > line:
+                    _check_quotes(lines[line - 1 : end], delimiter)
+            except csv.Error:
+                self.faults.add(line, 'a quote (") opens here and is not closed at the end of its cell')
+                continue
+            cells = {
+                name: unguarded(text).strip() if text[0] == "'" else text
+                for name, cell in zip(names, record, strict=False)
+                if name and (text := cell.strip())
+            }
+            if len(record) > len(names) and "".join(record[len(names) :]).strip():
+                self.faults.add(
+                    line, f"more cells than the header has columns; quote any cell that holds {delimiter!r}"
+                )
+            # Files that were joined end to end repeat their header.
+            elif cells and not all(column_name(cell[:100]) == name for name, cell in cells.items()):
+                yield TableRow(line, cells)
+
+
+def _table_text(source: Source) -> str:
+    if not source.is_archive:
+        return source.text()
+    with source.members() as members:
+        if "[Content_Types].xml" in members or "mimetype" in members:
+            raise DataError("this is a spreadsheet's own format; save it as CSV")
+        if len(members) != 1:
+            raise DataError(f"the archive holds {counted(len(members), 'file')}; unpack it and name one")
+        return members.popitem()[1].text()
+
+
+def read_table(path: Path | str, required: Sequence[str], warn: Callable[[str], None]) -> SourceTable:
+    """The table in a file, plain or compressed, or on standard input if the path is "-"."""
+    where = "standard input" if Path(path) == STANDARD_INPUT else str(path)
+    try:
+        with named_file(Path(path), where) as (tree, name):
+            text = _table_text(Source(tree, name, lambda fault: warn(f"{where}: {fault.message}")))
+    except UNREADABLE as error:
+        raise DataError(f"{where}: {unreadable(error)}") from error
+    except DataError as error:
+        raise DataError(f"{where}: {str(error).removeprefix(f'{where}: ')}") from error
+    return SourceTable(text, where, required)

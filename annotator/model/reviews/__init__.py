@@ -1,0 +1,1 @@
+"""Reviews, their marks, and the history that they are made of."""

@@ -1,0 +1,1 @@
+"""What reviews say when taken together."""

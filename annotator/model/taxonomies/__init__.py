@@ -1,0 +1,1 @@
+"""Taxonomies, their versions, and the catalog of those in a study."""

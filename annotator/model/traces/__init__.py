@@ -1,0 +1,1 @@
+"""Traces, their steps and runs, and which of them are one task."""

@@ -1,0 +1,87 @@
+"""Places worth a look, found without a model. A hint is never a label."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+from rapidfuzz import fuzz, process
+
+from annotator.model.traces.trace import Step, Trace
+
+_ALIKE = 92
+_SHORTEST = 40
+# Bounds on the work for one step, so that hints keep up with the keys on any trace.
+_COMPARED_CHARACTERS = 2_000
+_EARLIER_TURNS = 100
+
+_ERROR = re.compile(
+    r"""\A[\s\[<*]{0,3}(?:error|exception|fatal|failed)\b
+    | \A\w{1,40}(?:Error|Exception)\b
+    | Traceback\ \(most\ recent\ call\ last\)
+    | \bexit\ ?code:?\ (?!0\b)-?\d
+    | ["'](?:errors?|exception)["']:\ ?(?!\ |null|none|false|0|""|''|\[\]|\{\})
+    | ["'](?:ok|success)["']:\ ?false
+    | ["']status["']:\ ?["'](?:error|fail)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """`earlier` is the step that a repeat resembles."""
+
+    kind: Literal["repeat", "error"]
+    earlier: int | None = None
+
+
+def reports_an_error(step: Step) -> bool:
+    """Whether a tool result reads like an error although the source does not flag it as one."""
+    results = (part for part in step.parts if part.type == "tool_result" or step.kind == "tool_result")
+    return any(not part.is_error and _ERROR.search(part.text[:_COMPARED_CHARACTERS]) for part in results)
+
+
+class Hints:
+    """A trace's hints, worked out for a step when it is first asked about."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._steps = trace.steps
+        self._turns: dict[str, list[int]] = defaultdict(list)
+        for number, step in enumerate(trace.steps):
+            if step.by_agent:
+                self._turns[step.agent].append(number)
+        self._said: dict[int, tuple[str, str]] = {}
+        self._found: dict[int, Hint | None] = {}
+
+    def _saying(self, number: int) -> tuple[str, str]:
+        """A step's tool calls, and its words with the middle of a long text left out."""
+        if number not in self._said:
+            parts, half = self._steps[number].parts, _COMPARED_CHARACTERS // 2
+            calls = "\n".join(part.readable for part in parts if part.type == "tool_call")
+            text = "\n".join(part.text for part in parts if part.type in ("text", "reasoning"))
+            text = text if len(text) <= 2 * half else text[:half] + text[-half:]
+            self._said[number] = (calls, " ".join(text.casefold().split()))
+        return self._said[number]
+
+    def _repeated(self, number: int) -> int | None:
+        turns = self._turns[self._steps[number].agent]
+        place = bisect_left(turns, number)
+        earlier = turns[max(place - _EARLIER_TURNS, 0) : place][::-1]
+        calls, words = self._saying(number)
+        # Two calls that differ in one id are different work, however alike they look.
+        if calls:
+            return next((other for other in earlier if self._saying(other)[0] == calls), None)
+        if len(words) < _SHORTEST:
+            return None
+        choices = {other: self._saying(other)[1] for other in earlier}
+        match = process.extractOne(words, choices, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+        return match[2] if match else None
+
+    def at(self, number: int) -> Hint | None:
+        if number not in self._found:
+            step = self._steps[number]
+            earlier = self._repeated(number) if step.by_agent else None
+            error = Hint("error") if reports_an_error(step) else None
+            self._found[number] = error if earlier is None else Hint("repeat", earlier)
+        return self._found[number]

@@ -1,0 +1,142 @@
+"""Reading the native form. schemas/trace.schema.json is `json_schema()`, written out."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, ValidationError
+
+from annotator.model.errors import DataError
+from annotator.model.traces.trace import (
+    Mechanism,
+    Part,
+    PartType,
+    RecordedIntervention,
+    Step,
+    StepKind,
+    Trace,
+)
+
+_Count = Annotated[int, Field(ge=0, lt=2**63)]
+# Data frames write an unknown value as NaN or as an empty string.
+_BLANK_IS_NULL = BeforeValidator(lambda value: None if value == "" or value != value else value)
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Open(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    metadata: dict[str, Any] | None = Field(None, description="Anything else. Unknown keys are added to it.")
+
+    def all_metadata(self) -> dict[str, Any]:
+        merged = dict(self.metadata) if self.metadata else {}
+        for key, value in (self.__pydantic_extra__ or {}).items():
+            while key in merged:
+                key += "_"
+            merged[key] = value
+        return merged
+
+
+class NativePart(_Closed):
+    type: PartType
+    text: str = Field(description="For a tool call, its arguments.")
+    name: str | None = Field(None, description="The tool's name.")
+    call_id: str | None = None
+    is_error: bool | None = None
+
+
+class NativeIntervention(_Closed):
+    mechanism: Mechanism
+    score: Annotated[FiniteFloat | None, _BLANK_IS_NULL] = Field(None, description="The critic's score.")
+    feedback: str | None = None
+    rolled_back: str | None = Field(None, description="The action that was withdrawn.")
+
+
+class NativeStep(_Open):
+    agent: str = Field(min_length=1)
+    content: str
+    to: list[str] | str | None = Field(None, description="The recipients.")
+    kind: StepKind = "message"
+    parts: list[NativePart] | None = Field(None, description="The content, cut into typed pieces.")
+    parent: _Count | None = Field(None, description="The earlier step that started this step's subagent.")
+    locator: str | int | None = Field(None, description="The source's own address for the step.")
+    intervention: NativeIntervention | None = None
+
+
+class NativeTrace(_Open):
+    """One recorded execution."""
+
+    steps: list[NativeStep] = Field(json_schema_extra={"minItems": 1})
+    name: str | int | None = None
+    source_id: str | int | None = Field(None, description="The source's own id. If absent, `name` is.")
+    task: str | None = None
+    task_id: Annotated[str | int | None, _BLANK_IS_NULL] = None
+    repeat: Annotated[Annotated[int, Field(gt=-(2**63), lt=2**63)] | None, _BLANK_IS_NULL] = None
+    success: Annotated[bool | None, _BLANK_IS_NULL] = None
+    no_answer: Annotated[bool | None, _BLANK_IS_NULL] = Field(
+        None, description="Whether the run ended without giving an answer."
+    )
+    system: str | None = None
+    model: str | None = None
+    format: str | None = None
+
+
+def _text(value: str | int | None) -> str | None:
+    return None if value is None else str(value)
+
+
+def _step(number: int, native: NativeStep) -> Step:
+    if native.parts is None:
+        parts = [Part("text", native.content)]
+    else:
+        parts = [Part(part.type, part.text, part.name, part.call_id, part.is_error) for part in native.parts]
+    to, intervention = native.to, native.intervention
+    step = Step(
+        native.agent,
+        parts,
+        native.kind,
+        () if not to else (to,) if isinstance(to, str) else tuple(to),
+        native.parent,
+        _text(native.locator),
+        RecordedIntervention(**dict(intervention)) if intervention else None,
+        native.all_metadata(),
+    )
+    if native.parts is not None and step.content != native.content:
+        raise DataError(f"steps.{number}: content and parts differ; correct one, or remove parts")
+    return step
+
+
+def from_native(value: dict[str, Any]) -> Trace:
+    try:
+        native = NativeTrace.model_validate(value)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise DataError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from error
+    extra = native.model_extra or {}
+    if "source_id" in value:
+        # Our own output: its id is worked out again.
+        extra.pop("id", None)
+        source_id = native.source_id
+    elif native.name is None and isinstance(extra.get("id"), str | int):
+        source_id = extra.pop("id")
+    else:
+        source_id = native.name
+    return Trace(
+        [_step(number, step) for number, step in enumerate(native.steps)],
+        name=_text(native.name) or "",
+        source_id=_text(source_id),
+        task=native.task,
+        task_id=_text(native.task_id),
+        repeat=native.repeat,
+        success=native.success,
+        no_answer=native.no_answer,
+        system=native.system,
+        model=native.model,
+        format=native.format,
+        metadata=native.all_metadata(),
+    )
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **NativeTrace.model_json_schema()}

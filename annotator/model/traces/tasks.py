@@ -1,0 +1,48 @@
+"""Which traces are runs of one task."""
+
+import hashlib
+import unicodedata
+from collections.abc import Iterable
+
+from annotator.store.traces.tasks import TraceTask
+
+
+def _keys(task: TraceTask) -> list[str]:
+    # "id" sorts before "text", so a group is named by an id if it has one, and a new wording cannot move it.
+    keys = [f"id {task_id}" for task_id in task.ids]
+    if text := " ".join(unicodedata.normalize("NFKC", task.text).casefold().split()):
+        keys.append(f"text {hashlib.sha256(text.encode()).hexdigest()[:32]}")
+    return keys or [f"trace {task.trace}"]
+
+
+class TaskGroups:
+    """Traces that share a task id or text, directly or through others.
+
+    Published splits are hashes of the groups' names: never change how a group is named.
+    """
+
+    def __init__(self, tasks: Iterable[TraceTask]) -> None:
+        self._parents: dict[str, str] = {}
+        self._key_of: dict[str, str] = {}
+        #: The number of steps in each trace.
+        self.steps: dict[str, int] = {}
+        for task in tasks:
+            roots = [self._root(key) for key in _keys(task)]
+            self._key_of[task.trace] = least = min(roots)
+            self._parents.update(dict.fromkeys(roots, least))
+            self.steps[task.trace] = task.steps
+
+    def _root(self, key: str) -> str:
+        parents = self._parents
+        while (parent := parents.get(key, key)) != key:
+            parents[key] = parents[parent]
+            key = parents[key]
+        return key
+
+    def group(self, trace: str) -> str:
+        return self._root(self._key_of[trace])
+
+    def sharing_a_task(self, traces: Iterable[str]) -> set[str]:
+        """These traces and every other run of their tasks."""
+        groups = set(map(self.group, traces))
+        return {trace for trace in self._key_of if self.group(trace) in groups}

@@ -1,0 +1,107 @@
+"""Gathering a study's disagreements."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+from annotator.model.reviews.review import INTERVENTION, ROOT_CAUSE, WHOLE_TRACE, Review, Ruling
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.disagreements import Disagreement, find_disagreements
+from annotator.model.rules.verdicts import Verdicts
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.step_ranges import range_text
+from annotator.model.traces.trace import TraceSummary
+from annotator.store.database import Database
+from annotator.store.reviews.reviews import load_reviews, reviewed_traces
+from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.runs import require_collection
+
+_BATCH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class DisputeCase:
+    """A disagreement, with its trace's reviews by people (by name) and adjudications (newest first)."""
+
+    disagreement: Disagreement
+    summary: TraceSummary
+    people: list[Verdicts]
+    adjudications: list[Review]
+
+    @property
+    def settled_by(self) -> Review | None:
+        return next((each for each in self.adjudications if self.disagreement.is_settled_in(each)), None)
+
+    @property
+    def decision(self) -> Ruling | None:
+        review = self.settled_by or next(iter(self.adjudications), None)
+        return self.disagreement.ruling_in(review) if review else None
+
+
+def _detailed(text: str, *details: str | None) -> str:
+    return " · ".join(filter(None, (text, *details)))
+
+
+def position(disagreement: Disagreement, verdicts: Verdicts) -> list[str]:
+    """What one review says on a disagreement, a line for each mark. Empty if it says nothing either way."""
+    review = verdicts.review
+    if disagreement.question == ROOT_CAUSE:
+        if cause := review.root_cause:
+            return [_detailed(f"step {cause.step}", cause.agent and f"blames {cause.agent}", cause.note)]
+        return ["no root cause"] if any(verdicts.faulty(step) is False for step in disagreement.steps) else []
+    if disagreement.question == INTERVENTION:
+        judged = (each for each in review.interventions if each.step in disagreement.steps)
+        return [_detailed(f"{each.mechanism}, {each.outcome or 'proposed'}", each.note) for each in judged]
+    whole = disagreement.question == WHOLE_TRACE
+    labels = [
+        label
+        for label in review.labels
+        if (
+            label.mode in disagreement.modes if whole else not set(label.steps).isdisjoint(disagreement.steps)
+        )
+    ]
+    lines = [
+        _detailed(
+            f"{label.mode} on {range_text(label.step, label.last_step)}",
+            label.severity,
+            label.agent and f"blames {label.agent}",
+            label.note,
+        )
+        for label in sorted(labels, key=lambda label: (label.step or 0, label.mode))
+    ]
+    if whole:
+        lines = (
+            lines or {True: ["present"], False: ["absent"], None: []}[verdicts.trace(disagreement.modes[0])]
+        )
+    elif not lines and not verdicts.covered.isdisjoint(disagreement.steps):
+        lines = ["clean"]
+    notes = [note.text for note in review.notes if note.step in (disagreement.steps or (None,))]
+    return lines + [f"note: {text}" for text in notes] if lines else []
+
+
+def study_cases(
+    db: Database,
+    catalog: Catalog,
+    *,
+    collection: str | None = None,
+    annotators: Collection[str] | None = None,
+    mode: str | None = None,
+) -> Iterator[DisputeCase]:
+    """Every disagreement among people, settled or not, trace by trace in the order of import."""
+    if collection is not None:
+        require_collection(db, collection)
+    reviewed = set(reviewed_traces(db))
+    summaries = (each for each in iter_traces(db, TraceFilter(collection=collection)) if each.id in reviewed)
+    while batch := list(islice(summaries, _BATCH)):
+        reviews = load_reviews(db, traces=[summary.id for summary in batch], status="complete")
+        by_trace = {trace: list(group) for trace, group in groupby(reviews, lambda review: review.trace)}
+        for summary in batch:
+            consensus = Consensus(by_trace.get(summary.id, ()), catalog)
+            people = [
+                each for each in consensus.people if not annotators or each.review.annotator in annotators
+            ]
+            people.sort(key=lambda each: each.review.annotator)
+            adjudications = [each.review for each in consensus.adjudications]
+            for disagreement in find_disagreements(summary.id, people) if len(people) > 1 else ():
+                if mode is None or mode in disagreement.modes:
+                    yield DisputeCase(disagreement, summary, people, adjudications)

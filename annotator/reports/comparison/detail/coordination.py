@@ -1,0 +1,143 @@
+"""Solo against cooperating agents: the coordination gap, overall and by difficulty."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from fractions import Fraction
+from statistics import fmean
+from typing import Any
+
+from annotator.model.traces.pairing import RunPair
+from annotator.model.traces.trace import Run
+from annotator.stats import coordination
+from annotator.stats.paired import measure_effect
+from annotator.store.database import Database
+from annotator.store.reviews.rounds import metadata_values
+from annotator.store.traces.run_details import trace_models
+from annotator.store.traces.runs import load_runs
+
+#: With fewer tasks than buckets, the curves are anecdotes.
+FEWEST_TASKS = coordination.BUCKETS
+_SETTINGS = {"solo": "solo"} | dict.fromkeys(("coop", "co-op", "cooperative"), "coop")
+_Setting = Callable[[Run], str | None]
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Success rates, and solo minus cooperating."""
+
+    pairs: int
+    solo: float
+    coop: float
+    gap: float
+    interval: tuple[float, float] | None
+
+
+def _by_task(pairs: list[RunPair]) -> list[list[RunPair]]:
+    tasks: dict[str, list[RunPair]] = defaultdict(list)
+    for pair in pairs:
+        tasks[pair.task_id].append(pair)
+    return list(tasks.values())
+
+
+def _rates(units: list[list[RunPair]]) -> tuple[float, float, float]:
+    """Solo, cooperating and the gap, each unit counting once. The treatment is the solo run."""
+    solo = fmean(fmean(bool(pair.treatment.success) for pair in own) for own in units)
+    coop = fmean(fmean(bool(pair.baseline.success) for pair in own) for own in units)
+    return solo, coop, solo - coop
+
+
+def _overall_gap(pairs: list[RunPair]) -> Gap:
+    return Gap(len(pairs), *_rates(_by_task(pairs)), measure_effect(pairs).interval)
+
+
+def _bucket_gap(pairs: list[RunPair]) -> Gap:
+    """Pairs weigh the same: how many of a task's pairs share a bucket depends on their own outcomes."""
+    tasks = _by_task(pairs)
+    if len(tasks) == len(pairs):
+        return _overall_gap(pairs)
+    gaps = [[bool(pair.treatment.success) - bool(pair.baseline.success) for pair in own] for own in tasks]
+    return Gap(len(pairs), *_rates([pairs]), coordination.pooled_interval(gaps))
+
+
+@dataclass(frozen=True, slots=True)
+class Coordination:
+    """`rated_tasks` have a difficulty. `by_bucket` is empty if they are too few or all equally hard."""
+
+    solo_arm: str
+    overall: Gap
+    rated_tasks: int
+    by_bucket: dict[int, Gap]
+
+    @property
+    def retention(self) -> float | None:
+        return coordination.retention(
+            {bucket: gap.solo for bucket, gap in self.by_bucket.items()},
+            {bucket: gap.coop for bucket, gap in self.by_bucket.items()},
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        rows = [{"difficulty": span(bucket), **asdict(gap)} for bucket, gap in self.by_bucket.items()]
+        overall = {"solo_arm": self.solo_arm, **asdict(self.overall)}
+        return overall | {"by_difficulty": rows, "retention": self.retention}
+
+
+def span(bucket: int) -> tuple[float, float]:
+    return bucket / coordination.BUCKETS, (bucket + 1) / coordination.BUCKETS
+
+
+def _column(run: Run, name: str) -> Any:
+    return next((value for key, value in run.metadata.items() if key.strip().casefold() == name), None)
+
+
+def setting_reader(db: Database) -> _Setting:
+    """Says whether a run is "solo" or "coop", from its own `setting` or its trace's."""
+    of_trace = metadata_values(db, "setting")
+
+    def setting(run: Run) -> str | None:
+        stated = _column(run, "setting") or of_trace.get(run.trace or "")
+        return _SETTINGS.get(str(stated).strip().casefold())
+
+    return setting
+
+
+def _difficulties(db: Database, pairs: list[RunPair], setting: _Setting) -> list[tuple[RunPair, Fraction]]:
+    """From the study's other solo runs. A pair's own would put its luck into its bucket, and so its gap."""
+    tasks: dict[str | None, dict[str, Run]] = {pair.task_id: {} for pair in pairs}
+    for run in load_runs(db):
+        if run.task_id in tasks and run.success is not None and setting(run) == "solo":
+            tasks[run.task_id][run.trace or run.id] = run
+    models = trace_models(db, (run.trace for own in tasks.values() for run in own.values() if run.trace))
+    outcomes = {
+        task: {
+            key: (str(models.get(key) or _column(run, "model")), bool(run.success))
+            for key, run in own.items()
+        }
+        for task, own in tasks.items()
+    }
+    rated = []
+    for pair in pairs:
+        own_key = pair.treatment.trace or pair.treatment.id
+        others = (outcome for key, outcome in outcomes[pair.task_id].items() if key != own_key)
+        if (difficulty := coordination.difficulty(others)) is not None:
+            rated.append((pair, difficulty))
+    return rated
+
+
+def measure_coordination(db: Database, pairs: list[RunPair], setting: _Setting) -> Coordination | None:
+    """None unless one arm is all solo and the other all cooperating."""
+    arms = {(setting(pair.baseline), setting(pair.treatment)) for pair in pairs}
+    if arms == {("solo", "coop")}:
+        solo_arm, pairs = "baseline", [RunPair(pair.task_id, pair.treatment, pair.baseline) for pair in pairs]
+    elif arms == {("coop", "solo")}:
+        solo_arm = "treatment"
+    else:
+        return None
+    rated = _difficulties(db, pairs, setting)
+    members: dict[int, list[RunPair]] = defaultdict(list)
+    for (pair, _), bucket in zip(rated, coordination.buckets([each for _, each in rated]), strict=True):
+        members[bucket].append(pair)
+    tasks = len({pair.task_id for pair, _ in rated})
+    enough = tasks >= FEWEST_TASKS and len(members) > 1
+    by_bucket = {bucket: _bucket_gap(members[bucket]) for bucket in sorted(members) if enough}
+    return Coordination(solo_arm, _overall_gap(pairs), tasks, by_bucket)

@@ -1,0 +1,112 @@
+"""Pairs in groups, and the groups that a metadata field makes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from annotator.model.errors import DataError
+from annotator.model.text import one_line, to_json
+from annotator.model.traces.pairing import RunPair
+from annotator.model.traces.trace import Run
+from annotator.stats.paired import Cells, Effect, measure_effect
+from annotator.store.database import Database
+from annotator.store.traces.run_details import trace_fields
+
+_FIELDS_SHOWN = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Subgroup:
+    """`value` is what its pairs have in common; None if they lack the field."""
+
+    value: str | None
+    pairs: int
+    cells: Cells
+    effect: Effect
+
+    @classmethod
+    def of(cls, value: str | None, pairs: list[RunPair]) -> "Subgroup":
+        return cls(value, len(pairs), Cells.of(pairs), measure_effect(pairs))
+
+    def as_json(self, *, verdict: bool = False) -> dict[str, Any]:
+        figures = {"net_effect": self.effect.net_effect, "interval": self.effect.interval}
+        judged = {"verdict": self.effect.verdict} if verdict else {}
+        return {"value": self.value, "pairs": self.pairs, **asdict(self.cells), **figures, **judged}
+
+
+def _leaves(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, f"{prefix}{key}.")
+        elif value is not None and value != "":
+            yield prefix + key, value
+
+
+def _text(value: Any) -> str:
+    """A table holds text where JSON holds numbers and flags, and both should make one group."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = value.strip() if isinstance(value, str) else to_json(value)
+    return text.casefold() if text.casefold() in ("true", "false") else text
+
+
+class _Picker:
+    """Keeps the wanted fields, in any letter case, and notes the names of all that it has seen."""
+
+    def __init__(self, wanted: Sequence[str]) -> None:
+        self.wanted = {name.casefold() for name in wanted}
+        self.known: dict[str, str] = {}
+
+    def pick(self, fields: dict[str, Any]) -> dict[str, str]:
+        picked = {}
+        for name, value in _leaves(fields):
+            self.known.setdefault(key := name.casefold(), name)
+            if key in self.wanted:
+                picked[key] = _text(value)
+        return picked
+
+    def require(self, name: str) -> None:
+        if name.casefold() in self.known:
+            return
+        close = get_close_matches(name.casefold(), self.known)
+        others = sorted(self.known.keys() - close, key=lambda key: (key.count("."), key))
+        shown = ", ".join(one_line(self.known[key], 60) for key in [*close, *others][:_FIELDS_SHOWN])
+        more = f" and {len(self.known) - _FIELDS_SHOWN} more" if len(self.known) > _FIELDS_SHOWN else ""
+        raise DataError(f"--by {name}: no paired run has this field; they have: {shown}{more}")
+
+
+def _shared(baseline: str | None, treatment: str | None) -> str | None:
+    if baseline and treatment and baseline != treatment:
+        return f"{baseline} → {treatment}"
+    return baseline or treatment or None
+
+
+def _natural(value: str | None) -> tuple[int, int, str]:
+    if value is None:
+        return 2, 0, ""
+    return (0, len(value), value) if value.isdecimal() else (1, 0, value)
+
+
+def breakdowns(db: Database, pairs: list[RunPair], fields: Sequence[str]) -> dict[str, list[Subgroup]]:
+    """The groups of each field. A run's own value comes before its trace's."""
+    if not (fields and pairs):
+        return {}
+    picker = _Picker(fields)
+    traces = [run.trace for pair in pairs for run in (pair.baseline, pair.treatment) if run.trace]
+    of_trace = {trace: picker.pick(own) for trace, own in trace_fields(db, traces)}
+
+    def values(run: Run) -> dict[str, str]:
+        own = run.metadata | {"task_id": run.task_id, "repeat": run.repeat}
+        return of_trace.get(run.trace or "", {}) | picker.pick(own)
+
+    sides = [(pair, values(pair.baseline), values(pair.treatment)) for pair in pairs]
+    result = {}
+    for name in fields:
+        picker.require(name)
+        members: dict[str | None, list[RunPair]] = defaultdict(list)
+        for pair, baseline, treatment in sides:
+            members[_shared(baseline.get(name.casefold()), treatment.get(name.casefold()))].append(pair)
+        result[name] = [Subgroup.of(value, members[value]) for value in sorted(members, key=_natural)]
+    return result

@@ -1,0 +1,1 @@
+"""A judge's rates, corrected by a random human sample."""

@@ -1,0 +1,116 @@
+"""A judge's corrected prevalence in words, a table and a chart."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from annotator.model.text import counted
+from annotator.reports.corrected.measure import JudgePrevalence
+from annotator.reports.prevalence.document import code_title
+from annotator.reports.render.charts import Estimate, IntervalChart
+from annotator.reports.render.document import ROUGH, Block, Cell, Document, Interval, Number, Section, Table
+from annotator.stats.correction import ENOUGH_LABELS
+
+
+def _percent(share: float | None) -> Number:
+    return Number(share, 1, percent=True)
+
+
+def _opening(result: JudgePrevalence) -> str:
+    labelled = f"{result.judge} labelled {counted(result.traces, 'trace')}"
+    if result.sample:
+        people = ", ".join(result.annotators)
+        return f"{labelled}; {people} labelled a blind sample of {result.sample:,} of them."
+    return (
+        f"{labelled}, but people have labelled no random, blind sample of them, so nothing is corrected."
+        f" Draw one with `annotator assign NAME --sample {ENOUGH_LABELS}`."
+    )
+
+
+def _estimates(result: JudgePrevalence) -> Iterator[Block]:
+    titles = {mode: code_title(mode, result.mode_names) for mode in result.modes}
+    estimates = [
+        Estimate(titles[mode], value, interval, series)
+        for mode, each in result.modes.items()
+        if each.prevalence is not None and (each.judge_rate or each.human_rate)
+        for series, value, interval in (
+            ("Corrected", each.prevalence, each.interval),
+            ("Raw", each.judge_rate, None),
+        )
+    ]
+    if estimates:
+        yield IntervalChart("Prevalence of each mode", "Share of traces", estimates, percent=True)
+    rows: list[list[Cell]] = [
+        [
+            titles[mode],
+            _percent(each.prevalence),
+            Interval(each.interval, each.rough, digits=0, percent=True),
+            _percent(each.rogan_gladen),
+            _percent(each.judge_rate),
+        ]
+        for mode, each in result.modes.items()
+    ]
+    note = (
+        "Corrected is the prediction-powered estimate. Raw is the judge's rate outside the sample."
+        f" {ROUGH} marks a rough interval: the sample has fewer than {ENOUGH_LABELS} traces, or no error."
+    )
+    if rows:
+        yield Table(["Mode", "Corrected", "95% interval", "Rogan-Gladen", "Raw"], rows, note=note)
+
+
+def _sample(result: JudgePrevalence) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            code_title(mode, result.mode_names),
+            each.sample,
+            _percent(each.human_rate),
+            Number(each.sensitivity),
+            Number(each.specificity),
+        ]
+        for mode, each in result.modes.items()
+        if each.sample
+    ]
+    note = "People is their own rate on the sample."
+    return Table(["Mode", "Traces", "People", "Sensitivity", "Specificity"], rows, note=note)
+
+
+def _gaps(result: JudgePrevalence) -> Iterator[str]:
+    modes = defaultdict(list)
+    for mode, each in result.modes.items():
+        missing = (
+            {"estimate": each.reason}
+            if each.reason
+            else {"interval": each.interval_reason, "Rogan-Gladen estimate": each.rogan_gladen_reason}
+        )
+        for figure, reason in missing.items():
+            if reason:
+                modes[figure, reason].append(mode)
+    for (figure, reason), codes in modes.items():
+        which = "any mode" if len(codes) == len(result.modes) else ", ".join(codes)
+        yield f"No {figure} for {which}: {reason}."
+
+
+def _left_out(result: JudgePrevalence) -> Iterator[str]:
+    left = result.left_out
+    causes = [
+        (
+            left.not_random,
+            "human review",
+            " not drawn by `assign` (if the draw was random, add --assume-random)",
+        ),
+        (left.not_blind, "human review", " completed with others' labels visible"),
+        (left.unfinished, "human review", " skipped or in draft"),
+        (left.not_judged, "human review", " with no counterpart by the judge"),
+        (left.failed, "failed review", " by the judge"),
+        (left.examples, "trace", " that the judge was given as an example"),
+    ]
+    yield from (f"{counted(number, noun)}{rest}." for number, noun, rest in causes if number)
+
+
+def judge_document(result: JudgePrevalence) -> Document:
+    sections = [Section([_opening(result), *result.warnings, *_estimates(result), *_gaps(result)])]
+    if (sample := _sample(result)).rows:
+        sections.append(Section([sample], "The judge on the sample"))
+    if left_out := list(_left_out(result)):
+        sections.append(Section(left_out, "Left out"))
+    place = "" if result.collection is None else f" in {result.collection}"
+    return Document(f"What went wrong{place}, according to {result.judge}", sections)

@@ -1,0 +1,1 @@
+"""Lists that hold no figure."""

@@ -1,0 +1,1 @@
+"""How dependably tasks succeed when they are run again."""

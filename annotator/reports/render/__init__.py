@@ -1,0 +1,1 @@
+"""A report described once, and rendered in each form."""

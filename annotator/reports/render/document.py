@@ -1,0 +1,118 @@
+"""What a report says, apart from how it is shown.
+
+Every string is plain text, which each renderer escapes in its own way. Numbers stay numbers, so a renderer
+can write them in full or draw them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from annotator.reports.render.charts import Chart
+
+UNDEFINED = "–"
+ROUGH = "~"
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    """With `percent`, the value is a share, and `digits` are those of the percentage."""
+
+    value: float | None
+    digits: int = 2
+    percent: bool = False
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return UNDEFINED
+        return f"{self.value:z,.{self.digits}{'%' if self.percent else 'f'}}"
+
+
+@dataclass(frozen=True, slots=True)
+class Interval:
+    bounds: tuple[float, float] | None
+    rough: bool = False
+    digits: int = 2
+    percent: bool = False
+
+    def __str__(self) -> str:
+        if self.bounds is None:
+            return UNDEFINED
+        low, high = (Number(bound, self.digits, self.percent) for bound in self.bounds)
+        return f"{ROUGH if self.rough else ''}{low} to {high}"
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    """A length from 0 to 1. It repeats a number in its row, so a renderer may leave its column out."""
+
+    share: float | None
+
+    @property
+    def length(self) -> float:
+        return min(self.share, 1) if self.share and self.share > 0 else 0
+
+
+#: An int is a count.
+Cell = str | int | Number | Interval | Bar
+
+
+def cell_text(cell: Cell) -> str:
+    """A cell as people read it. A bar has no words."""
+    if isinstance(cell, Bar):
+        return ""
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Each column holds one kind of cell. `note` explains the columns.
+
+    If `grouped`, the first column names runs of rows, and may be shown as headings above them.
+    """
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    grouped: bool = False
+    note: str = ""
+
+    def holds(self, column: int, *kinds: type) -> bool:
+        return any(isinstance(row[column], kinds) for row in self.rows)
+
+    def is_numeric(self, column: int) -> bool:
+        return self.holds(column, int, Number, Interval)
+
+    def shown_columns(self, *, bars: bool) -> list[int]:
+        """The columns to show when groups have headings of their own."""
+        columns = range(self.grouped, len(self.columns))
+        return [column for column in columns if bars or not self.holds(column, Bar)]
+
+    def groups(self) -> list[tuple[str, list[Sequence[Cell]]]]:
+        """The runs of rows with their headings. A table that is not grouped has one, with no heading."""
+        runs = groupby(self.rows, lambda row: cell_text(row[0]) if self.grouped else "")
+        return [(heading, list(rows)) for heading, rows in runs]
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    """Text quoted from a trace, with remarks on it as (who, what)."""
+
+    heading: str
+    text: str
+    remarks: Sequence[tuple[str, str]] = ()
+
+
+#: A str is a short paragraph.
+Block = str | Table | Excerpt | Chart
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    blocks: Sequence[Block]
+    heading: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    title: str
+    sections: Sequence[Section]

@@ -1,0 +1,71 @@
+"""A study's progress, as people read it."""
+
+from annotator.model.text import counted, one_line
+from annotator.reports.render.document import UNDEFINED, Bar, Block, Cell, Document, Number, Section, Table
+from annotator.reports.status.measure import Progress, RoundStatus, StudyStatus
+
+
+def _duration(seconds: float | None) -> str:
+    if seconds is None:
+        return UNDEFINED
+    if (whole := round(seconds)) < 60:
+        return f"{whole}s"
+    if whole < 3600:
+        return f"{whole // 60}m {whole % 60:02}s"
+    minutes = round(seconds / 60)
+    return f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def _count(number: int | None) -> Cell:
+    return Number(number, digits=0)
+
+
+def _row(person: Progress) -> list[Cell]:
+    finished = person.complete + person.skipped
+    total = 0 if person.left is None else finished + person.left
+    return [
+        person.annotator + (" (model)" if person.kind == "model" else ""),
+        _count(person.assigned),
+        person.complete,
+        person.draft,
+        person.skipped,
+        Bar(finished / total if total else None),
+        _duration(person.median_seconds),
+        _duration(person.seconds_left),
+    ]
+
+
+def _section(status: RoundStatus) -> Section:
+    columns = ("Annotator", "Assigned", "Complete", "Draft", "Skipped", "", "Median", "Time left")
+    blocks: list[Block] = [Table(columns, [_row(person) for person in status.people])]
+    blocks += [
+        f"{person.annotator} also completed {counted(person.extra, 'trace')} outside their assignment."
+        for person in status.people
+        if person.extra
+    ]
+    if status.overlap:
+        pairs: list[list[Cell]] = [
+            [" and ".join(pair.annotators), _count(pair.planned), pair.achieved] for pair in status.overlap
+        ]
+        blocks.append(Table(("Overlap", "Planned", "Achieved"), pairs))
+    skips: list[list[Cell]] = [
+        [person.annotator, times, one_line(reason)]
+        for person in status.people
+        for reason, times in person.skip_reasons.items()
+    ]
+    if skips:
+        blocks.append(Table(("Skipped by", "Traces", "Reason"), skips))
+    heading = "Outside any round" if status.round is None else f"Round {status.round}"
+    return Section(blocks, f"{heading}: {counted(status.traces, 'trace')}")
+
+
+def status_document(result: StudyStatus) -> Document:
+    summary = (
+        f"{counted(result.traces, 'trace')}: {result.complete:,} completed by someone,"
+        f" {result.overlap:,} by two or more people working blind."
+    )
+    if not result.rounds:
+        summary += " Start with `annotator label`, or split the work with `annotator assign`."
+    elif result.unassigned and any(person.assigned for each in result.rounds for person in each.people):
+        summary += f" Not yet assigned: {result.unassigned:,}."
+    return Document("Status", [Section([summary]), *map(_section, result.rounds)])

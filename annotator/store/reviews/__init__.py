@@ -1,0 +1,1 @@
+"""Stored reviews, and the rounds and names that they go by."""

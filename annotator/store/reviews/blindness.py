@@ -1,0 +1,37 @@
+"""Reviews as they stood before their annotators saw other labels."""
+
+from collections.abc import Iterable
+
+from annotator.model.reviews.history import replay
+from annotator.model.reviews.review import Review
+from annotator.store.database import Database
+from annotator.store.reviews.names import load_renames
+from annotator.store.reviews.rebuilding import load_history
+
+
+def _first_reveals(db: Database) -> dict[tuple[str, str], int]:
+    """By trace and annotator, the clock at which they first saw others' labels, in any round or role."""
+    renames = load_renames(db)
+    # A review that gave way to another when two names became one is only in history.
+    in_history = """SELECT DISTINCT subject FROM history WHERE instr(changes, '"revealed":true')"""
+    reveals: dict[tuple[str, str], int] = {}
+    for (review_id,) in db.rows(in_history if renames else "SELECT id FROM reviews WHERE revealed"):
+        records = load_history(db, review_id)
+        clocks = [record.clock for record in records if record.changes.get("revealed")]
+        if clocks and (review := replay(records)):
+            key = review.trace, renames.get(review.annotator, review.annotator)
+            reveals[key] = min(clocks[0], reveals.get(key, clocks[0]))
+    return reveals
+
+
+def blind_versions(db: Database, reviews: Iterable[Review]) -> list[Review]:
+    """Each review up to its annotator's first sight of others' labels. One begun after that is left out."""
+    reveals, blind = _first_reveals(db), []
+    for review in reviews:
+        revealed_at = reveals.get((review.trace, review.annotator)) if reveals else None
+        if revealed_at is None or review.updated < revealed_at:
+            blind.append(review)
+        elif version := replay(each for each in load_history(db, review.id) if each.clock < revealed_at):
+            version.annotator = review.annotator
+            blind.append(version)
+    return blind

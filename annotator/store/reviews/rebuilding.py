@@ -1,0 +1,122 @@
+"""Working out again what follows from history: reviews, whose they are, and what is out of sight.
+
+A review that was removed, or that gave way to another when two names became one, has history but no row.
+So every query of the tables leaves it out without having to know why.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
+from annotator.model.reviews.review import Review
+from annotator.store.database import Database
+from annotator.store.reviews.names import RENAMED, load_renames
+from annotator.store.reviews.reviews import drop_review, save_review
+
+REMOVED_RUN = "removed run "
+
+
+def record_of(row: tuple[Any, ...]) -> HistoryRecord:
+    subject, actor, action, changes, record_id, clock = row
+    return HistoryRecord(subject, actor, action, dict(json.loads(changes)), record_id, clock)
+
+
+def load_history(db: Database, subject: str) -> list[HistoryRecord]:
+    sql = "SELECT subject, actor, action, changes, id, clock FROM history WHERE subject = ? ORDER BY 6, 5"
+    return [record_of(row) for row in db.rows(sql, [subject])]
+
+
+def _reviews_with(db: Database, field: str, values: Iterable[str]) -> list[str]:
+    rows = db.rows(
+        "SELECT DISTINCT subject FROM history WHERE subject != ?"
+        " AND json_extract(changes, ?) IN (SELECT value FROM json_each(?)) ORDER BY 1",
+        [SETTINGS, f"$.{field}", json.dumps(list(values))],
+    )
+    return [subject for (subject,) in rows]
+
+
+def reviews_typed_as(db: Database, names: Iterable[str]) -> list[str]:
+    """The ids of the reviews that were begun under some names, in sight or not."""
+    return _reviews_with(db, "annotator", names)
+
+
+def reviews_begun_on(db: Database, trace: str) -> list[str]:
+    return _reviews_with(db, "trace", [trace])
+
+
+def _standing(records: list[HistoryRecord]) -> tuple[bool, int, str]:
+    # Editing the review that counts can only raise this, so it never gives way in the middle of work.
+    completed = any(record.changes.get("status") == "complete" for record in records)
+    return completed, records[-1].clock, records[-1].subject
+
+
+def counting_history(histories: Iterable[list[HistoryRecord]]) -> list[HistoryRecord]:
+    """Of one person's reviews of a trace under several names, a completed one counts, else the later."""
+    live = [records for records in histories if records and records[-1].action != REMOVE_IMPORT]
+    return max(live, key=_standing, default=[])
+
+
+def rebuild_reviews(db: Database, review_ids: Iterable[str]) -> None:
+    with db.write() as connection:
+        renames = load_renames(db)
+        for review_id in review_ids:
+            histories = {review_id: load_history(db, review_id)}
+            if not (review := replay(histories[review_id])):
+                continue
+            name = renames.get(review.annotator, review.annotator)
+            former = [old for old, new in renames.items() if new == name]
+            for alias in [name, *former] if former else []:
+                rival = Review(review.trace, alias, role=review.role, round=review.round).id
+                histories[rival] = load_history(db, rival)
+            for subject in histories:
+                drop_review(connection, subject)
+            if counting := replay(counting_history(histories.values())):
+                counting.annotator = name
+                save_review(connection, counting)
+
+
+def flag_removed(db: Database, run_ids: Iterable[str]) -> None:
+    """Set these runs' flags from the settings. A trace is out of sight when all its runs are."""
+    listed = "id IN (SELECT value FROM json_each(?))"
+    ids = json.dumps(list(run_ids))
+    with db.write() as connection:
+        connection.execute(
+            f"UPDATE runs SET removed = EXISTS (SELECT 1 FROM settings WHERE key = ? || runs.id)"
+            f" WHERE {listed}",
+            [REMOVED_RUN, ids],
+        )
+        connection.execute(
+            "UPDATE traces"
+            " SET removed = NOT EXISTS (SELECT 1 FROM runs WHERE trace = traces.id AND NOT removed)"
+            f" WHERE id IN (SELECT trace FROM runs WHERE {listed})",
+            [ids],
+        )
+
+
+def save_later_bookmarks(db: Database, rows: list[Any]) -> None:
+    """Keep whole bookmark rows, under current names, where they are later than those held."""
+    with db.write() as connection:
+        renames = load_renames(db)
+        connection.executemany(
+            "INSERT INTO bookmarks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET step = excluded.step,"
+            " seen = excluded.seen, seconds = excluded.seconds, clock = excluded.clock"
+            " WHERE (excluded.clock, excluded.step) > (clock, step)",
+            [(renames.get(name, name), *rest) for name, *rest in rows],
+        )
+
+
+def follow_settings(db: Database, keys: Iterable[str], former_renames: dict[str, str]) -> None:
+    """Bring the tables into line with settings that have just changed."""
+    keys = list(keys)
+    if runs := [key.removeprefix(REMOVED_RUN) for key in keys if key.startswith(REMOVED_RUN)]:
+        flag_removed(db, runs)
+    if not any(key.startswith(RENAMED) for key in keys):
+        return
+    with db.write() as connection:
+        renames = load_renames(db)
+        names = {name for mapping in (former_renames, renames) for pair in mapping.items() for name in pair}
+        rebuild_reviews(db, reviews_typed_as(db, names))
+        for old in renames:
+            save_later_bookmarks(db, db.rows("SELECT * FROM bookmarks WHERE annotator = ?", [old]))
+            connection.execute("DELETE FROM bookmarks WHERE annotator = ?", [old])

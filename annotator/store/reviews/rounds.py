@@ -1,0 +1,100 @@
+"""Rounds, each person's share of them, and whose take-away file this is.
+
+A round's plan and each share are settings with a history record of their own. A take-away file holds copies
+of those very records, so merging it back adds nothing that could win over the study's settings.
+"""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from annotator.model.text import storable, to_json
+from annotator.store.database import Database
+from annotator.store.reviews.history import change_settings, settings_under
+from annotator.store.reviews.names import current_name
+
+_ROUND = "round "
+_SHARE = "assignment "
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """`plan` is what was asked for. `queues` has the people's present names, and no removed trace.
+
+    `keys` are the settings that hold each person's part in it.
+    """
+
+    name: str
+    number: int
+    plan: dict[str, Any]
+    queues: dict[str, list[str]]
+    keys: dict[str, list[str]]
+
+
+def save_round(
+    db: Database, name: str, plan: dict[str, Any], queues: dict[str, list[str]], *, actor: str
+) -> None:
+    with db.write():
+        number = max((each["number"] for each in settings_under(db, _ROUND).values()), default=0) + 1
+        change_settings(db, {_ROUND + name: {"number": number, "plan": plan}}, actor=actor, action="assign")
+        for person, traces in queues.items():
+            change_settings(db, {_SHARE + to_json([name, person]): traces}, actor=actor, action="assign")
+
+
+def has_rounds(db: Database) -> bool:
+    return bool(settings_under(db, _ROUND))
+
+
+def load_rounds(db: Database) -> list[Round]:
+    """In the order in which they were made."""
+    with db.snapshot():
+        rounds = {
+            name: Round(name, stored["number"], stored["plan"], {}, {})
+            for name, stored in settings_under(db, _ROUND).items()
+        }
+        if not rounds:
+            return []
+        present = {trace for (trace,) in db.rows("SELECT id FROM traces WHERE NOT removed")}
+        for key, traces in settings_under(db, _SHARE).items():
+            name, given = json.loads(key)
+            person, queues = current_name(db, given), rounds[name].queues
+            joined = dict.fromkeys((*queues.get(person, ()), *traces))
+            queues[person] = [trace for trace in joined if trace in present]
+            rounds[name].keys.setdefault(person, [_ROUND + name]).append(_SHARE + key)
+    return sorted(rounds.values(), key=lambda each: (each.number, each.name))
+
+
+def own_statuses(db: Database, annotator: str) -> dict[tuple[str, str], str]:
+    """The status of each of an annotator's reviews, by round and trace."""
+    rows = db.rows(
+        "SELECT round, trace, status FROM reviews WHERE annotator = ? AND role = 'annotation'"
+        " ORDER BY updated",
+        [storable(annotator)],
+    )
+    return {(round, trace): status for round, trace, status in rows}
+
+
+def traces_of_format(db: Database, format: str) -> set[str]:
+    return {trace for (trace,) in db.rows("SELECT id FROM traces WHERE format = ?", [format])}
+
+
+def metadata_values(db: Database, key: str) -> dict[str, Any]:
+    """What each trace's metadata has under a key, for the traces that have it."""
+    return dict(
+        db.rows(
+            "SELECT t.id, entry.value FROM traces t JOIN trace_texts x USING (position),"
+            " json_each(x.metadata) entry WHERE entry.key = ? AND NOT t.removed",
+            [storable(key)],
+        )
+    )
+
+
+def mark_owner(db: Database, annotator: str) -> None:
+    """This is a fact about one file, so it is kept out of history, where a merge would spread it."""
+    with db.write() as connection:
+        connection.execute("INSERT INTO handout VALUES (?)", [storable(annotator)])
+
+
+def marked_owner(db: Database) -> str | None:
+    owner = db.value("SELECT owner FROM handout")
+    return None if owner is None else current_name(db, owner)

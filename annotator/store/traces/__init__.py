@@ -1,0 +1,1 @@
+"""Stored traces and runs."""

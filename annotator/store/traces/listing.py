@@ -1,0 +1,211 @@
+"""Listing, filtering and finding traces without loading their steps."""
+
+import json
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from annotator.model.errors import DataError
+from annotator.model.text import storable
+from annotator.model.traces.trace import TraceSummary
+from annotator.store.database import Database
+from annotator.store.traces.traces import flag
+
+ReviewFilter = Literal["unfinished", "new", "draft", "complete", "skipped"]
+OutcomeFilter = Literal["success", "failure", "unknown"]
+
+_SUMMARY = """
+    SELECT t.position, t.id, t.name, t.task_id, t.repeat, t.success, t.steps, t.system, t.model,
+           (SELECT substr(task, 1, 300) FROM trace_texts x WHERE x.position = t.position)
+    FROM traces t"""
+_OUTCOMES = {"success": "t.success = 1", "failure": "t.success = 0", "unknown": "t.success IS NULL"}
+_OWN = "r.annotator = ? AND r.round = ifnull(?, r.round) AND r.role = 'annotation'"
+_OWN_REVIEW = f"SELECT 1 FROM reviews r WHERE r.trace = t.id AND {_OWN}"
+_STATUSES = {
+    "unfinished": f"NOT EXISTS ({_OWN_REVIEW} AND +r.status != 'draft')",
+    "new": f"NOT EXISTS ({_OWN_REVIEW})",
+    **{
+        status: f"EXISTS ({_OWN_REVIEW} AND +r.status = '{status}')"
+        for status in ("draft", "complete", "skipped")
+    },
+}
+_PAGE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class TraceFilter:
+    """Which traces to list. `status` and `mode` look at `annotator`'s reviews; `mode` alone, at anyone's.
+
+    `title` is sought in the name, task id and task; `text` in those and in every step.
+    """
+
+    collection: str | None = None
+    outcome: OutcomeFilter | None = None
+    system: str | None = None
+    model: str | None = None
+    agent: str | None = None
+    title: str | None = None
+    text: str | None = None
+    annotator: str | None = None
+    status: ReviewFilter | None = None
+    #: The round that `status` is about; None for any.
+    round: str | None = None
+    mode: str | None = None
+    ids: tuple[str, ...] | None = None
+
+
+def _contains(column: str, needle: str) -> tuple[str, str]:
+    """SQL for a search that ignores case, and its parameter."""
+    if needle.isascii():
+        return f"instr(lower({column}), ?)", needle.lower()
+    # SQLite only folds ASCII.
+    return f"instr(casefold({column}), ?)", needle.casefold()
+
+
+def _search(needle: str, *, in_steps: bool) -> tuple[str, list[Any]]:
+    titles, parameter = _contains(
+        "t.name || ' ' || ifnull(t.task_id, '') || ' ' || ifnull(x.task, '')", needle
+    )
+    sql = f"EXISTS (SELECT 1 FROM trace_texts x WHERE x.position = t.position AND {titles})"
+    if not in_steps:
+        return sql, [parameter]
+    content, _ = _contains("s.content", needle)
+    # The layout of parts is searched only for the names of tools.
+    tools, _ = _contains("json_extract(part.value, '$[2]')", needle)
+    steps = (
+        f"{content} OR s.parts IS NOT NULL AND EXISTS (SELECT 1 FROM json_each(s.parts) part WHERE {tools})"
+    )
+    return (
+        f"({sql} OR EXISTS (SELECT 1 FROM steps s WHERE s.position = t.position AND ({steps})))",
+        [parameter] * 3,
+    )
+
+
+def _where(db: Database, wanted: TraceFilter) -> tuple[str, list[Any]]:
+    conditions: list[tuple[str, list[Any]]] = [("NOT t.removed", [])]
+    simple = {
+        "EXISTS (SELECT 1 FROM runs u WHERE u.trace = t.id AND +u.collection = ? AND NOT u.removed)": (
+            wanted.collection
+        ),
+        "t.system = ?": wanted.system,
+        "t.model = ?": wanted.model,
+        "EXISTS (SELECT 1 FROM steps s WHERE s.position = t.position AND s.agent = ?)": wanted.agent,
+    }
+    conditions += [(sql, [value]) for sql, value in simple.items() if value is not None]
+    if wanted.outcome:
+        conditions.append((_OUTCOMES[wanted.outcome], []))
+    if wanted.ids is not None:
+        conditions.append(("t.id IN (SELECT value FROM json_each(?))", [json.dumps(wanted.ids)]))
+    if wanted.status:
+        conditions.append((_STATUSES[wanted.status], [wanted.annotator, wanted.round]))
+    if wanted.mode:
+        labelled = (
+            "EXISTS (SELECT 1 FROM reviews r JOIN labels l ON l.review = r.id"
+            " WHERE r.trace = t.id AND l.mode = ? AND r.annotator = ifnull(?, r.annotator))"
+        )
+        conditions.append((labelled, [wanted.mode, wanted.annotator]))
+    for needle, in_steps in ((wanted.title, False), (wanted.text, True)):
+        if needle:
+            db.connection.create_function("casefold", 1, lambda text: text and text.casefold())
+            conditions.append(_search(needle, in_steps=in_steps))
+    parameters = [
+        storable(item) if isinstance(item, str) else item for _, items in conditions for item in items
+    ]
+    return " AND ".join(sql for sql, _ in conditions), parameters
+
+
+def _summaries(rows: list[Any]) -> list[TraceSummary]:
+    return [TraceSummary(*row[:5], flag(row[5]), *row[6:]) for row in rows]  # type: ignore[call-arg]
+
+
+def list_traces(
+    db: Database, wanted: TraceFilter, *, limit: int, after: int = 0, before: int | None = None
+) -> list[TraceSummary]:
+    """The page that follows the position `after`, or that ends just short of `before`."""
+    where, parameters = _where(db, wanted)
+    bound, order, position = (">", "ASC", after) if before is None else ("<", "DESC", before)
+    sql = f"{_SUMMARY} WHERE t.position {bound} ? AND {where} ORDER BY t.position {order} LIMIT ?"
+    page = _summaries(db.rows(sql, [position, *parameters, limit]))
+    return page if before is None else page[::-1]
+
+
+def iter_traces(db: Database, wanted: TraceFilter | None = None) -> Iterator[TraceSummary]:
+    """Every match, read a page at a time so that writers are not held up."""
+    after = 0
+    while page := list_traces(db, wanted or TraceFilter(), limit=_PAGE, after=after):
+        yield from page
+        after = page[-1].position
+
+
+def count_traces(db: Database, wanted: TraceFilter | None = None, *, before: int | None = None) -> int:
+    where, parameters = _where(db, wanted or TraceFilter())
+    bound = "" if before is None else f"t.position < {before:d} AND "
+    return int(db.value(f"SELECT count(*) FROM traces t WHERE {bound}{where}", parameters))
+
+
+def _ids(db: Database, column: str, source: str, parameters: list[Any]) -> set[str]:
+    # One array is several times quicker to fetch than as many rows.
+    return set(json.loads(db.value(f"SELECT json_group_array({column}) FROM {source}", parameters)))
+
+
+def _present_ids(db: Database, source: str, parameters: list[Any]) -> set[str]:
+    # Two scans cost far less than a join that looks up every trace.
+    return _ids(db, "trace", source, parameters) - _ids(db, "id", "traces WHERE removed", [])
+
+
+def finished_ids(db: Database, annotator: str, round: str | None) -> set[str]:
+    """The traces that an annotator has completed or skipped in a round, or for None in any."""
+    reviews = f"reviews r WHERE {_OWN} AND status != 'draft'"
+    return _present_ids(db, reviews, [storable(annotator), round])
+
+
+def trace_ids(db: Database, wanted: TraceFilter) -> set[str]:
+    if wanted.collection is None or wanted != TraceFilter(collection=wanted.collection):
+        where, parameters = _where(db, wanted)
+        return _ids(db, "t.id", f"traces t WHERE {where}", parameters)
+    runs = "runs WHERE collection = ? AND NOT removed AND trace IS NOT NULL"
+    return _present_ids(db, runs, [storable(wanted.collection)])
+
+
+def first_trace(
+    db: Database, wanted: TraceFilter, *, after: int, skipping: Container[str]
+) -> TraceSummary | None:
+    """The first match past a position that is not skipped. Of those passed over, only the ids are read."""
+    sql, limit = "SELECT position, id FROM traces WHERE position > ? ORDER BY position LIMIT ?", 8
+    while page := db.rows(sql, [after, limit]):
+        ids = {trace for _, trace in page if trace not in skipping}
+        if wanted.ids is not None:
+            ids.intersection_update(wanted.ids)
+        if ids and (found := list_traces(db, replace(wanted, ids=tuple(ids)), limit=1)):
+            return found[0]
+        after, limit = page[-1][0], min(limit * 4, _PAGE)
+    return None
+
+
+def find_trace(db: Database, reference: str) -> TraceSummary:
+    """The trace meant by an id, a unique name, `collection/name` or a unique id prefix, in that order."""
+    reference = storable(reference)
+    in_collection = "t.name = ? AND ? IN (SELECT collection FROM runs WHERE trace = t.id AND NOT removed)"
+    attempts: list[tuple[str, list[str]]] = [("t.id = ?", [reference]), ("t.name = ?", [reference])]
+    attempts += [
+        (in_collection, [reference[at + 1 :], reference[:at]])
+        for at, character in enumerate(reference)
+        if character == "/"
+    ]
+    # A short number is far more likely a mistyped name than the start of an id.
+    if reference and not (reference.isdigit() and len(reference) < 4):
+        attempts.append(("t.id >= ? AND t.id < ?", [reference, reference + "g"]))
+    for condition, parameters in attempts:
+        matches = _summaries(db.rows(f"{_SUMMARY} WHERE NOT t.removed AND {condition} LIMIT 6", parameters))
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            choices = ", ".join(f"{match.id[:10]} ({match.name})" for match in matches[:5])
+            more = ", ..." if len(matches) > 5 else ""
+            raise DataError(
+                f"{reference!r} fits several traces: {choices}{more}; give an id or collection/name"
+            )
+    if db.value("SELECT 1 FROM traces WHERE removed AND (id = ?1 OR name = ?1)", [reference]):
+        raise DataError(f"{reference!r} was removed; `annotator restore` brings it back")
+    short = " (an id prefix of digits alone needs four)" if reference.isdigit() and len(reference) < 4 else ""
+    raise DataError(f"no trace is called {reference!r}{short}; `annotator traces` lists them")

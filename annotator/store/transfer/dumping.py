@@ -1,0 +1,83 @@
+"""A study as a stream of plain records, and the writes that make a study of such a stream."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from annotator.model.traces.native import to_native
+from annotator.model.traces.trace import Run
+from annotator.store.database import Database
+from annotator.store.reviews.rebuilding import flag_removed, record_of
+from annotator.store.traces.traces import flag, load_trace
+from annotator.store.transfer.copying import copy_study, run_ids
+
+_PAGE = 200
+
+
+def _paged(db: Database, table: str, columns: str, order: str, last_row: int) -> Iterator[list[Any]]:
+    """Rows in the order of a unique key. Writers are held up for only a page at a time."""
+    width = order.count(",") + 1
+    select = f"SELECT {order}, {columns} FROM {table} WHERE +rowid <= ?"
+    page = db.rows(f"{select} ORDER BY {order} LIMIT {_PAGE}", [last_row])
+    while page:
+        yield from (row[width:] for row in page)
+        following = f"{select} AND ({order}) > ({', '.join('?' * width)}) ORDER BY {order} LIMIT {_PAGE}"
+        page = db.rows(following, [last_row, *page[-1][:width]])
+
+
+def _runs(db: Database, last_row: int) -> Iterator[Run]:
+    columns = "collection, task_id, repeat, success, no_answer, trace, metadata, id"
+    for row in _paged(db, "runs", columns, "rowid", last_row):
+        name, task_id, repeat, success, no_answer, trace, metadata, run = row
+        yield Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run)
+
+
+def study_records(db: Database) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The study as it stood when this began. Whatever follows from history is left to be worked out again."""
+    # These tables only grow, so their last rows mark one moment, with no need for a long lock.
+    with db.snapshot():
+        last = {
+            table: db.value(f"SELECT coalesce(max(rowid), 0) FROM {table}")
+            for table in ("traces", "runs", "history")
+        }
+        taxonomies = db.rows("SELECT text FROM taxonomies ORDER BY rowid")
+        bookmarks = db.rows(
+            "SELECT annotator, trace, step, seen, seconds, clock FROM bookmarks ORDER BY 1, 2"
+        )
+    for (text,) in taxonomies:
+        yield "taxonomy", {"text": text}
+    for (trace,) in _paged(db, "traces", "id", "position", last["traces"]):
+        yield "trace", to_native(load_trace(db, trace))
+    for run in _runs(db, last["runs"]):
+        yield "run", asdict(run)
+    columns = "subject, actor, action, changes, id, clock"
+    for row in _paged(db, "history", columns, "subject, clock, id", last["history"]):
+        yield "history", asdict(record_of(tuple(row)))
+    for annotator, trace, step, seen, seconds, clock in bookmarks:
+        place = {"annotator": annotator, "trace": trace, "step": step}
+        yield "bookmark", place | {"seen": json.loads(seen), "seconds": seconds, "clock": clock}
+
+
+def drop_taxonomies(db: Database) -> None:
+    """For a scratch study, which should hold only what is put in it."""
+    with db.write() as connection:
+        connection.execute("DELETE FROM taxonomies")
+
+
+def count_history(db: Database) -> int:
+    return int(db.value("SELECT count(*) FROM history"))
+
+
+def copy_whole(source: Database, target: Database) -> None:
+    """As `copy_study`, but all or nothing, and with the runs in their order."""
+    with target.write() as connection:
+        held = run_ids(target)
+        connection.execute("PRAGMA defer_foreign_keys = ON")
+        new = []
+        for row in _paged(source, "runs", "*", "rowid", source.value("SELECT max(rowid) FROM runs") or 0):
+            if row[0] not in held:
+                connection.execute(f"INSERT INTO runs VALUES ({', '.join('?' * len(row))})", row)
+                new.append(row[0])
+        copy_study(source, target)
+        flag_removed(target, new)

@@ -1,0 +1,177 @@
+"""Prompts that take typed text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len, chop_cells
+from rich.style import Style
+from rich.text import Text
+
+from annotator.model.text import printable, storable
+from annotator.tui.theme import Palette
+from annotator.tui.toolkit.dialogs import Dialog
+from annotator.tui.toolkit.lines import fitted, spread, wrapped
+
+_CARET = Style(reverse=True)
+
+
+class TextEntry(Dialog):
+    """One line of text, with the usual editing keys."""
+
+    hint = "enter accept · esc cancel"
+
+    def __init__(
+        self, title: str, accept: Callable[[str], object], text: str = "", placeholder: str = ""
+    ) -> None:
+        self.title = title
+        self.text = text
+        self._caret = len(text)
+        self._accept = accept
+        self._placeholder = placeholder
+
+    def paste(self, text: str) -> None:
+        self._splice(self._caret, self._caret, storable(" ".join(text.splitlines())))
+
+    def _splice(self, start: int, end: int, text: str = "") -> None:
+        start = max(start, 0)
+        self.text = self.text[:start] + text + self.text[end:]
+        self._caret = start + len(text)
+
+    def press(self, key: str) -> None:
+        caret, end = self._caret, len(self.text)
+        word_start = self.text[:caret].rstrip().rfind(" ") + 1
+        moves = {"left": caret - 1, "right": caret + 1, "home": 0, "ctrl+a": 0, "end": end, "ctrl+e": end}
+        cuts = {
+            "backspace": (caret - 1, caret),
+            "delete": (caret, caret + 1),
+            "ctrl+w": (word_start, caret),
+            "ctrl+u": (0, caret),
+            "ctrl+k": (caret, end),
+        }
+        if len(key) == 1:
+            self.paste(key)
+        elif key in moves:
+            self._caret = min(max(moves[key], 0), end)
+        elif key in cuts:
+            self._splice(*cuts[key])
+        elif key == "enter":
+            self.done = True
+            self._accept(self.text.strip())
+
+    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+        lines: list[Text] = []
+        start = caret_row = 0
+        shown = printable(self.text).replace("\n", " ").replace("\t", " ")
+        for piece in chop_cells(shown + " ", max(width - 2, 2)):
+            line = Text.assemble(("  " if lines else "› ", palette.accent), piece)
+            if start <= self._caret < start + len(piece):
+                line.stylize(_CARET, 2 + self._caret - start, 3 + self._caret - start)
+                caret_row = len(lines)
+            lines.append(line)
+            start += len(piece)
+        if not self.text:
+            lines[0].append(self._placeholder, palette.dim)
+        return lines[max(caret_row - height + 1, 0) :][:height]
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """`keys` is a shortcut to show beside it; `details` are shown while it is highlighted."""
+
+    name: str
+    run: Callable[[], object]
+    keys: str = ""
+    details: tuple[str, ...] = ()
+    on: bool = False
+
+
+def rank(query: str, items: Sequence[Item]) -> list[Item]:
+    """The items that fit a query, best first: by the starts of words, then allowing for typos."""
+    if not query.strip():
+        return list(items)
+    from rapidfuzz import fuzz, utils
+
+    query = query.strip().casefold()
+    words = utils.default_process(query).split()
+
+    def score(item: Item) -> float:
+        name = item.name.casefold()
+        if query in (name, name.split(" ")[0]):
+            return 400
+        likeness = fuzz.WRatio(query, name, processor=utils.default_process)
+        name_words = utils.default_process(name).split()
+        if query in name:
+            return (300 if f" {query}" in f" {name}".replace(":", " ") else 150) + likeness / 10
+        if words and all(any(own.startswith(word) for own in name_words) for word in words):
+            return 200 + likeness / 10
+        return max(likeness, 61 if item.details and query in item.details[0].casefold() else 0)
+
+    scored = sorted(((score(item), item) for item in items), key=lambda pair: -pair[0])
+    return [item for value, item in scored if value >= 60]
+
+
+class Picker(TextEntry):
+    """Type to narrow a list."""
+
+    hint = "↑ ↓ move · enter choose · esc cancel"
+    _DETAIL_ROWS = 10
+
+    def __init__(self, title: str, items: Sequence[Item], missed: Callable[[str], None]) -> None:
+        super().__init__(title, self._choose, placeholder="type to narrow")
+        self._items = items
+        self._missed = missed
+        self._ranked: tuple[str, list[Item]] = ("", list(items))
+        self._cursor = self._top = self._shown = 0
+
+    @property
+    def matches(self) -> list[Item]:
+        if self._ranked[0] != self.text:
+            self._ranked, self._cursor = (self.text, rank(self.text, self._items)), 0
+        return self._ranked[1]
+
+    def _choose(self, text: str) -> None:
+        if self.matches:
+            self.matches[self._cursor].run()
+        else:
+            self._missed(text)
+
+    def press(self, key: str) -> None:
+        move = {"down": 1, "tab": 1, "ctrl+n": 1, "up": -1, "shift+tab": -1, "ctrl+p": -1}.get(key)
+        if move is None:
+            super().press(key)
+        elif self.matches:
+            self._cursor = (self._cursor + move) % len(self.matches)
+
+    def click(self, row: int) -> None:
+        if 0 < row <= self._shown:
+            self._cursor = self._top + row - 1
+            self.press("enter")
+
+    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+        matches = self.matches
+        detail_rows = self._DETAIL_ROWS if any(item.details for item in self._items) else 0
+        # The height does not depend on the matches, so that the line being typed stays still.
+        rows = max(min(len(self._items), 10, height - 1 - detail_rows), 1)
+        self._top = min(max(self._top, self._cursor - rows + 1), self._cursor)
+        page = matches[self._top : self._top + rows]
+        self._shown = len(page)
+        lines = super().lines(width, 1, palette)
+        for place, item in enumerate(page, self._top):
+            current = place == self._cursor
+            name = Text.assemble(
+                ("▸" if current else " ", palette.accent), ("✓" if item.on else " ", palette.good)
+            )
+            line = spread(name.append(item.name), Text(item.keys + " ", palette.dim), width)
+            line.style = palette.cursor if current else ""
+            lines.append(line)
+        if not matches:
+            lines.append(Text("  nothing fits", palette.dim))
+        lines += [Text()] * (1 + rows - len(lines))
+        if detail_rows:
+            lines.append(Text("─" * width, palette.dim))
+            for place, detail in enumerate(matches[self._cursor].details if matches else ()):
+                lines += wrapped(detail, width, palette.dim if place else "")
+        lines += [Text()] * detail_rows
+        return [fitted(line, width) if cell_len(line.plain) > width else line for line in lines][
+            : min(1 + rows + detail_rows, height)
+        ]

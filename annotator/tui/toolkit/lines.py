@@ -1,0 +1,111 @@
+"""A widget that draws a few lines of styled text, and helpers for laying such lines out."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
+from textwrap import wrap
+
+from rich.cells import cell_len, chop_cells
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.geometry import Size
+from textual.strip import Strip
+
+from annotator.model.text import one_line, printable
+from annotator.tui.toolkit.canvas import Canvas
+
+
+class Lines(Canvas):
+    """Draws what `source(width, height)` gives. Text is never markup, and controls are made visible."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, source: Callable[[int, int], list[Text]], *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.clicked: Callable[[int, int], None] = lambda column, row: None
+        self.scrolled: Callable[[int], None] = lambda rows: None
+        self._source = source
+        self._lines: list[Text] = []
+        self._keys: list[Hashable] = []
+        self._drawn_at: Size | None = None
+        self._height = 0
+
+    def set_height(self, height: int) -> None:
+        if height != self._height:
+            self.styles.height = self._height = height
+
+    def _ask(self, size: Size) -> None:
+        self._lines, self._drawn_at = self._source(*size), size
+        self._keys = [(line.plain, line.style, *line.spans) for line in self._lines]
+
+    def update(self) -> None:
+        """Ask the source again, and repaint if its answer has changed."""
+        before = self._keys
+        if self._drawn_at is not None:
+            self._ask(self._drawn_at)
+        if self._drawn_at is None or self._keys != before:
+            self.refresh()
+
+    def row_keys(self, size: Size) -> list[Hashable]:
+        if size != self._drawn_at:
+            self._ask(size)
+        return self._keys
+
+    def draw(self, y: int, width: int, base: Style) -> Strip:
+        line, console = self._lines[y], self.app.console
+        base += console.get_style(line.style)
+        segments = [
+            Segment(printable(segment.text).replace("\t", " ").replace("\n", " "), base + segment.style)
+            for segment in line.render(console)
+        ]
+        return Strip(segments).adjust_cell_length(width, base)
+
+    def on_click(self, event: events.Click) -> None:
+        if (offset := event.get_content_offset(self)) is not None:
+            self.clicked(offset.x, offset.y)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scrolled(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scrolled(-1)
+
+
+def fitted(text: Text, width: int) -> Text:
+    """A copy cut or padded to a width."""
+    text = text.copy()
+    text.truncate(max(width, 1), overflow="ellipsis", pad=True)
+    return text
+
+
+def tail_of(name: str, width: int) -> str:
+    """A name cut from the front, as its end is what tells it from its neighbours."""
+    name = one_line(name[-400:], 400)
+    return name if len(name) <= width else "…" + name[1 - width :]
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """One line with a text at each end. The left one gives way."""
+    return Text.assemble(fitted(left, width - right.cell_len - 1), " ", right)
+
+
+def joined(parts: Iterable[Text], style: Style, separator: str = " · ") -> Text:
+    return Text("").join([piece for part in parts if part for piece in (Text(separator, style), part)][1:])
+
+
+@lru_cache(maxsize=16)
+def _wrapped(text: str, width: int) -> list[str]:
+    lines = [line for paragraph in printable(text).split("\n") for line in wrap(paragraph, width) or [""]]
+    return [
+        piece for line in lines for piece in (chop_cells(line, width) if cell_len(line) > width else [line])
+    ]
+
+
+def wrapped(text: str, width: int, style: Style | str = "") -> list[Text]:
+    return [Text.assemble((piece, style)) for piece in _wrapped(text, max(width, 2))]
+
+
+def bar(part: int, whole: int, width: int, done: Style, rest: Style) -> Text:
+    filled = width * part // whole if whole else 0
+    return Text.assemble(("━" * filled, done), ("─" * (width - filled), rest))

@@ -1,0 +1,224 @@
+"""Walking through disagreements, with each person's labels side by side."""
+
+import time
+from dataclasses import replace
+from itertools import chain
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+
+from annotator.model.reviews.review import MODES
+from annotator.model.rules.verdicts import Verdicts
+from annotator.model.text import counted, one_line
+from annotator.queries.disagreements import DisputeCase, position
+from annotator.store.traces.runs import collections_of
+from annotator.store.traces.traces import load_trace
+from annotator.tui.commands.moving import MOVING_COMMANDS
+from annotator.tui.commands.tagging import TAGGING_COMMANDS
+from annotator.tui.marks import Marks, combined, mode_title, others_marks
+from annotator.tui.shell import Shell
+from annotator.tui.theme import Palette
+from annotator.tui.toolkit.entry import TextEntry
+from annotator.tui.toolkit.lines import Lines, fitted, wrapped
+from annotator.tui.toolkit.view import Command
+from annotator.tui.views.trace import TraceView
+from annotator.workflows.labelling.adjudication import Adjudication, open_adjudication
+from annotator.workflows.labelling.session import OpenTrace
+
+_SIDES = "abcdef"
+DECIDING_COMMANDS = (
+    Command(
+        "Decide",
+        tuple(_SIDES),
+        "Take that person's side, and go on",
+        lambda view: view.take_side(view.shell.last_key),
+        "take a side",
+        "a-f",
+    ),
+    Command(
+        "Decide", ("x",), "Reject all that is disputed, and go on", lambda view: view.settle(None), "neither"
+    ),
+    Command("Decide", ("m",), "Give a reason", lambda view: view.ask_reason(), "reason"),
+    Command("Decide", ("F",), "Flag that the guideline needs work", lambda view: view.flag(), "flag"),
+    Command("Decide", ("]",), "Next disagreement", lambda view: view.turn(1), "next"),
+    Command("Decide", ("[",), "Previous disagreement", lambda view: view.turn(-1)),
+    Command("Decide", (".",), "Next open disagreement", lambda view: view.to_next_open()),
+    Command("Decide", ("u",), "Undo", lambda view: view.undo(), "undo"),
+    Command("Decide", ("U", "ctrl+r"), "Redo", lambda view: view.redo()),
+    Command("Decide", ("l",), "Back to the dashboard, if you came from it", lambda view: view.back()),
+)
+_TAKEN = {"p", *(key for command in DECIDING_COMMANDS for key in command.keys)}
+
+
+class AdjudicateView(TraceView):
+    DEFAULT_CSS = """
+    AdjudicateView > Lines { border: round $warning; border-title-color: $warning; padding: 0 1; }
+    """
+    COMMANDS = (
+        *DECIDING_COMMANDS,
+        *(each for each in (*TAGGING_COMMANDS, *MOVING_COMMANDS) if _TAKEN.isdisjoint(each.keys)),
+    )
+    adjudication: Adjudication
+
+    def __init__(self, shell: Shell, cases: list[DisputeCase]) -> None:
+        super().__init__(shell)
+        self.cases = cases
+        self.settled = [case.settled_by is not None for case in cases]
+        self._just_decided: int | None = None
+        self._sides = Lines(self._side_lines)
+        self._sides.styles.height = self._sides_height
+        self.panes.size_hint = lambda: (shell.view_size()[0], shell.view_size()[1] - self._sides_height)
+        self._open(self.settled.index(False) if False in self.settled else 0)
+
+    def compose(self) -> ComposeResult:
+        yield self.panes
+        yield self._sides
+
+    def on_mount(self) -> None:
+        self.changed()
+
+    @property
+    def _sides_height(self) -> int:
+        return min(max(self.shell.view_size()[1] // 3, 8), 12)
+
+    @property
+    def case(self) -> DisputeCase:
+        return self.cases[self.place]
+
+    def _open(self, place: int) -> None:
+        self.place, self._just_decided = place, None
+        case, db = self.case, self.session.db
+        trace = load_trace(db, case.summary.id)
+        self.adjudication = open_adjudication(self.session, trace, case)
+        step = case.disagreement.steps[0] if case.disagreement.steps else 0
+        collections = collections_of(db, trace.id)
+        self.show(
+            OpenTrace(case.summary, trace, collections, self.adjudication, step, set(), 0, time.monotonic())
+        )
+
+    def gather_marks(self, palette: Palette) -> Marks:
+        people = others_marks([each.review for each in self.case.people], self.session.catalog, palette)
+        return combined(super().gather_marks(palette), people)
+
+    def edited(self, message: str) -> None:
+        self._just_decided = None
+        review = self.editor.review
+        for place, case in enumerate(self.cases):
+            if case.summary.id == review.trace:
+                others = [each for each in case.adjudications if each.id != review.id]
+                self.cases[place] = case = replace(case, adjudications=[review, *others])
+                self.settled[place] = case.settled_by is not None
+        super().edited(message)
+
+    def turn(self, direction: int) -> None:
+        if 0 <= self.place + direction < len(self.cases):
+            self._open(self.place + direction)
+        else:
+            self.shell.say(f"This is the {'last' if direction > 0 else 'first'} disagreement")
+
+    def to_next_open(self) -> bool:
+        places = chain(range(self.place + 1, len(self.cases)), range(self.place + 1))
+        following = next((place for place in places if not self.settled[place]), None)
+        if following is None:
+            self.shell.say("Every disagreement is settled. q quits", "good")
+            return False
+        self._open(following)
+        return True
+
+    def take_side(self, key: str) -> None:
+        side = dict(zip(_SIDES, self.case.people, strict=False)).get(key)
+        if side is None:
+            self.shell.say("Press the letter beside a person's name", "warn")
+        elif not position(self.case.disagreement, side):
+            self.shell.say(f"{side.review.annotator} took no position on this", "warn")
+        else:
+            self.settle(side)
+
+    def settle(self, side: Verdicts | None) -> None:
+        decided, action = self.place, self.adjudication.settle(side)
+        self.edited(action)
+        if self.to_next_open():
+            self._just_decided = decided
+            self.shell.say(f"Decided: {action}; u takes it back", "good")
+
+    def undo(self) -> None:
+        if self._just_decided is not None:
+            self._open(self._just_decided)
+        super().undo()
+
+    def ask_reason(self) -> None:
+        reason = self.case.disagreement.ruling_in(self.editor.review).reason or ""
+
+        def give(text: str) -> None:
+            self.adjudication.give_reason(text)
+            self.edited("Reason noted" if text else "No reason")
+
+        self.shell.ask(TextEntry(f"Your reason on {self.case.disagreement.title}", give, reason))
+
+    def flag(self) -> None:
+        self.edited(self.adjudication.toggle_guideline_flag().capitalize())
+
+    def back(self) -> None:
+        if len(self.shell.views) > 1:
+            self.shell.close()
+
+    def progress(self) -> tuple[int, int, str]:
+        return sum(self.settled), len(self.cases), "settled"
+
+    def review_state(self, palette: Palette) -> Text:
+        return Text("settled", palette.good) if self.settled[self.place] else Text("open", palette.warn)
+
+    def changed(self) -> None:
+        dispute = self.case.disagreement
+        about = dispute.title
+        if len(dispute.modes) == 1:
+            about = about.replace(dispute.modes[0], mode_title(dispute.modes[0], self.session.catalog), 1)
+        if dispute.question == MODES and len(dispute.steps) > 1:
+            about += f" ({counted(len(dispute.steps), 'step')} together)"
+        self._sides.styles.height = self._sides_height
+        self._sides.entitle(one_line(f"{self.place + 1} of {len(self.cases)} · {about}"))
+        self._sides.update()
+
+    def _ruling(self) -> tuple[str, list[str]]:
+        review = self.case.settled_by or self.editor.review
+        dispute = self.case.disagreement
+        decision = dispute.ruling_in(review)
+        lines = ["Take a side, or tag it yourself."]
+        if self.settled[self.place]:
+            lines = position(dispute, Verdicts(review, self.session.catalog)) or ["none"]
+        lines += filter(None, [decision.reason, "⚑ the guideline needs work" if decision.guideline else None])
+        who = (
+            "Your decision"
+            if review.annotator == self.session.annotator
+            else f"Decided by {review.annotator}"
+        )
+        return who + (f": as {decision.side}" if decision.side else ""), lines
+
+    def _side_lines(self, width: int, height: int) -> list[Text]:
+        palette, bold = self.shell.styling, Style(bold=True)
+        columns, silent = [], []
+        for key, each in zip(_SIDES, self.case.people, strict=False):
+            name = each.review.annotator
+            if lines := position(self.case.disagreement, each):
+                letter = (f" {key} ", palette.accent + Style(reverse=True))
+                columns.append((Text.assemble(letter, " ", (name, bold)), lines))
+            else:
+                silent.append(f"{key} {name}")
+        title, ruling = self._ruling()
+        columns.append((Text(title, palette.warn + bold), ruling))
+        foot = [fitted(Text(f"No position: {', '.join(silent)}", palette.dim), width)] if silent else []
+        height -= len(foot)
+        room = (width + 3) // len(columns) - 3
+        cells = [
+            [heading, *(row for line in lines for row in wrapped(line, room))] for heading, lines in columns
+        ]
+        for cell in cells:
+            if len(cell) > height:
+                cell[height - 1] = Text("… more above, at the step", palette.dim)
+        return [
+            Text.assemble((" │ ", palette.dim)).join(
+                fitted(cell[row] if row < len(cell) else Text(), room) for cell in cells
+            )
+            for row in range(height)
+        ] + foot

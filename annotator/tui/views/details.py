@@ -1,0 +1,45 @@
+"""The page that shows a trace's whole task and what else its source says."""
+
+from rich.style import Style
+from rich.text import Text
+
+from annotator.model.text import to_json
+from annotator.tui.theme import Palette
+from annotator.tui.toolkit.lines import wrapped
+from annotator.workflows.labelling.session import OpenTrace
+
+_LONGEST_VALUE = 20_000
+
+
+def detail_lines(opened: OpenTrace, width: int, palette: Palette) -> list[Text]:
+    trace, review = opened.trace, opened.editor.review
+    facts = {
+        "Name": trace.name,
+        "Id": trace.id,
+        "Collection": ", ".join(opened.collections),
+        "Task id": trace.task_id,
+        "Repeat": trace.repeat,
+        "System": trace.system,
+        "Model": trace.model,
+        "Format": trace.format,
+    }
+    sections = {
+        "Task": trace.task or "The source gives no task.",
+        "Order of the steps": str(trace.metadata.get("order") or ""),
+        "Your note": next((note.text for note in review.notes if note.step is None), None),
+        "Why you skipped it": review.skip_reason,
+        "Trace": "\n".join(f"{name}: {value}" for name, value in facts.items() if value is not None),
+        **{
+            f"Metadata: {key}": value if isinstance(value, str) else to_json(value, indent=True)
+            for key, value in trace.metadata.items()
+            if key != "order"
+        },
+    }
+    lines: list[Text] = []
+    for title, text in sections.items():
+        if text:
+            lines += [Text(title, palette.accent + Style(bold=True)), *wrapped(text[:_LONGEST_VALUE], width)]
+            if len(text) > _LONGEST_VALUE:
+                lines.append(Text("… `annotator show --json` has the rest", palette.dim))
+            lines.append(Text())
+    return lines[:-1]

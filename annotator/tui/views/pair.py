@@ -1,0 +1,183 @@
+"""Two runs of one task side by side. The keys work on the side that has the bright border."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from annotator.model.text import counted, one_line
+from annotator.model.traces.pairing import RunPair
+from annotator.model.traces.trace import TraceSummary
+from annotator.store.traces.listing import find_trace
+from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
+from annotator.tui.reading import StepMark, TracePanes
+from annotator.tui.shell import Shell
+from annotator.tui.theme import Palette
+from annotator.tui.toolkit.lines import Lines, fitted, joined, tail_of
+from annotator.tui.toolkit.view import Command
+from annotator.tui.views.label import LabelView
+from annotator.workflows.labelling.pairs import common_prefix
+from annotator.workflows.labelling.session import OpenTrace
+
+PAIR_COMMANDS = (
+    Command("Pair", ("tab", "left", "right"), "Switch sides", lambda view: view.switch(), "other side"),
+    Command("Pair", ("d",), "Go to the first difference", lambda view: view.to_divergence(), "difference"),
+    Command("Pair", ("]",), "Next pair", lambda view: view.turn(1), "next pair"),
+    Command("Pair", ("[",), "Previous pair", lambda view: view.turn(-1)),
+)
+_TAKEN = {"o", "h", "H", *(key for command in PAIR_COMMANDS for key in command.keys)}
+
+
+class PairView(LabelView):
+    DEFAULT_CSS = """
+    PairView > Lines { height: 1; }
+    PairView TracePanes.resting > ReadingPane {
+        border: round $border-blurred;
+        border-title-color: $text-muted;
+    }
+    """
+    COMMANDS = (*PAIR_COMMANDS, *(each for each in LabelView.COMMANDS if _TAKEN.isdisjoint(each.keys)))
+
+    def __init__(self, shell: Shell, pairs: list[RunPair], start: TraceSummary) -> None:
+        self._pairs = pairs
+        self._place = self._side = self._shared = 0
+        self._both: list[OpenTrace] = []
+        self._resting_marks: tuple[Palette, Marks] | None = None
+        super().__init__(shell, start)
+
+    def make_panes(self) -> TracePanes:
+        self._titles = Lines(self._title_lines)
+        self._panes = [TracePanes(outline=False), TracePanes(outline=False)]
+        for side, panes in enumerate(self._panes):
+            panes.marks_of = partial(self._marks_on, side)
+            panes.on_move = partial(self.shell.perform, partial(self._clicked, side))
+            panes.size_hint = lambda: (self.shell.view_size()[0] // 2, self.shell.view_size()[1] - 1)
+        return self._panes[0]
+
+    def compose(self) -> ComposeResult:
+        yield self._titles
+        yield Horizontal(*self._panes)
+
+    def _traces(self, place: int) -> list[str]:
+        pair = self._pairs[place]
+        return [pair.baseline.trace or "", pair.treatment.trace or ""]
+
+    def open_trace(self, summary: TraceSummary, selection: str | None = None) -> None:
+        if not self._both or summary.id not in self._traces(self._place):
+            self._load(next(place for place in range(len(self._pairs)) if summary.id in self._traces(place)))
+        self._focus(self._traces(self._place).index(summary.id))
+
+    def _load(self, place: int) -> None:
+        self._place, self._both = place, []
+        both = [self.session.open(find_trace(self.session.db, trace)) for trace in self._traces(place)]
+        self._shared = common_prefix(both[0].trace, both[1].trace)
+        for panes, opened in zip(self._panes, both, strict=True):
+            panes.show(opened.trace, opened.step, opened.seen)
+            opened.seen = panes.seen
+        self._both = both
+
+    def _focus(self, side: int) -> None:
+        self.tagging.reset()
+        self.tagging.moved()
+        self._side, self.panes, self.opened = side, self._panes[side], self._both[side]
+        self.opened.resume_timing()
+        self._resting_marks = self._others = None
+        self.forget_marks()
+        for place, panes in enumerate(self._panes):
+            panes.set_class(place != side, "resting")
+            panes.marks_changed()
+        self._align()
+
+    def _marks_on(self, side: int, step: int) -> Sequence[StepMark]:
+        palette = self.shell.styling
+        if not self._both:
+            return ()
+        if side == self._side:
+            marks = self.marks
+        else:
+            if self._resting_marks is None or self._resting_marks[0] is not palette:
+                review = self._both[side].editor.review
+                self._resting_marks = (palette, review_marks(review, self.session.catalog, palette))
+            marks = self._resting_marks[1]
+        fork = (
+            [StepMark("≠", palette.warn + Style(reverse=True), "first difference")]
+            if step == self._shared
+            else []
+        )
+        return [*fork, *marks.get(step, ())]
+
+    def _align(self) -> None:
+        """The sides move together up to the first difference, and each on its own after it."""
+        other = self._panes[1 - self._side]
+        wanted = self.step if self.step <= self._shared else max(other.step, self._shared)
+        if other.step != wanted:
+            other.go_to(wanted)
+
+    def acted(self) -> None:
+        super().acted()
+        self._align()
+
+    def _clicked(self, side: int) -> None:
+        self.mouse_moved()
+        if side != self._side:
+            self._focus(side)
+
+    def switch(self) -> None:
+        self._focus(1 - self._side)
+
+    def to_divergence(self) -> None:
+        for panes in self._panes:
+            panes.go_to(self._shared)
+        ended = [len(opened.trace.steps) <= self._shared for opened in self._both]
+        if all(ended):
+            self.shell.say("Every step reads the same")
+        elif any(ended):
+            self.shell.say(f"They read the same until one run ends, after {counted(self._shared, 'step')}")
+
+    def turn(self, direction: int) -> None:
+        if not 0 <= self._place + direction < len(self._pairs):
+            self.shell.say(f"This is the {'last' if direction > 0 else 'first'} pair")
+            return
+        self.leaving()
+        self._just_finished = None
+        self._load(self._place + direction)
+        self._focus(1)
+
+    def leaving(self) -> None:
+        resting = self._both[1 - self._side]
+        resting.step = self._panes[1 - self._side].step
+        self.session.remember(resting)
+        super().leaving()
+
+    def changed(self) -> None:
+        super().changed()
+        self._titles.update()
+
+    def title_line(self, palette: Palette) -> Text:
+        pair = self._pairs[self._place]
+        cell = {"recovered": palette.good, "disrupted": palette.bad}.get(pair.cell, palette.dim)
+        parts = [
+            Text(one_line(pair.task_id, max(self.shell.size.width - 64, 12)), Style(bold=True)),
+            Text(pair.cell.replace("-", " "), cell),
+            Text(f"pair {self._place + 1:,}/{len(self._pairs):,}", palette.dim),
+        ]
+        if self.shell.size.width >= 120:
+            parts.append(Text(f"{counted(self._shared, 'step')} in common", palette.dim))
+        return joined(parts, palette.dim)
+
+    def _title_lines(self, width: int, height: int) -> list[Text]:
+        palette, pair, titles = self.shell.styling, self._pairs[self._place], []
+        for side, (run, opened) in enumerate(zip((pair.baseline, pair.treatment), self._both, strict=True)):
+            name = tail_of(run.collection, max(width // 2 - 28, 8))
+            style = palette.accent + Style(reverse=True) if side == self._side else palette.dim
+            on_trace = chips(review_marks(opened.editor.review, self.session.catalog, palette).get(None, []))
+            parts = [
+                Text(f" {name} ", style),
+                outcome_text(run.success, palette),
+                review_status(opened.editor, palette),
+            ]
+            titles.append(fitted(Text.assemble(" ", joined([*parts, on_trace], palette.dim)), width // 2))
+        return [Text.assemble(*titles)]

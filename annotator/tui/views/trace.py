@@ -1,0 +1,180 @@
+"""A trace on screen with one review being edited: what every tagging view has in common."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import ComposeResult
+
+from annotator.model.text import one_line
+from annotator.model.traces.step_ranges import range_text
+from annotator.model.traces.trace import Trace
+from annotator.tui.commands.hinting import Hinting
+from annotator.tui.commands.moving import Moving
+from annotator.tui.commands.tagging import Tagging
+from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
+from annotator.tui.reading import StepMark, TracePanes
+from annotator.tui.shell import Shell
+from annotator.tui.theme import Palette
+from annotator.tui.toolkit.dialogs import Choice, Pager
+from annotator.tui.toolkit.lines import fitted, joined, spread, tail_of, wrapped
+from annotator.tui.toolkit.view import View
+from annotator.tui.views.details import detail_lines
+from annotator.workflows.labelling.editor import ReviewEditor
+from annotator.workflows.labelling.session import OpenTrace
+
+_ROOMY = 96
+
+
+def _whole_trace(marks: tuple[StepMark, ...], width: int, palette: Palette) -> Text:
+    """The marks on the whole trace, ruled off from the task. Those that would crowd it out are counted."""
+    if not marks:
+        return Text()
+    lead = Text("│ whole trace " if width >= _ROOMY else "│ trace ", palette.dim)
+    for shown in range(len(marks), 0, -1):
+        rest = f" +{len(marks) - shown}" if shown < len(marks) else ""
+        tail = Text.assemble(lead, chips(list(marks[:shown])), (rest, palette.dim))
+        if tail.cell_len <= width // 3:
+            break
+    return tail
+
+
+@lru_cache(maxsize=4)
+def _task_lines(
+    words: str, marks: tuple[StepMark, ...], width: int, height: int, palette: Palette
+) -> list[Text]:
+    """The task, beside the marks on the whole trace. They are asked for after every key."""
+    tail = _whole_trace(marks, width, palette)
+    room = width - 6 - tail.cell_len
+    task = wrapped(one_line(words, width * (height + 1)), room)
+    if not words:
+        task = [Text("none given", palette.dim)]
+    if len(task) > height > 0:
+        # The last line is filled to its end, not just to the last whole word.
+        cut = fitted(Text(" ").join(task[height - 1 : height + 1]) + Text("…"), room - 7)
+        task[height - 1] = Text.assemble(cut, (" T", palette.accent), (" more", palette.dim))
+    lines = [
+        Text.assemble(("     " if row else "Task ", palette.accent), line) for row, line in enumerate(task)
+    ]
+    return [spread(lines[0], tail, width), *lines[1:height]]
+
+
+class TraceView(View):
+    opened: OpenTrace
+
+    def __init__(self, shell: Shell) -> None:
+        shell.session.db.require_writable()
+        super().__init__(shell)
+        self.panes = self.make_panes()
+        self.tagging = Tagging(self)
+        self.moving = Moving(self)
+        self.hinting = Hinting(self)
+        self._marks: tuple[Palette, Marks] | None = None
+
+    def make_panes(self) -> TracePanes:
+        panes = TracePanes()
+        panes.marks_of = self.marks_of
+        panes.on_move = partial(self.shell.perform, self.mouse_moved)
+        panes.size_hint = self.shell.view_size
+        return panes
+
+    def compose(self) -> ComposeResult:
+        yield self.panes
+
+    @property
+    def trace(self) -> Trace:
+        return self.opened.trace
+
+    @property
+    def editor(self) -> ReviewEditor:
+        return self.opened.editor
+
+    @property
+    def step(self) -> int:
+        return self.panes.step
+
+    @property
+    def marks(self) -> Marks:
+        palette = self.shell.styling
+        if self._marks is None or self._marks[0] is not palette:
+            self._marks = (palette, self.gather_marks(palette))
+        return self._marks[1]
+
+    def gather_marks(self, palette: Palette) -> Marks:
+        return review_marks(self.editor.review, self.session.catalog, palette)
+
+    def marks_of(self, step: int) -> Sequence[StepMark]:
+        return [*self.marks.get(step, ()), *self.hinting.marks(step)]
+
+    def show(self, opened: OpenTrace) -> None:
+        self.opened, self._marks = opened, None
+        self.hinting.load()
+        self.panes.show(opened.trace, opened.step, opened.seen)
+        opened.seen = self.panes.seen
+        self.tagging.reset()
+        self.tagging.moved()
+
+    def forget_marks(self) -> None:
+        self._marks = None
+
+    def edited(self, message: str) -> None:
+        self.forget_marks()
+        self.panes.marks_changed()
+        self.shell.say(message)
+
+    def acted(self) -> None:
+        self.opened.note_activity()
+        if self.opened.step != self.step:
+            self.opened.step = self.step
+            self.tagging.moved()
+
+    def mouse_moved(self) -> None:
+        # A half-typed tag was meant for the step that has just been left.
+        if isinstance(self.shell.prompt, Choice):
+            self.shell.prompt = None
+
+    def cancel(self) -> None:
+        self.tagging.reset()
+        self.panes.set_search("")
+
+    def undo(self) -> None:
+        undone = self.editor.undo()
+        self.edited(f"Undone: {undone}" if undone else "Nothing to undo in this trace")
+
+    def redo(self) -> None:
+        redone = self.editor.redo()
+        self.edited(f"Redone: {redone}" if redone else "Nothing to redo in this trace")
+
+    def show_details(self) -> None:
+        self.shell.ask(Pager(self.trace.name, partial(detail_lines, self.opened)))
+
+    def review_state(self, palette: Palette) -> Text:
+        return review_status(self.editor, palette)
+
+    def title_line(self, palette: Palette) -> Text:
+        trace = self.trace
+        width = min(max(self.shell.size.width - 58, 12), max(self.shell.size.width - 105, 30))
+        parts = [
+            Text(tail_of(trace.name, width), Style(bold=True)),
+            outcome_text(trace.success, palette),
+            self.review_state(palette),
+        ]
+        if trace.no_answer:
+            parts.append(Text("no answer", palette.warn))
+        if "order" in trace.metadata:
+            parts.append(Text("order uncertain (T)", palette.warn))
+        if self.shell.size.width >= 120:
+            parts += [Text(one_line(fact, 40), palette.dim) for fact in (trace.system, trace.model) if fact]
+        return joined(parts, palette.dim)
+
+    def context_lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+        return _task_lines(self.trace.task or "", tuple(self.marks.get(None, ())), width, height, palette)
+
+    def status(self, palette: Palette) -> Text | None:
+        if self.tagging.anchor is None and not self.tagging.whole_trace:
+            return None
+        return Text.assemble(
+            (f" {range_text(*self.tagging.target)} ", palette.accent + Style(reverse=True)),
+            (" takes the next tag: two digits or t · esc cancels", palette.dim),
+        )

@@ -1,0 +1,143 @@
+"""Putting a mistaken import out of sight, and bringing it back. Nothing is deleted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from annotator.model.errors import DataError
+from annotator.model.reviews.history import (
+    IMPORT,
+    REMOVE_IMPORT,
+    RESTORE_IMPORT,
+    REVERT_IMPORT,
+    HistoryRecord,
+    difference,
+    replay,
+)
+from annotator.model.reviews.review import Review
+from annotator.model.text import counted
+from annotator.store.database import Database
+from annotator.store.reviews.history import append_records, change_settings, load_history
+from annotator.store.reviews.names import load_renames
+from annotator.store.reviews.rebuilding import REMOVED_RUN, reviews_typed_as
+from annotator.store.traces.listing import find_trace
+from annotator.store.traces.removals import HeldRun, count_reviews, held_runs
+from annotator.store.traces.runs import require_collection
+
+_TAKEN_BACK = (REMOVE_IMPORT, REVERT_IMPORT)
+_IMPORTING = (IMPORT, RESTORE_IMPORT, *_TAKEN_BACK)
+
+
+@dataclass(slots=True)
+class Removal:
+    """What went out of sight, or came back.
+
+    `shared` counts traces that stay because another collection uses them, `reverted` reviews that return to
+    what an import replaced, and `edited` imported reviews that stay because they were edited since.
+    """
+
+    runs: int = 0
+    traces: int = 0
+    reviews: int = 0
+    shared: int = 0
+    reverted: int = 0
+    edited: int = 0
+
+
+def remove_runs(db: Database, collection: str | None, traces: Sequence[str], *, actor: str) -> Removal:
+    """Remove a collection, some traces from every collection, or some traces from one."""
+    with db.write():
+        if collection is not None:
+            require_collection(db, collection)
+        ids = {find_trace(db, reference).id: reference for reference in traces}
+        runs = [run for run in held_runs(db, removed=False) if collection in (None, run.collection)]
+        for trace in ids.keys() - {run.trace for run in runs}:
+            raise DataError(f"{ids[trace]!r} is not in the collection {collection!r}")
+        return _set_removed(db, [run for run in runs if not ids or run.trace in ids], True, actor)
+
+
+def restore_runs(db: Database, collection: str | None, traces: Sequence[str], *, actor: str) -> Removal:
+    with db.write():
+        removed = held_runs(db, removed=True)
+        runs = [run for run in removed if collection in (None, run.collection)]
+        if not runs:
+            known = ", ".join(sorted({run.collection for run in removed}))
+            why = f"runs were removed only from {known}" if known else "no trace or run has been removed"
+            raise DataError(f"nothing to restore; {why}")
+        chosen = [run for reference in traces for run in _runs_called(runs, reference)]
+        return _set_removed(db, list(dict.fromkeys(chosen)) or runs, False, actor)
+
+
+def _runs_called(runs: list[HeldRun], reference: str) -> list[HeldRun]:
+    found = [run for run in runs if run.trace and reference in (run.name, f"{run.collection}/{run.name}")]
+    if not found and len(reference) >= 4:
+        found = [run for run in runs if run.trace and run.trace.startswith(reference)]
+    ids = sorted({run.trace[:10] for run in found if run.trace})
+    if not ids:
+        raise DataError(f"no removed trace is called {reference!r}")
+    if len(ids) > 1:
+        raise DataError(f"{reference!r} fits several removed traces: {', '.join(ids[:5])}; give an id")
+    return found
+
+
+def _set_removed(db: Database, runs: list[HeldRun], removed: bool, actor: str) -> Removal:
+    ids = {run.id for run in runs}
+    touched = {run.trace for run in runs if run.trace}
+    affected = touched - {run.trace for run in held_runs(db, removed=False) if run.id not in ids}
+    changes = {REMOVED_RUN + run.id: removed or None for run in runs}
+    collections = ", ".join(sorted({run.collection for run in runs}))
+    action = f"{'remove' if removed else 'restore'} {counted(len(runs), 'run')} of {collections}"
+    change_settings(db, changes, actor=actor, action=action)
+    return Removal(len(runs), len(affected), count_reviews(db, affected), len(touched - affected))
+
+
+def _histories_of(db: Database, annotator: str) -> list[list[HistoryRecord]]:
+    renames = load_renames(db)
+    name = renames.get(annotator, annotator)
+    names = [name, *(old for old, new in renames.items() if new == name)]
+    return [load_history(db, review) for review in reviews_typed_as(db, names)]
+
+
+def _return_to(
+    records: list[HistoryRecord], earlier: list[HistoryRecord], actor: str, action: str
+) -> HistoryRecord:
+    now = replay(records)
+    assert now
+    then = replay(earlier) or Review(now.trace, now.annotator, role=now.role, round=now.round)
+    changes = difference(now, then)
+    changes.pop("revealed", None)
+    return HistoryRecord(now.id, actor, action, changes)
+
+
+def remove_imported_labels(db: Database, annotator: str, *, actor: str) -> Removal:
+    """Take back the reviews imported under a name. What was labelled in the interface is never removed."""
+    removal = Removal()
+    with db.write():
+        for records in _histories_of(db, annotator):
+            if records[-1].action in _TAKEN_BACK:
+                continue
+            imports = len(list(takewhile(lambda record: record.action in _IMPORTING, reversed(records))))
+            if not imports:
+                removal.edited += any(record.action == IMPORT for record in records)
+                continue
+            before = records[:-imports]
+            append_records(
+                db, [_return_to(records, before, actor, REVERT_IMPORT if before else REMOVE_IMPORT)]
+            )
+            removal.reverted += bool(before)
+            removal.reviews += not before
+    if not removal.reviews + removal.reverted + removal.edited:
+        raise DataError(f"{annotator!r} has no imported reviews")
+    return removal
+
+
+def restore_imported_labels(db: Database, annotator: str, *, actor: str) -> Removal:
+    with db.write():
+        taken = [records for records in _histories_of(db, annotator) if records[-1].action in _TAKEN_BACK]
+        if not taken:
+            raise DataError(f"{annotator!r} has no removed reviews")
+        for records in taken:
+            # Two copies may each have removed it.
+            removals = len(list(takewhile(lambda record: record.action in _TAKEN_BACK, reversed(records))))
+            append_records(db, [_return_to(records, records[:-removals], actor, RESTORE_IMPORT)])
+    return Removal(reviews=len(taken))

@@ -1,0 +1,74 @@
+"""Correcting an annotator's name."""
+
+from dataclasses import dataclass, field
+
+from annotator.model.errors import DataError, UsageError
+from annotator.model.reviews.history import Changes
+from annotator.store.database import Database
+from annotator.store.reviews.history import change_settings, load_history, settings_under
+from annotator.store.reviews.names import RENAMED, load_renames
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.removals import review_ids_of
+from annotator.store.traces.tasks import annotator_kinds, no_such_annotator
+from annotator.store.transfer.inputs import trace_names
+
+
+@dataclass(frozen=True, slots=True)
+class NameClash:
+    """A trace reviewed under both names. `counts` is the name under which the review in force was begun."""
+
+    trace: str
+    trace_name: str
+    counts: str
+
+
+@dataclass(slots=True)
+class Renaming:
+    old: str
+    new: str
+    reviews: int
+    overlaps: list[NameClash] = field(default_factory=list)
+
+
+def _in_settings(db: Database, name: str) -> bool:
+    """Whether someone who has no review yet is known, as in an assignment."""
+    return any(
+        f" {name} " in f" {key} ".replace("/", " ").replace('"', " ") for key in settings_under(db, "")
+    )
+
+
+def rename_annotator(db: Database, old: str, new: str, *, actor: str) -> Renaming:
+    if old == new:
+        raise UsageError("the two names are the same")
+    with db.write():
+        renames, kinds = load_renames(db), annotator_kinds(db)
+        if old in renames:
+            raise DataError(
+                f"{old!r} is already renamed to {renames[old]!r}; `rename --undo` takes that back"
+            )
+        if renames.get(new, old) != old:
+            raise DataError(f"{new!r} is itself renamed to {renames[new]!r}; use that name")
+        if old not in kinds and old not in renames.values() and not _in_settings(db, old):
+            raise no_such_annotator(old, kinds)
+        if old in kinds and kinds.get(new, kinds[old]) != kinds[old]:
+            raise DataError(f"{old!r} is a {kinds[old]} and {new!r} a {kinds[new]}, so they cannot be one")
+        moved = {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=old)}
+        shared = moved & {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=new)}
+        changes: Changes = {RENAMED + old: new, **({RENAMED + new: None} if new in renames else {})}
+        change_settings(db, changes, actor=actor, action=f"rename {old} to {new}")
+        names = trace_names(db)
+        overlaps = [
+            NameClash(one.trace, names[one.trace], load_history(db, one.id)[0].changes["annotator"])
+            for one in load_reviews(db, annotator=new)
+            if (one.trace, one.role, one.round) in shared
+        ]
+    return Renaming(old, new, len(moved), overlaps)
+
+
+def undo_rename(db: Database, old: str, new: str, *, actor: str) -> Renaming:
+    """Part two names again: the reviews begun as `old` go back to it."""
+    with db.write():
+        if new not in (load_renames(db).get(old), settings_under(db, RENAMED).get(old)):
+            raise DataError(f"{old!r} has not been renamed to {new!r}")
+        change_settings(db, {RENAMED + old: None}, actor=actor, action=f"undo renaming {old} to {new}")
+        return Renaming(new, old, len(review_ids_of(db, old)))

@@ -1,0 +1,1 @@
+"""Bringing traces, labels and dumps into a study."""

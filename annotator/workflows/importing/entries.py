@@ -1,0 +1,154 @@
+"""What an import and its preview share: the runs that paths hold, and the summary of them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from annotator.importers.contract import Format
+from annotator.importers.items import Broken, DumpItem, Notice, RunItem, TraceItem
+from annotator.importers.pipeline import default_collection, read_path
+from annotator.importers.registry import find_format, plugins
+from annotator.model.errors import DataError, UsageError
+from annotator.model.identity import stable_id
+from annotator.model.text import counted, storable
+from annotator.model.traces.trace import Run
+from annotator.store.database import Database
+from annotator.store.disk_set import DiskSet
+from annotator.workflows.importing.table_rows import TracelessRuns
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    path: str
+    error: str
+
+
+@dataclass(slots=True)
+class ImportSummary:
+    """`added` and `unchanged` count traces and runs without one. The other numbers count what is new."""
+
+    added: int = 0
+    unchanged: int = 0
+    failed: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    collections: list[str] = field(default_factory=list)
+    traces: int = 0
+    steps: int = 0
+    runs: int = 0
+    reviews: int = 0
+    #: How many were read in each format.
+    formats: dict[str, int] = field(default_factory=dict)
+
+
+Progress = Callable[[ImportSummary], None]
+
+
+class ImportEntry(NamedTuple):
+    """`new` is known beforehand only for a run without a trace."""
+
+    run: Run
+    item: TraceItem | RunItem
+    new: bool = False
+
+
+def _entry(
+    item: TraceItem | RunItem, chosen: str | None, default: str, traceless: TracelessRuns
+) -> ImportEntry:
+    if isinstance(item, RunItem):
+        item.run.collection = storable(chosen or item.run.collection or default)
+        return ImportEntry(item.run, item, traceless.identify(item))
+    trace, collection = item.trace, chosen or item.collection or default
+    run = Run(collection, trace.task_id, trace.repeat, trace.success, trace.no_answer, trace.id)
+    run.id = stable_id("run", collection, trace.id)
+    return ImportEntry(run, item)
+
+
+def take_dump(
+    dump: DumpItem,
+    before: Database | None,
+    study: Callable[[], Database] | None,
+    collection: str | None,
+    summary: ImportSummary,
+) -> Mapping[str, int] | None:
+    """Returns how much the dump holds, or None if it failed."""
+    from annotator.workflows.importing.dumps import import_dump
+
+    try:
+        if collection is not None:
+            raise DataError("a dump keeps its own collections, so leave out --collection")
+        done = import_dump(dump, before, study)
+    except DataError as error:
+        summary.failed.append(Failure(dump.path, f"{error}; none of the dump was imported"))
+        return None
+    held, new = (counts["traces"] + counts["bare_runs"] for counts in (done.held, done.new))
+    summary.added += new
+    summary.unchanged += held - new
+    summary.traces += done.new["traces"]
+    summary.steps += done.new["steps"]
+    summary.runs += done.merge.runs
+    summary.reviews += done.merge.reviews
+    summary.formats["dump"] = summary.formats.get("dump", 0) + held
+    summary.collections += [name for name in done.collections if name not in summary.collections]
+    summary.warnings += done.warnings
+    if done.merge.updated:
+        summary.warnings.append(
+            f"{dump.path}: it has more edits of {counted(done.merge.updated, 'review')} here"
+        )
+    return done.held
+
+
+def read_entries(
+    db: Database | None,
+    paths: Sequence[Path],
+    format: str | Format | None,
+    collection: str | None,
+    summary: ImportSummary,
+    study: Path | None,
+) -> Iterator[ImportEntry | DumpItem]:
+    forced = find_format(format) if isinstance(format, str) else format
+    if collection is not None and not (collection := storable(collection.strip())):
+        raise UsageError("a collection needs a name")
+    traceless = TracelessRuns(db)
+    for path in dict.fromkeys(paths):
+        default = storable(default_collection(path))
+        repeated: Counter[str] = Counter()
+        with closing(DiskSet()) as seen:
+            for item in read_path(path, forced, study):
+                if isinstance(item, Broken):
+                    summary.failed.append(Failure(item.path, item.error))
+                elif isinstance(item, Notice):
+                    summary.warnings.append(str(item))
+                elif isinstance(item, DumpItem):
+                    yield item
+                else:
+                    entry = _entry(item, collection, default, traceless)
+                    if entry.run.collection not in summary.collections:
+                        summary.collections.append(entry.run.collection)
+                    if isinstance(item, TraceItem) and not seen.add(entry.run.id):
+                        repeated[item.path] += 1
+                    yield entry
+        summary.warnings += [
+            f"{where}: {counted(number, 'trace')} identical to an earlier one, and counted as the same run;"
+            " to keep runs apart, give each an id or a repeat"
+            for where, number in repeated.items()
+        ]
+    summary.warnings += traceless.warnings()
+    if forced is None:
+        summary.warnings += plugins().faults.values()
+
+
+def count_in(summary: ImportSummary, format: str, steps: int, *, new: bool) -> None:
+    """A run without a trace has no steps."""
+    summary.formats[format] = summary.formats.get(format, 0) + 1
+    summary.added += new
+    summary.unchanged += not new
+    if new and steps:
+        summary.traces += 1
+        summary.steps += steps
+
+
+def format_of(item: TraceItem | RunItem) -> str:
+    return item.format if isinstance(item, RunItem) else item.trace.format or ""

@@ -1,0 +1,120 @@
+"""Importing traces into a study."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from annotator.importers.contract import Format
+from annotator.importers.items import DumpItem, RunItem, TraceItem
+from annotator.model.reviews.review import Review
+from annotator.model.taxonomies.taxonomy import Taxonomy
+from annotator.model.traces.trace import Run
+from annotator.store.database import Database
+from annotator.store.reviews.history import add_published_review
+from annotator.store.taxonomies import add_taxonomy
+from annotator.store.traces.runs import add_run
+from annotator.store.traces.traces import TraceRows, add_trace_rows, trace_rows
+from annotator.workflows.importing.entries import (
+    ImportEntry,
+    ImportSummary,
+    Progress,
+    count_in,
+    format_of,
+    read_entries,
+    take_dump,
+)
+
+# A batch holds the write lock for a tenth of a second or two, and others write while the next is read.
+# Smaller ones are slow, because each commit rewrites pages all over the indexes of ids.
+_BATCH_CHARACTERS = 10_000_000
+# What else takes time to write, as that many characters.
+_STEP_WEIGHT = 400
+_RUN_WEIGHT = 6_000
+_REVIEW_WEIGHT = 40_000
+
+
+@dataclass(slots=True)
+class _Batch:
+    """What one transaction writes, made ready beforehand so that it holds the lock briefly."""
+
+    runs: list[tuple[Run, str, TraceRows | None, Sequence[Review]]] = field(default_factory=list)
+    taxonomies: dict[str, Taxonomy] = field(default_factory=dict)
+    weight: int = 0
+
+    def add(self, run: Run, item: TraceItem | RunItem) -> None:
+        self.weight += _RUN_WEIGHT
+        if isinstance(item, RunItem):
+            self.runs.append((run, format_of(item), None, ()))
+            return
+        rows = trace_rows(item.trace)
+        self.runs.append((run, format_of(item), rows, item.reviews))
+        self.taxonomies.update({one.key: one for one in item.taxonomies})
+        self.weight += rows.characters + _STEP_WEIGHT * len(rows.steps) + _REVIEW_WEIGHT * len(item.reviews)
+
+    def write(self, db: Database, summary: ImportSummary) -> None:
+        for taxonomy in self.taxonomies.values():
+            add_taxonomy(db, taxonomy)
+        for run, format, rows, reviews in self.runs:
+            if rows:
+                count_in(summary, format, len(rows.steps), new=add_trace_rows(db, rows))
+                summary.reviews += sum(add_published_review(db, review) for review in reviews)
+            added = add_run(db, run)
+            summary.runs += added
+            if not rows:
+                count_in(summary, format, 0, new=added)
+
+
+def _batches(entries: Iterator[ImportEntry | DumpItem]) -> Iterator[_Batch | DumpItem]:
+    batch = _Batch()
+    for entry in entries:
+        if isinstance(entry, ImportEntry):
+            batch.add(entry.run, entry.item)
+        if batch.runs and (batch.weight >= _BATCH_CHARACTERS or isinstance(entry, DumpItem)):
+            yield batch
+            batch = _Batch()
+        if isinstance(entry, DumpItem):
+            yield entry
+    if batch.runs:
+        yield batch
+
+
+def import_paths(
+    db: Database | Path,
+    paths: Sequence[Path],
+    *,
+    format: str | Format | None = None,
+    collection: str | None = None,
+    progress: Progress | None = None,
+) -> ImportSummary:
+    """Import files, folders, archives or "-". What cannot be read is listed in the summary, not raised.
+
+    Given a path, the study is created only once there is something to put in it.
+    """
+    summary = ImportSummary()
+    with ExitStack() as stack:
+
+        @cache
+        def study() -> Database:
+            return db if isinstance(db, Database) else stack.enter_context(Database(db, create=True))
+
+        @cache
+        def bulk_write() -> Callable[[], AbstractContextManager[object]]:
+            return stack.enter_context(study().bulk_writes())
+
+        def existing() -> Database | None:
+            return study() if isinstance(db, Database) or db.exists() else None
+
+        file = db.path if isinstance(db, Database) else db
+        for batch in _batches(read_entries(existing(), paths, format, collection, summary, file)):
+            if isinstance(batch, DumpItem):
+                take_dump(batch, existing(), study, collection, summary)
+            else:
+                transaction = bulk_write()
+                with transaction():
+                    batch.write(study(), summary)
+                batch.runs.clear()
+            if progress:
+                progress(summary)
+    return summary

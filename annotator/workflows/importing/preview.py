@@ -1,0 +1,103 @@
+"""What an import would do, with nothing written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from annotator.importers.contract import Format
+from annotator.importers.items import DumpItem, RunItem, TraceItem
+from annotator.model.text import one_line
+from annotator.model.traces.trace import Run, Trace
+from annotator.store.database import Database
+from annotator.store.traces.runs import collections_of
+from annotator.workflows.importing.entries import (
+    ImportEntry,
+    ImportSummary,
+    Progress,
+    count_in,
+    format_of,
+    read_entries,
+    take_dump,
+)
+
+_STEPS_PREVIEWED = 3
+_PREVIEWS_PER_PROGRESS = 200
+
+
+@dataclass(slots=True)
+class FilePreview:
+    """What one file holds. `runs` counts those without a trace, and `opening` shows how it starts."""
+
+    path: str
+    format: str | None = None
+    traces: int = 0
+    steps: int = 0
+    runs: int = 0
+    speakers: list[str] = field(default_factory=list)
+    opening: list[str] = field(default_factory=list)
+
+    def add(self, run: Run, trace: Trace | None) -> None:
+        if trace is None:
+            self.runs += 1
+            if not self.traces and self.runs <= _STEPS_PREVIEWED:
+                outcome = {True: "success", False: "failure", None: "unknown"}[run.success]
+                repeat = "" if run.repeat is None else f", repeat {run.repeat}"
+                self.opening.append(one_line(f"{run.task_id}{repeat}: {outcome}", 100))
+            return
+        if not self.traces:
+            steps = enumerate(trace.steps[:_STEPS_PREVIEWED])
+            self.opening = [one_line(f"{at} {step.agent}: {step.content}", 100) for at, step in steps]
+        self.traces += 1
+        self.steps += len(trace.steps)
+        self.speakers = list(dict.fromkeys([*self.speakers, *(step.agent for step in trace.steps)]))
+
+
+@dataclass(slots=True)
+class Preview(ImportSummary):
+    files: list[FilePreview] = field(default_factory=list)
+
+
+def _preview_entry(
+    db: Database | None, entry: ImportEntry, homes: dict[str, set[str]], summary: Preview
+) -> None:
+    """`homes` has the collections that each trace met so far would be in."""
+    run, item, new = entry
+    if not summary.files or summary.files[-1].path != item.path:
+        summary.files.append(FilePreview(item.path, format_of(item)))
+    summary.files[-1].add(run, item.trace if isinstance(item, TraceItem) else None)
+    if isinstance(item, RunItem):
+        count_in(summary, item.format, 0, new=new)
+        summary.runs += new
+        return
+    if item.trace.id not in homes:
+        homes[item.trace.id] = set(collections_of(db, item.trace.id) if db else ())
+    known = homes[item.trace.id]
+    count_in(summary, format_of(item), len(item.trace.steps), new=not known)
+    summary.reviews += 0 if known else len(item.reviews)
+    summary.runs += run.collection not in known
+    known.add(run.collection)
+
+
+def preview_paths(
+    db: Database | None,
+    paths: Sequence[Path],
+    *,
+    format: str | Format | None = None,
+    collection: str | None = None,
+    progress: Progress | None = None,
+) -> Preview:
+    """What `import_paths` would do, with nothing written."""
+    summary = Preview()
+    homes: dict[str, set[str]] = {}
+    for number, entry in enumerate(
+        read_entries(db, paths, format, collection, summary, db.path if db else None)
+    ):
+        if isinstance(entry, DumpItem):
+            if held := take_dump(entry, db, None, collection, summary):
+                counts = (held["traces"], held["steps"], held["bare_runs"])
+                summary.files.append(FilePreview(entry.path, "dump", *counts))
+        else:
+            _preview_entry(db, entry, homes, summary)
+        if progress and number % _PREVIEWS_PER_PROGRESS == 0:
+            progress(summary)
+    return summary

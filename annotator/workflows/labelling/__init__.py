@@ -1,0 +1,1 @@
+"""One annotator at work, whatever shows it."""

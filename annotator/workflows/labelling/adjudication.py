@@ -1,0 +1,197 @@
+"""Settling disagreements. Rulings go into the adjudicator's own review; the originals never change."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+from annotator.model.reviews.history import AFRESH, Changes, difference, plain
+from annotator.model.reviews.review import INTERVENTION, MODES, ROOT_CAUSE, WHOLE_TRACE, Label, Review
+from annotator.model.rules.disagreements import Disagreement, find_disagreements
+from annotator.model.rules.verdicts import Verdicts, latest_complete
+from annotator.model.traces.step_ranges import ranges_of, steps_in
+from annotator.model.traces.trace import Trace
+from annotator.queries.disagreements import DisputeCase, study_cases
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.rounds import load_rounds
+from annotator.workflows.labelling.editor import ReviewEditor, without_steps
+from annotator.workflows.labelling.session import Session
+from annotator.workflows.team.assign import queue_for
+
+
+class Adjudication(ReviewEditor):
+    """Each decision counts at once, so the review is always complete, covering only the steps decided."""
+
+    case: DisputeCase
+
+    @property
+    def disagreement(self) -> Disagreement:
+        return self.case.disagreement
+
+    @property
+    def settled(self) -> bool:
+        return self.disagreement.is_settled_in(self.review)
+
+    def _label(self, mode: str, step: int | None, last_step: int | None, source: Verdicts) -> Label:
+        """A label under today's taxonomy, with the details that one person gave it."""
+        alike = (
+            each
+            for each in source.review.labels
+            if each.mode == mode and (step is None or step in each.steps)
+        )
+        blank = Label(mode, self.catalog.modes[mode].taxonomy)
+        return replace(next(alike, blank), taxonomy=blank.taxonomy, step=step, last_step=last_step)
+
+    def _labels_for(self, steps: Collection[int], side: Verdicts | None) -> Changes:
+        """One person's labels on some steps and, where that person has no view, the undisputed ones."""
+        people, changes = self.case.people, {}
+        for mode in sorted({mode for each in people for mode in each.marked}):
+            holders = [each for each in people if mode in each.marked]
+
+            def stands(step: int, mode: str = mode) -> bool:
+                if side and (verdict := side.step(mode, step)) is not None:
+                    return verdict
+                return {each.step(mode, step) for each in people} - {None} == {True}
+
+            for first, last in ranges_of(filter(stands, steps)):
+                label = self._label(mode, first, last, side if side in holders else holders[0])
+                changes[label.key] = plain(label)
+        return changes
+
+    def _covering(self, steps: Iterable[int]) -> Changes:
+        return {"covered": plain(ranges_of([*steps_in(self.review.covered), *steps]))}
+
+    def _decision(self, **fields: Any) -> Changes:
+        decision = replace(self.disagreement.ruling_in(self.review), **fields)
+        return {decision.key: plain(decision)}
+
+    def _record(self, action: str, changes: Changes) -> str:
+        """The adjudicator vouches for the modes that some person looked for, and for no others."""
+        reviews = [*(each.review for each in self.case.people), self.review]
+        keys = [key for review in reviews for key in review.taxonomies]
+        keys += [value["taxonomy"] for key, value in changes.items() if value and key.startswith("label ")]
+        modes = {
+            mode.code for key in keys for mode in self.catalog.by_key[key].modes
+        } & self.catalog.modes.keys()
+        scope = {
+            "status": "complete",
+            "taxonomies": list(self.catalog.in_version_order(keys)),
+            "unsure": sorted(modes.difference(*(each.judged for each in self.case.people))),
+        }
+        return super().act(action, changes | scope)
+
+    def act(self, action: str, changes: Changes) -> str:
+        """A tag of the adjudicator's own decides its steps, which keep the labels that nobody disputes."""
+        if action in ("undo", "redo", "reveal", AFRESH):
+            return super().act(action, changes)
+        changes = {key: value for key, value in changes.items() if key != "covered"}
+        added = [Label(**value) for key, value in changes.items() if value and key.startswith("label ")]
+        steps = {step for label in added for step in label.steps}
+        disagreement = self.disagreement
+        answers = {
+            MODES: not steps.isdisjoint(disagreement.steps),
+            WHOLE_TRACE: any(label.mode in disagreement.modes for label in added),
+            ROOT_CAUSE: "root_cause" in changes,
+            INTERVENTION: any(f"intervention {step}" in changes for step in disagreement.steps),
+        }
+        if answers[disagreement.question]:
+            changes |= self._decision(settled=True, side=None)
+            steps |= set(disagreement.steps) if disagreement.question == MODES else set()
+        fresh = steps - set(steps_in(self.review.covered))
+        return self._record(action, {**self._labels_for(fresh, None), **changes, **self._covering(fresh)})
+
+    def _settle_steps(self, side: Verdicts | None) -> Changes:
+        steps = self.disagreement.steps
+        changes: Changes = {}
+        for label in self.review.labels:
+            if not set(label.steps).isdisjoint(steps):
+                changes |= without_steps(label, range(steps[0], steps[-1] + 1))
+        return changes | self._labels_for(steps, side) | self._covering(steps)
+
+    def _settle_trace(self, side: Verdicts | None) -> Changes:
+        [mode] = self.disagreement.modes
+        changes: Changes = {label.key: None for label in self.review.labels if label.mode == mode}
+        if side and side.trace(mode):
+            # Steps already decided to carry the mode say as much, and more exactly.
+            if any(label.mode == mode and label.step is not None for label in self.review.labels):
+                return {}
+            label = self._label(mode, None, None, side)
+            changes[label.key] = plain(label)
+        return changes
+
+    def _settle_root_cause(self, side: Verdicts | None) -> Changes:
+        """A rejected root cause leaves its step clean, unless the step has a disagreement of its own."""
+        disagreements = find_disagreements(self.review.trace, self.case.people)
+        elsewhere = {step for each in disagreements if each.question == MODES for step in each.steps}
+        # A step is never called clean unless some person found it so.
+        known = {
+            step
+            for step in self.disagreement.steps
+            if any(each.faulty(step) is False for each in self.case.people)
+        }
+        fresh = known - elsewhere - set(steps_in(self.review.covered))
+        cause = plain(side.review.root_cause) if side else None
+        return {**self._labels_for(fresh, None), **self._covering(fresh), "root_cause": cause}
+
+    def settle(self, side: Verdicts | None) -> str:
+        """Follow one person on the present disagreement; or with None, reject everything that is disputed."""
+        disagreement = self.disagreement
+        if disagreement.question == MODES:
+            changes = self._settle_steps(side)
+        elif disagreement.question == WHOLE_TRACE:
+            changes = self._settle_trace(side)
+        elif disagreement.question == ROOT_CAUSE:
+            changes = self._settle_root_cause(side)
+        else:
+            key = f"intervention {disagreement.steps[0]}"
+            changes = {key: plain(side.review.marks.get(key)) if side else None}
+        name = side.review.annotator if side else None
+        action = f"{f'follow {name}' if name else 'follow nobody'} on {disagreement.title}"
+        return self._record(action, changes | self._decision(settled=True, side=name))
+
+    def give_reason(self, reason: str) -> str:
+        return self._record(
+            f"give a reason for {self.disagreement.title}", self._decision(reason=reason or None)
+        )
+
+    def toggle_guideline_flag(self) -> str:
+        flag = not self.disagreement.ruling_in(self.review).guideline
+        action = f"{'flag' if flag else 'unflag'} the guideline at {self.disagreement.title}"
+        return self._record(action, self._decision(guideline=flag))
+
+
+def _has_lapsed(session: Session, adjudication: Review) -> bool:
+    if any(record.subject == adjudication.id for record in session.saver.unsaved):
+        return False
+    stored = load_reviews(session.db, traces=[adjudication.trace], status="complete")
+    counting = latest_complete(stored)
+    return any(each.id == adjudication.id and each not in counting for each in stored)
+
+
+def open_adjudication(session: Session, trace: Trace, case: DisputeCase) -> Adjudication:
+    """Start or resume adjudicating a trace. From here on, the adjudicator is not blind to it."""
+    session.reveal(trace)
+    blank = Review(trace.id, session.annotator, role="adjudication", status="complete", revealed=True)
+    editor = session.editor(trace, blank, Adjudication)
+    assert isinstance(editor, Adjudication)
+    editor.case = case
+    if not editor.started:
+        # Stored even if nothing is decided, as the record of having seen the labels.
+        editor.act("reveal", {})
+    elif _has_lapsed(session, editor.review):
+        editor.act(AFRESH, difference(editor.review, blank) or {"covered": []})
+    return editor
+
+
+def cases_for(
+    session: Session, *, collection: str | None = None, mode: str | None = None
+) -> tuple[list[DisputeCase], int]:
+    """The disagreements to settle, and how many are held back as the adjudicator has yet to label them."""
+    db, name = session.db, session.annotator
+    drafts = load_reviews(db, annotator=name, status="draft")
+    waiting = {review.trace for review in drafts if review.role == "annotation" and not review.revealed}
+    for round in load_rounds(db):
+        if (queue := queue_for(db, name, round.name)) is not None:
+            waiting |= set(queue.wanted.ids or ()) - queue.finished(name)
+    cases = list(study_cases(db, session.catalog, collection=collection, mode=mode))
+    free = [case for case in cases if case.summary.id not in waiting]
+    return free, len(cases) - len(free)

@@ -1,0 +1,181 @@
+"""Editing one review. Each act changes the review in memory and yields one history record."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from annotator.model.reviews.history import (
+    FINAL,
+    IDENTITY_FIELDS,
+    Changes,
+    HistoryRecord,
+    apply,
+    difference,
+    plain,
+    value_of,
+)
+from annotator.model.reviews.rebasing import Edit
+from annotator.model.reviews.review import Label, Mark, Review, RootCause
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
+
+# Facts about how the review was made, which undo must not take back.
+_FACTS = frozenset({*IDENTITY_FIELDS, "kind", "selection", "seen", "seconds", "revealed", "hints"})
+_TRANSLATE = "translate to the latest taxonomy versions"
+_Act = tuple[str, Changes]
+
+
+class ReviewEditor:
+    """`blank` is the review to start if `history` is empty. Records go to `save`, in order."""
+
+    def __init__(
+        self,
+        blank: Review,
+        history: Iterable[HistoryRecord],
+        catalog: Catalog,
+        step_count: int,
+        save: Callable[[HistoryRecord], None],
+    ) -> None:
+        self.catalog = catalog
+        self.step_count = step_count
+        #: Gives facts such as `seen` and `seconds`, to be stored along with the next act.
+        self.facts: Callable[[], Changes] = dict
+        self._save = save
+        self._undoable: list[_Act] = []
+        self._redoable: list[_Act] = []
+        records = list(history)
+        self.started = bool(records)
+        self.review = Review("", "", id=blank.id) if records else blank
+        for record in records:
+            self._take(record)
+        self.review.annotator = blank.annotator
+        # Shown at once, but recorded only with the first act, so that looking changes nothing.
+        self._translation = difference(self.review, catalog.current(self.review, keep_retired=True))
+        if self._translation:
+            self._take(HistoryRecord(self.review.id, self.review.annotator, _TRANSLATE, self._translation))
+
+    def _take(self, record: HistoryRecord) -> None:
+        inverse = {key: value_of(self.review, key) for key in record.changes if key not in _FACTS}
+        # After a merge, an undo made in one copy may follow an act made in another; it then ends the trail.
+        if record.action == "undo" and self._undoable and self._undoable[-1][1].keys() == inverse.keys():
+            self._redoable.append((self._undoable.pop()[0], inverse))
+        elif record.action == "redo" and self._redoable and self._redoable[-1][1].keys() == inverse.keys():
+            self._undoable.append((self._redoable.pop()[0], inverse))
+        elif record.action in FINAL or record.action in ("undo", "redo", _TRANSLATE):
+            self._undoable, self._redoable = [], []
+        elif inverse:
+            self._undoable.append((record.action, inverse))
+            self._redoable = []
+        apply(self.review, record.changes)
+
+    def act(self, action: str, changes: Changes) -> str:
+        """Record one act, which `action` describes; returns that description."""
+        if self._translation and self.started:
+            self._save(HistoryRecord(self.review.id, self.review.annotator, _TRANSLATE, self._translation))
+        self._translation = {}
+        facts = {key: value for key, value in self.facts().items() if value != value_of(self.review, key)}
+        opening = {} if self.started else difference(None, self.review)
+        record = Edit(self.review.id, self.review.annotator, action, {**opening, **facts, **changes})
+        record.base = {key: value_of(self.review, key) for key in record.changes}
+        self.started = True
+        self._take(record)
+        self._save(record)
+        return action
+
+    def _edit(self, action: str, changes: Changes, steps: Iterable[int] = ()) -> str:
+        if self.review.status == "skipped":
+            changes |= {"status": "draft", "skip_reason": None}
+        elif self.review.status == "complete":
+            # A step that is marked has been looked at.
+            covered = ranges_of([*steps_in(self.review.covered), *steps])
+            if covered != self.review.covered:
+                changes["covered"] = plain(covered)
+        return self.act(action, changes)
+
+    def labels_on(self, step: int | None) -> list[Label]:
+        """The labels that touch a step, or for None those on the whole trace."""
+        labels = self.review.labels
+        return [label for label in labels if (label.step is None if step is None else step in label.steps)]
+
+    def toggle(self, mode: str, step: int | None, last_step: int | None = None) -> Label | None:
+        """Put a mode on a step, a range or the whole trace, or take it off. Returns what was added."""
+        label = Label(mode, self.catalog.modes[mode].taxonomy, step, last_step)
+        where = range_text(label.step, label.last_step)
+        holders = [
+            held
+            for held in self.labels_on(step)
+            if held.mode == mode and (label.last_step is None or label.last_step in held.steps)
+        ]
+        if not holders:
+            self._edit(f"tag {mode} on {where}", {label.key: plain(label)}, label.steps)
+            return label
+        changes: Changes = {}
+        for held in holders:
+            changes |= without_steps(held, label.steps)
+        self._edit(f"remove {mode} from {where}", changes)
+        return None
+
+    def put(self, action: str, mark: Mark) -> str:
+        """Add a mark, or replace the one in its place."""
+        return self._edit(action, {mark.key: plain(mark)}, () if mark.step is None else [mark.step])
+
+    def remove(self, action: str, mark: Mark) -> str:
+        return self._edit(action, {mark.key: None})
+
+    def set_root_cause(self, action: str, cause: RootCause | None) -> str:
+        return self._edit(action, {"root_cause": plain(cause)}, [cause.step] if cause else ())
+
+    def clear(self, step: int | None) -> str | None:
+        """Remove everything from a step, or from the whole trace. None if nothing was there."""
+        changes: Changes = {key: None for key, mark in self.review.marks.items() if mark.step == step}
+        if step is not None:
+            for label in self.labels_on(step):
+                changes |= without_steps(label, range(step, step + 1))
+        if self.review.root_cause and self.review.root_cause.step == step:
+            changes["root_cause"] = None
+        return self._edit(f"clear {range_text(step, step)}", changes) if changes else None
+
+    def complete(self, looked_at: Iterable[int]) -> str:
+        covered = set(looked_at).union(*(label.steps for label in self.review.labels))
+        review, catalog = self.review, self.catalog
+        kept = [label.taxonomy for label in review.labels]
+        if review.status == "complete":
+            kept += [key for key in review.taxonomies if key not in catalog.readings]
+        # An old version is listed for its retired labels; the latest is what the review is read by.
+        kept += [catalog.latest[catalog.by_key[key].name].key for key in kept]
+        offered = {mode.code for mode in catalog.active_modes} & catalog.added_since(review.taxonomies)
+        changes: Changes = {
+            "status": "complete",
+            "skip_reason": None,
+            "covered": plain(ranges_of(covered)),
+            "whole_trace": len(covered) == self.step_count,
+            "taxonomies": list(catalog.in_version_order([*catalog.active_keys, *kept])),
+        }
+        if offered.intersection(review.unsure):
+            changes["unsure"] = [code for code in review.unsure if code not in offered]
+        return self.act("complete", changes)
+
+    def skip(self, reason: str) -> str:
+        return self.act("skip", {"status": "skipped", "skip_reason": reason})
+
+    def undo(self) -> str | None:
+        """Take back the last act; returns its description, or None if there is none."""
+        return self._reverse("undo", self._undoable)
+
+    def redo(self) -> str | None:
+        return self._reverse("redo", self._redoable)
+
+    def _reverse(self, action: str, acts: list[_Act]) -> str | None:
+        if not acts:
+            return None
+        description, changes = acts[-1]
+        self.act(action, changes)
+        return description
+
+
+def without_steps(label: Label, steps: range) -> Changes:
+    """The changes that cut some steps out of a label, keeping what is left on either side."""
+    rest = [
+        replace(label, step=first, last_step=last)
+        for first, last in ranges_of(step for step in label.steps if step not in steps)
+    ]
+    return {label.key: None, **{piece.key: plain(piece) for piece in rest}}

@@ -1,0 +1,64 @@
+"""Which traces someone is given when they sit down to label."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from annotator.model.errors import UsageError
+from annotator.store.database import Database
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.rounds import has_rounds, load_rounds, marked_owner
+from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.runs import require_collection
+from annotator.workflows.labelling.queues import FilterQueue, ListQueue, Queue
+from annotator.workflows.labelling.session import Session
+
+
+def _assignment(db: Database, annotator: str, round: str | None) -> Queue | None:
+    # Assigning is slow to import, and a study without rounds needs none of it.
+    if round is None and not has_rounds(db) and marked_owner(db) is None:
+        return None
+    from annotator.workflows.team.assign import owner_of, queue_for
+
+    if (owner := owner_of(db)) not in (None, annotator):
+        raise UsageError(f"{db.path} holds the work of {owner}, and you are {annotator}; add --as {owner}")
+    return queue_for(db, annotator, round)
+
+
+def _queue(db: Database, annotator: str, collections: Sequence[str], round: str | None) -> Queue:
+    for name in collections:
+        require_collection(db, name)
+    assigned = _assignment(db, annotator, round)
+    if assigned is None and round is not None:
+        raise UsageError(f"{annotator} has no traces in round {round!r}; `annotator status` lists the rounds")
+    if not collections:
+        return FilterQueue(db) if assigned is None else assigned
+    title = ", ".join(collections)
+    if assigned is None and len(collections) == 1:
+        return FilterQueue(db, TraceFilter(collection=title), title=title)
+    wanted = TraceFilter() if assigned is None else assigned.wanted
+    ids = [each.id for name in collections for each in iter_traces(db, replace(wanted, collection=name))]
+    if assigned is not None and ids:
+        return assigned.part(ids, title=title, selection=assigned.selection)
+    if assigned is not None:
+        ids = [each.id for name in collections for each in iter_traces(db, TraceFilter(collection=name))]
+    return ListQueue(db, ids, title=title, selection="order")
+
+
+def start_session(
+    db: Database, annotator: str, *, collections: Sequence[str] = (), round: str | None = None
+) -> Session:
+    """On the annotator's assignment, or else on every trace; either way within any `collections`."""
+    annotator = current_name(db, annotator)
+    return Session(db, annotator, _queue(db, annotator, collections, round))
+
+
+def unassigned_warning(session: Session) -> str:
+    """A mistyped name would otherwise leave its round without a word."""
+    if session.home.round is not None:
+        return ""
+    names = sorted({name for each in load_rounds(session.db) for name in each.queues})
+    if not names or session.annotator in names:
+        return ""
+    return (
+        f"{session.annotator} has no assignment, so this is outside any round. Assigned: {', '.join(names)}"
+    )

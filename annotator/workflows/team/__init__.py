@@ -1,0 +1,1 @@
+"""Sharing work out, and gathering it in."""

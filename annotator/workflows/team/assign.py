@@ -1,0 +1,226 @@
+"""Making rounds, and finding the queue that a round gives someone."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from annotator.importers.labels.request import PLACEHOLDER
+from annotator.model.errors import DataError, UsageError
+from annotator.model.text import counted, storable, to_json
+from annotator.store.database import Database
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.rounds import (
+    Round,
+    load_rounds,
+    marked_owner,
+    metadata_values,
+    own_statuses,
+    save_round,
+    traces_of_format,
+)
+from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.runs import load_runs, require_collection
+from annotator.workflows.labelling.queues import AssignedQueue, Queue
+from annotator.workflows.team.assign_plan import split
+
+FIRST_ROUND = "1"
+_DEFAULT_OVERLAP = "20%"
+_FIELDS = {"outcome": "success", "success": "success", "system": "system", "model": "model"}
+_FIELDS |= {"task": "task_id", "task_id": "task_id"}
+
+
+@dataclass(frozen=True, slots=True)
+class RoundPlan:
+    """What a round is asked to be. `again` names an earlier round whose traces it takes."""
+
+    people: Sequence[str]
+    overlap: str | None = None
+    raters: int = 2
+    sample: int | None = None
+    seed: int = 0
+    stratify: str | None = None
+    collection: str | None = None
+    again: str | None = None
+
+
+def _overlap(text: str) -> Fraction | int:
+    """A share or a count."""
+    text = text.strip()
+    if text == "1":
+        raise UsageError("--overlap 1 could be one trace or all of them; write 100% for all")
+    if re.fullmatch(r"[0-9]{1,12}", text):
+        return int(text)
+    if match := re.fullmatch(r"([0-9]{0,3}\.?[0-9]{1,20}) ?(%?)", text):
+        share = Fraction(match[1]) / (100 if match[2] else 1)
+        if share <= 1:
+            return share
+    raise UsageError(f"--overlap {text!r} should be a share (0.2 or 20%) or a number of traces (30)")
+
+
+def _checked(db: Database, plan: RoundPlan) -> RoundPlan:
+    """The plan in one spelling, so that equal plans compare equal."""
+    people = sorted(current_name(db, storable(name.strip())) for name in plan.people)
+    if not people or not all(people):
+        raise UsageError("name the people to assign traces to, such as: annotator assign ann1 ann2")
+    if listed := [name for name in people if "," in name]:
+        raise UsageError(f"{listed[0]!r} has a comma; put spaces between names")
+    if twice := [name for name, times in Counter(map(str.casefold, people)).items() if times > 1]:
+        raise UsageError(f"{twice[0]!r} is named twice")
+    overlap = _overlap(plan.overlap or (_DEFAULT_OVERLAP if len(people) > 1 else "0"))
+    if plan.raters < 2:
+        raise UsageError("--raters must be 2 or more; for no shared traces use --overlap 0")
+    if overlap and plan.raters > len(people):
+        raise UsageError(f"a shared trace needs {plan.raters} people, and you named {len(people)}")
+    if plan.sample is not None and plan.sample < 1:
+        raise UsageError("--sample must be 1 or more")
+    spelled = str(overlap) if isinstance(overlap, int) or not overlap else f"{float(overlap * 100):.10g}%"
+    return replace(plan, people=people, overlap=spelled)
+
+
+def find_round(rounds: Sequence[Round], name: str) -> Round:
+    for each in rounds:
+        if each.name == name:
+            return each
+    known = ", ".join(each.name for each in rounds) or "none"
+    raise DataError(f"no round is called {name!r}; the study has: {known}")
+
+
+def traces_in(*rounds: Round) -> set[str]:
+    return {trace for each in rounds for queue in each.queues.values() for trace in queue}
+
+
+def assignable(db: Database, collection: str | None = None) -> set[str]:
+    """The traces that there is something to read in."""
+    traces = {summary.id for summary in iter_traces(db, TraceFilter(collection=collection))}
+    return traces - traces_of_format(db, PLACEHOLDER)
+
+
+def _pool(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> set[str]:
+    if plan.collection is not None:
+        require_collection(db, plan.collection)
+    traces = assignable(db, plan.collection)
+    if not traces:
+        raise DataError("there are no traces to assign; add some with `annotator import`")
+    if plan.again is not None:
+        if pool := traces & traces_in(find_round(rounds, plan.again)):
+            return pool
+        raise DataError(f"round {plan.again!r} has none of these traces")
+    if pool := traces - traces_in(*rounds):
+        return pool
+    raise DataError(f"every trace is assigned; to take a round's traces again, add --again {rounds[-1].name}")
+
+
+def _strata(db: Database, pool: set[str], field: str | None) -> dict[str, str]:
+    if field is None:
+        return dict.fromkeys(pool, "")
+    values: dict[str, Any]
+    if field == "collection":
+        values = defaultdict(list)
+        for run in sorted(load_runs(db), key=lambda run: run.collection):
+            if run.trace and run.collection not in values[run.trace]:
+                values[run.trace].append(run.collection)
+    elif field in _FIELDS:
+        values = {summary.id: getattr(summary, _FIELDS[field]) for summary in iter_traces(db)}
+    else:
+        values = metadata_values(db, field.removeprefix("metadata."))
+    if all(values.get(trace) is None for trace in pool):
+        raise DataError(
+            f"none of these traces has a value for {field!r}; --stratify takes collection, outcome, system,"
+            " model, task or a key of the traces' metadata"
+        )
+    return {trace: to_json(values.get(trace)) for trace in pool}
+
+
+def _queues(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> dict[str, list[str]]:
+    pool = _pool(db, plan, rounds)
+    size = plan.sample or len(pool)
+    if size > len(pool):
+        raise DataError(f"--sample {size} is more than the {counted(len(pool), 'trace')} to choose from")
+    overlap = _overlap(plan.overlap or "0")
+    shared = overlap if isinstance(overlap, int) else max(1, int(overlap * size + Fraction(1, 2)))
+    if shared > size:
+        raise DataError(f"--overlap {shared} is more than the round's {counted(size, 'trace')}")
+    strata = _strata(db, pool, plan.stratify)
+    return split(strata, plan.people, size=size, shared=shared, raters=plan.raters, seed=plan.seed)
+
+
+def _require_same(db: Database, existing: Round, plan: RoundPlan) -> None:
+    stored: dict[str, Any] = {
+        **existing.plan,
+        "people": sorted({current_name(db, name) for name in existing.plan["people"]}),
+    }
+    differences = [
+        f"people {', '.join(old)}" if key == "people" else f"no --{key}" if old is None else f"--{key} {old}"
+        for key, new in asdict(plan).items()
+        if (old := stored[key]) != new
+    ]
+    if differences:
+        raise DataError(
+            f"round {existing.name!r} already has a different plan ({'; '.join(differences)});"
+            " name a new round with --round"
+        )
+
+
+def plan_round(db: Database, name: str, plan: RoundPlan, *, actor: str) -> tuple[Round, bool]:
+    """The round, and whether this call made it."""
+    name = storable(name.strip())
+    if not name:
+        raise UsageError("--round needs a name")
+    with db.write():
+        if owner := owner_of(db):
+            raise DataError(f"{db.path} is {owner}'s take-away file; assign in the study that it came from")
+        plan, rounds = _checked(db, plan), load_rounds(db)
+        if name in (each.name for each in rounds):
+            existing = find_round(rounds, name)
+            _require_same(db, existing, plan)
+            return existing, False
+        save_round(db, name, asdict(plan), _queues(db, plan, rounds), actor=actor)
+        return find_round(load_rounds(db), name), True
+
+
+def counted_rounds(
+    rounds: Sequence[Round], annotator: str, statuses: Mapping[tuple[str, str], str]
+) -> dict[str, dict[str, str]]:
+    """For each of someone's rounds and its traces, the round of the review that counts as their work on it.
+
+    The first time they are given a trace, what they completed or began outside any round counts.
+    """
+    given: set[str] = set()
+    found = {}
+    for each in rounds:
+        if annotator not in each.queues:
+            continue
+        sources = found[each.name] = dict.fromkeys(each.queues[annotator], each.name)
+        for trace in sources.keys() - given:
+            inside, outside = statuses.get((each.name, trace)), statuses.get(("", trace))
+            if (outside == "complete" and inside != "complete") or (outside == "draft" and inside is None):
+                sources[trace] = ""
+        given.update(sources)
+    return found
+
+
+def queue_for(db: Database, annotator: str, round: str | None = None) -> Queue | None:
+    """Someone's queue in the named round; else in their earliest with work left; else in their latest."""
+    annotator, rounds = current_name(db, annotator), load_rounds(db)
+    if round is not None:
+        find_round(rounds, round)
+    if not rounds:
+        return None
+    queues = [
+        AssignedQueue(db, sources, round=name)
+        for name, sources in counted_rounds(rounds, annotator, own_statuses(db, annotator)).items()
+        if sources and round in (None, name)
+    ]
+    unfinished = (queue for queue in queues if len(queue.finished(annotator)) < len(queue))
+    return next(unfinished, queues[-1] if queues else None)
+
+
+def owner_of(db: Database) -> str | None:
+    """Whose take-away file this is. It stops being theirs once others' assignments are merged into it."""
+    owner = marked_owner(db)
+    if owner is None or any(each.queues.keys() - {owner} for each in load_rounds(db)):
+        return None
+    return owner

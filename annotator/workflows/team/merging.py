@@ -1,0 +1,184 @@
+"""Merging study files: everything is checked and compared first, and only then copied."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from annotator.model.errors import DataError, UsageError
+from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
+from annotator.model.reviews.review import Review
+from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, bundled_taxonomy
+from annotator.store.database import Database
+from annotator.store.reviews.names import renames_in
+from annotator.store.reviews.rebuilding import counting_history
+from annotator.store.taxonomies import meaning_of
+from annotator.store.transfer.copying import copy_study, run_ids
+from annotator.store.transfer.inputs import InputStudy, read_histories, read_taxonomies, trace_names
+from annotator.workflows.team.conflicts import Copies, Version, clashes, diverging, in_order, loses_blindness
+
+_TOLERATED_SKEW_SECONDS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class Conflict:
+    """`key` is a label, a field of the review or, if there is no annotator, a setting."""
+
+    annotator: str | None
+    trace: str | None
+    trace_name: str | None
+    key: str
+    kept: Version
+    lost: Version
+
+
+@dataclass(slots=True)
+class MergeSummary:
+    """The counts are of what is new to the study. `updated` counts its reviews that gain edits."""
+
+    traces: int = 0
+    runs: int = 0
+    reviews: int = 0
+    updated: int = 0
+    records: int = 0
+    conflicts: list[Conflict] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Contents:
+    file: str
+    names: dict[str, str] = field(default_factory=dict)
+    runs: set[str] = field(default_factory=set)
+    histories: dict[str, list[HistoryRecord]] = field(default_factory=dict)
+    taxonomies: list[Taxonomy] = field(default_factory=list)
+
+
+def _read(db: Database) -> _Contents:
+    histories = read_histories(db)
+    return _Contents(str(db.path), trace_names(db), run_ids(db), histories, read_taxonomies(db))
+
+
+def merge_files(target: Path, files: Sequence[Path], *, dry_run: bool = False) -> MergeSummary:
+    """Add what some studies hold to the one at `target`, which is created if need be."""
+    with ExitStack() as stack:
+        inputs = []
+        for path in {path.resolve(): path for path in files}.values():
+            if path.exists() and target.exists() and path.samefile(target):
+                raise UsageError(f"{path} is the study being merged into; name another with --db")
+            source = stack.enter_context(InputStudy(path))
+            source.check()
+            inputs.append((_read(source), source))
+        # The fullest file gives the traces their names and order, however the files were listed.
+        inputs.sort(key=lambda one: (-len(one[0].names), list(one[0].names.items()), one[0].file))
+        with ExitStack() as reading:
+            # A merge that was killed while creating the study leaves an empty file.
+            ours = (
+                _read(reading.enter_context(Database(target, create=not dry_run)))
+                if target.exists() and target.stat().st_size
+                else _Contents(str(target), taxonomies=list(map(bundled_taxonomy, DEFAULT_TAXONOMIES)))
+            )
+        summary = _compare(ours, [contents for contents, _ in inputs])
+        if not dry_run:
+            study = stack.enter_context(Database(target, create=True))
+            for _, source in inputs:
+                copy_study(source, study)
+    return summary
+
+
+def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
+    summary = MergeSummary(warnings=[*_check_taxonomies([ours, *theirs]), *_fast_clocks(ours, theirs)])
+    names = {trace: name for one in reversed([ours, *theirs]) for trace, name in one.names.items()}
+    summary.traces = len(names) - len(ours.names)
+    summary.runs = len(set().union(*(one.runs for one in theirs)) - ours.runs)
+    subjects: defaultdict[str, Copies] = defaultdict(dict)
+    for one in (ours, *theirs):
+        for subject, records in one.histories.items():
+            subjects[subject][one.file] = records
+    merged = {subject: _union(copies) for subject, copies in sorted(subjects.items())}
+    renames = renames_in(
+        {key: value for one in merged.get(SETTINGS, ()) for key, value in one.changes.items()}
+    )
+    passes: defaultdict[tuple[str, ...], list[list[HistoryRecord]]] = defaultdict(list)
+    changed = set()
+    for subject, records in merged.items():
+        review = None if subject == SETTINGS else replay(records)
+        if review:
+            review.annotator = renames.get(review.annotator, review.annotator)
+            passes[review.annotator, review.trace, review.role, review.round].append(records)
+        if new := len(records) - len(ours.histories.get(subject, ())):
+            changed.add(subject)
+            summary.records += new
+            summary.reviews += bool(review) and subject not in ours.histories
+            summary.updated += bool(review) and subject in ours.histories
+            _note_divergence(summary, diverging(subjects[subject]), review, names)
+    for (annotator, trace, *_), rivals in passes.items():
+        live = [records for records in rivals if records[-1].action != REMOVE_IMPORT]
+        if len(live) > 1 and any(records[0].subject in changed for records in live):
+            summary.warnings.append(
+                f"{annotator} reviewed {names.get(trace, trace)} under more than one name; the review made as"
+                f" {counting_history(live)[0].changes['annotator']} counts, and history keeps the rest"
+            )
+    return summary
+
+
+def _union(copies: Copies) -> list[HistoryRecord]:
+    return sorted({one.id: one for records in copies.values() for one in records}.values(), key=in_order)
+
+
+def _note_divergence(
+    summary: MergeSummary, tips: Copies, review: Review | None, names: dict[str, str]
+) -> None:
+    if len(tips) < 2:
+        return
+    if review is None:
+        summary.conflicts += [Conflict(None, None, None, *clash) for clash in clashes(tips)]
+        return
+    name = names.get(review.trace, review.trace)
+    summary.conflicts += [Conflict(review.annotator, review.trace, name, *clash) for clash in clashes(tips)]
+    notice = f"{review.annotator}'s review of {name} was changed separately in {' and '.join(sorted(tips))}"
+    if _union(tips)[-1].action == REMOVE_IMPORT:
+        notice += "; it was removed last, and stays out of sight"
+    elif any(records[-1].action == REMOVE_IMPORT for records in tips.values()):
+        notice += "; it was removed in one, so it now holds only the edits made after that"
+    else:
+        notice += "; it now holds the edits of each"
+    if loses_blindness(tips):
+        notice += ". Others' labels were revealed in one, so later edits in any do not count as blind"
+    summary.warnings.append(notice)
+
+
+def _check_taxonomies(studies: list[_Contents]) -> Iterable[str]:
+    first: dict[str, tuple[Taxonomy, str]] = {}
+    for study in studies:
+        for taxonomy in study.taxonomies:
+            known, file = first.setdefault(taxonomy.key, (taxonomy, study.file))
+            if meaning_of(known) != meaning_of(taxonomy):
+                raise DataError(
+                    f"{study.file} and {file} both have {taxonomy.key}, but with other modes, so their labels"
+                    " do not mean the same; nothing was merged"
+                )
+            if known.groups != taxonomy.groups:
+                yield f"{study.file} words {taxonomy.key} differently; the wording in {file} is kept"
+    successors: dict[tuple[str, str], tuple[Taxonomy, str]] = {}
+    for taxonomy, file in first.values():
+        rival, rival_file = successors.setdefault((taxonomy.name, taxonomy.previous), (taxonomy, file))
+        if rival is not taxonomy and rival_file != file:
+            yield (
+                f"{rival.key} in {rival_file} and {taxonomy.key} in {file} were made separately, and no"
+                " mapping leads from one to the other; `annotator taxonomy` shows which is in force"
+            )
+
+
+def _fast_clocks(ours: _Contents, theirs: list[_Contents]) -> Iterable[str]:
+    limit = (time.time() + _TOLERATED_SKEW_SECONDS) * 1e6
+    held = {record.id for records in ours.histories.values() for record in records}
+    for one in theirs:
+        if any(
+            record.clock > limit and record.id not in held
+            for all_ in one.histories.values()
+            for record in all_
+        ):
+            yield f"{one.file} has edits dated in the future; a clock that runs fast wins every conflict"
