@@ -13,7 +13,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from annotator.model.reviews.review import Intervention, Label, Note, RootCause
-from annotator.store.database import FORMAT_VERSION, Database
+from annotator.store.database import Database
+from annotator.store.file.study_file import FORMAT_VERSION
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.traces import load_trace
 from annotator.workflows.labelling.adjudication import cases_for, open_adjudication

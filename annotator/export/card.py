@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from annotator.export.agreement_sample import AgreementSample
 from annotator.export.folder import SIGNATURE
 from annotator.export.rows.kind import MESSAGE, Context, RowKind
-from annotator.export.splits import RULE
 from annotator.export.summary import REVIEW_REASONS, STEP_REASONS, Summary
 from annotator.model.text import counted, one_line, to_json
+from annotator.model.traces.tasks import RULE
 from annotator.reports.agreement import Agreement
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~!$]")

@@ -15,12 +15,12 @@ from annotator.export.rows.kind import Context, ExportRow, ExportTrace, RowKind
 from annotator.export.rows.kinds import ROW_KINDS
 from annotator.export.rows.outcome_critic import OUTCOME_CRITIC
 from annotator.export.selection import Filters, Voters, fault_codes
-from annotator.export.splits import Splitter
 from annotator.export.summary import LeftOut, Summary
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
 from annotator.model.text import storable
+from annotator.model.traces.tasks import Splitter
 from annotator.store.database import Database
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.tasks import iter_tasks, placeholder_steps, traces_in

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from annotator.export.splits import SPLITS
 from annotator.model.errors import DataError, UsageError
+from annotator.model.traces.tasks import SPLITS
 
 CARD = "README.md"
 #: A card's last line, by which an earlier export is known.

@@ -10,9 +10,8 @@ from annotator.model.rules.verdicts import latest_complete
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator
 from annotator.store.traces.runs import require_collection
-from annotator.store.traces.tasks import annotator_kinds, no_such_annotator
 
 _BATCH = 100
 

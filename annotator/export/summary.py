@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from annotator.export.rows.kind import ExportRow, RowKind
-from annotator.export.splits import SPLITS
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted
+from annotator.model.traces.tasks import SPLITS
 
 REVIEW_REASONS = {
     "drafts": "still in draft",

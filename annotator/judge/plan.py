@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from annotator.importers.labels.request import PLACEHOLDER
 from annotator.judge.examples import choose_examples
 from annotator.judge.failures import ReviewError
 from annotator.judge.prompt import BUNDLED_PROMPT, JudgePrompt, size_of
@@ -14,7 +13,7 @@ from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
 from annotator.model.text import storable
 from annotator.model.traces.tasks import TaskGroups
-from annotator.model.traces.trace import Part, Step, Trace
+from annotator.model.traces.trace import PLACEHOLDER, Part, Step, Trace
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import load_reviews

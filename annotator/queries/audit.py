@@ -5,7 +5,7 @@ from typing import Any
 
 from annotator.model.reviews.history import SETTINGS
 from annotator.store.database import Database
-from annotator.store.reviews.history import load_history
+from annotator.store.records import load_history
 from annotator.store.reviews.names import load_renames
 from annotator.store.reviews.rebuilding import reviews_begun_on
 from annotator.store.traces.listing import find_trace

@@ -15,11 +15,13 @@ from annotator.model.reviews.history import difference, key_text, replay
 from annotator.model.reviews.review import Label, Review
 from annotator.model.taxonomies.taxonomy import parse_taxonomy
 from annotator.model.text import counted, to_json
-from annotator.store.database import MISREAD, Database
-from annotator.store.reviews.history import history_subjects, load_history, rebuild_settings, replay_settings
+from annotator.store.file.study_file import MISREAD, StudyFile
+from annotator.store.records import history_subjects, load_history
 from annotator.store.reviews.names import renames_in
-from annotator.store.reviews.rebuilding import REMOVED_RUN, counting_history, flag_removed, rebuild_reviews
+from annotator.store.reviews.rebuilding import counting_history, rebuild_reviews, rebuild_settings
 from annotator.store.reviews.reviews import load_review
+from annotator.store.settings import replay_settings
+from annotator.store.traces.runs import REMOVED_RUN, flag_removed
 from annotator.store.traces.traces import load_trace
 
 Kind = Literal["file", "reference", "trace", "run", "taxonomy", "setting", "review", "label", "bookmark"]
@@ -41,7 +43,7 @@ class Fault:
         return f"{self.kind} {self.subject}: {self.problem}"
 
 
-def faults_in(db: Database) -> Iterator[Fault]:
+def faults_in(db: StudyFile) -> Iterator[Fault]:
     tables = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
     broken = [
         fault
@@ -58,7 +60,7 @@ def faults_in(db: Database) -> Iterator[Fault]:
         yield from _reading("file", check.__name__.lstrip("_"), partial(check, db))
 
 
-def repair(db: Database, faults: Iterable[Fault]) -> None:
+def repair(db: StudyFile, faults: Iterable[Fault]) -> None:
     """Rebuild the rows that repairable faults are about. History and traces are never touched."""
     subjects: dict[Kind, set[str]] = {"setting": set(), "run": set(), "review": set(), "bookmark": set()}
     for fault in faults:
@@ -88,25 +90,25 @@ def _reading(
         yield Fault(kind, subject, "cannot be read", repairable)
 
 
-def _structure(db: Database, table: str) -> Iterator[Fault]:
+def _structure(db: StudyFile, table: str) -> Iterator[Fault]:
     for (finding,) in db.rows("SELECT * FROM pragma_integrity_check(?) LIMIT 5", [table]):
         if finding != "ok":
             yield Fault("file", table, finding.splitlines()[-1])
 
 
-def _references(db: Database, table: str) -> Iterator[Fault]:
+def _references(db: StudyFile, table: str) -> Iterator[Fault]:
     for parent, count in db.rows(
         "SELECT parent, count(*) FROM pragma_foreign_key_check(?) GROUP BY 1", [table]
     ):
         yield Fault("reference", table, f"{counted(count, 'row')} without a match in {parent}")
 
 
-def _traces(db: Database) -> Iterator[Fault]:
+def _traces(db: StudyFile) -> Iterator[Fault]:
     for (trace,) in db.rows("SELECT id FROM traces ORDER BY position"):
         yield from _reading("trace", trace, partial(_trace, db, trace))
 
 
-def _trace(db: Database, stored_id: str) -> Iterator[Fault]:
+def _trace(db: StudyFile, stored_id: str) -> Iterator[Fault]:
     trace = load_trace(db, stored_id)
     [(count, last)] = db.rows(
         "SELECT steps, (SELECT ifnull(max(step), -1) FROM steps WHERE position = t.position)"
@@ -119,7 +121,7 @@ def _trace(db: Database, stored_id: str) -> Iterator[Fault]:
         yield Fault("trace", stored_id, f"the content of {trace.name} does not match its id")
 
 
-def _runs(db: Database) -> Iterator[Fault]:
+def _runs(db: StudyFile) -> Iterator[Fault]:
     last = -1
     while rows := db.rows(
         "SELECT u.rowid, u.id, json_valid(ifnull(u.metadata, '{}')),"
@@ -137,12 +139,12 @@ def _runs(db: Database) -> Iterator[Fault]:
                 yield Fault("run", run, "whether it is removed differs from the settings", repairable=True)
 
 
-def _bookmarks(db: Database) -> Iterator[Fault]:
+def _bookmarks(db: StudyFile) -> Iterator[Fault]:
     for (trace,) in db.rows("SELECT DISTINCT trace FROM bookmarks WHERE NOT json_valid(seen)"):
         yield Fault("bookmark", trace, "cannot be read", repairable=True)
 
 
-def _settings(db: Database) -> Iterator[Fault]:
+def _settings(db: StudyFile) -> Iterator[Fault]:
     with db.snapshot():
         replayed = replay_settings(db)
         stored = dict(db.rows("SELECT key, CAST(value AS BLOB) FROM settings"))
@@ -154,7 +156,7 @@ def _settings(db: Database) -> Iterator[Fault]:
             yield Fault("setting", key, "differs from its history", repairable=True)
 
 
-def _reviews(db: Database) -> Iterator[Fault]:
+def _reviews(db: StudyFile) -> Iterator[Fault]:
     modes: _Modes = {}
     for (key,) in db.rows("SELECT name || '@' || version FROM taxonomies"):
         yield from _reading("taxonomy", key, partial(_taxonomy, db, key, modes))
@@ -166,14 +168,14 @@ def _reviews(db: Database) -> Iterator[Fault]:
         yield from faults
 
 
-def _taxonomy(db: Database, key: str, modes: _Modes) -> Iterator[Fault]:
+def _taxonomy(db: StudyFile, key: str, modes: _Modes) -> Iterator[Fault]:
     taxonomy = parse_taxonomy(db.value("SELECT text FROM taxonomies WHERE name || '@' || version = ?", [key]))
     modes[key] = {mode.code for mode in taxonomy.modes}
     if taxonomy.key != key:
         yield Fault("taxonomy", key, f"holds the text of {taxonomy.key}")
 
 
-def _review(db: Database, review_id: str, renames: dict[str, str], modes: _Modes) -> Iterator[Fault]:
+def _review(db: StudyFile, review_id: str, renames: dict[str, str], modes: _Modes) -> Iterator[Fault]:
     records = load_history(db, review_id)
     review = replay(records)
     # Rebuilding from a history that has lost records would wipe out the only copy of their labels.
@@ -190,11 +192,11 @@ def _review(db: Database, review_id: str, renames: dict[str, str], modes: _Modes
         yield from _placement(db, review, modes)
 
 
-def _updated(db: Database, review_id: str) -> int:
+def _updated(db: StudyFile, review_id: str) -> int:
     return int(db.value("SELECT updated FROM reviews WHERE id = ?", [review_id]) or 0)
 
 
-def _comparison(db: Database, review_id: str, wanted: Review | None) -> Iterator[Fault]:
+def _comparison(db: StudyFile, review_id: str, wanted: Review | None) -> Iterator[Fault]:
     stored = load_review(db, review_id)
     if stored and wanted:
         keys = [key_text(key) for key in difference(stored, wanted)]
@@ -211,7 +213,7 @@ def _comparison(db: Database, review_id: str, wanted: Review | None) -> Iterator
         yield Fault("review", review_id, problem, repairable=True)
 
 
-def _placement(db: Database, review: Review, modes: _Modes) -> Iterator[Fault]:
+def _placement(db: StudyFile, review: Review, modes: _Modes) -> Iterator[Fault]:
     count = db.value("SELECT steps FROM traces WHERE id = ?", [review.trace])
     if count is None:
         yield Fault("label", review.id, f"the study lacks its trace, {review.trace}")

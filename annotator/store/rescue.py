@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -12,13 +13,40 @@ from annotator.model.errors import StudyError
 from annotator.model.reviews.history import HistoryRecord, replay
 from annotator.model.reviews.rebasing import Edit
 from annotator.model.text import counted, printable, to_json
-from annotator.store.database import MISREAD, Database
-from annotator.store.file.rescue_folders import rescue_files, rescue_folders
-from annotator.store.reviews.history import adopt_records, append_records, holds_record, load_history
+from annotator.store.file.study_file import MISREAD, StudyFile
+from annotator.store.records import holds_record, load_history
+from annotator.store.reviews.history import adopt_records, append_records
 from annotator.store.transfer.copying import trace_ids
 
 
-def write_rescue(db: Database, unsaved: list[HistoryRecord]) -> Path:
+def rescue_folders(study: Path) -> list[Path]:
+    """Best first. The disk or folder that refused the edits may well refuse their rescue too."""
+    study = study.resolve()
+    name = f"{study.name}-{zlib.crc32(os.fsencode(study)):08x}"
+    # Path.expanduser raises for a user who has no home.
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+    temporary = os.environ.get("TMPDIR") or os.environ.get("TEMP") or "/tmp"
+    return [
+        study.with_name(f"{study.name}-rescue"),
+        Path(state, "annotator", name),
+        Path(temporary, f"annotator-{name}"),
+    ]
+
+
+def rescue_files(study: Path) -> list[Path]:
+    """This user's, oldest first. Anyone can leave a file in a temporary folder, so no other's is trusted."""
+    found = []
+    for folder in rescue_folders(study):
+        with suppress(OSError):
+            found += [path for path in folder.iterdir() if path.suffix == ".json" and _is_own(path)]
+    return sorted(found, key=lambda path: path.name)
+
+
+def _is_own(path: Path) -> bool:
+    return not hasattr(os, "geteuid") or path.lstat().st_uid == os.geteuid()
+
+
+def write_rescue(db: StudyFile, unsaved: list[HistoryRecord]) -> Path:
     """Put records in a file that the next opening of the study finds."""
     earlier: list[HistoryRecord] = []
     if db.moved:
@@ -58,7 +86,7 @@ def _remove(path: Path) -> None:
         path.parent.rmdir()
 
 
-def apply_rescues(db: Database) -> None:
+def apply_rescues(db: StudyFile) -> None:
     """A file goes only once all of it is in the study. Records have ids, so adding it twice does no harm."""
     for path in rescue_files(db.path):
         try:
@@ -72,7 +100,7 @@ def apply_rescues(db: Database) -> None:
         logging.getLogger("annotator").warning(printable(message))
 
 
-def _apply(db: Database, path: Path) -> str:
+def _apply(db: StudyFile, path: Path) -> str:
     stored = json.loads(path.read_bytes())
     earlier, unsaved = ([Edit(**fields) for fields in stored[part]] for part in ("earlier", "unsaved"))
     records: list[HistoryRecord] = [*earlier, *unsaved]

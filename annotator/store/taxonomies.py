@@ -5,8 +5,8 @@ from typing import Any
 from annotator.model.errors import DataError
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, parse_taxonomy
-from annotator.store.database import Database
-from annotator.store.reviews.history import change_settings, settings_under
+from annotator.store.file.study_file import StudyFile
+from annotator.store.settings import change_settings, settings_under
 
 # One setting a taxonomy, so that studies which each added their own have both when merged.
 _IN_FORCE = "taxonomy in force "
@@ -16,7 +16,7 @@ def meaning_of(taxonomy: Taxonomy) -> object:
     return {mode.code: mode.name for mode in taxonomy.modes}, taxonomy.previous, taxonomy.mapping
 
 
-def add_taxonomy(db: Database, taxonomy: Taxonomy) -> bool:
+def add_taxonomy(db: StudyFile, taxonomy: Taxonomy) -> bool:
     """Store a taxonomy's text. False if that version is already there."""
     key = [taxonomy.name, taxonomy.version]
     with db.write() as connection:
@@ -30,7 +30,7 @@ def add_taxonomy(db: Database, taxonomy: Taxonomy) -> bool:
     return stored is None
 
 
-def load_catalog(db: Database) -> Catalog:
+def load_catalog(db: StudyFile) -> Catalog:
     stored = [parse_taxonomy(text) for (text,) in db.rows("SELECT text FROM taxonomies")]
     states = {name: {"place": place, "keys": {}} for place, name in enumerate(DEFAULT_TAXONOMIES)}
     states |= settings_under(db, _IN_FORCE)
@@ -41,7 +41,7 @@ def load_catalog(db: Database) -> Catalog:
     )
 
 
-def save_in_force(db: Database, catalog: Catalog, *, actor: str, action: str) -> None:
+def save_in_force(db: StudyFile, catalog: Catalog, *, actor: str, action: str) -> None:
     """Put just this catalog's active taxonomies in force, and hold their groups to the keys they have."""
     keys = catalog.fast_keys.of_group
     with db.write():

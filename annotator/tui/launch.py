@@ -88,7 +88,7 @@ def label(
     if assistant is None:
         run(session, lambda shell: LabelView(shell, first, greeting))
         return
-    from annotator.store.traces.tasks import annotator_kinds
+    from annotator.store.reviews.reviews import annotator_kinds
     from annotator.tui.views.assisted import AssistedView
 
     models = [name for name, kind in annotator_kinds(session.db).items() if kind == "model"]

@@ -9,8 +9,7 @@ import pytest
 
 from annotator.model.errors import StudyError
 from annotator.store.database import Database
-from annotator.store.file.rescue_folders import rescue_files, rescue_folders
-from annotator.store.rescue import write_rescue
+from annotator.store.rescue import rescue_files, rescue_folders, write_rescue
 from annotator.tui.launch import _save_or_rescue
 from annotator.workflows.labelling import saver
 from tests.durability.studies import labels_in, make_read_only, obey_permissions, open_first, run, tamper

@@ -8,7 +8,8 @@ import pytest
 
 from annotator.model.reviews.review import Intervention, Label, Note, RootCause, Ruling
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
-from annotator.store.database import FORMAT_VERSION, Database
+from annotator.store.database import Database
+from annotator.store.file.study_file import FORMAT_VERSION
 from annotator.store.reviews.blindness import blind_versions
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds

@@ -9,9 +9,8 @@ import sys
 
 import pytest
 
-from annotator.store import database
 from annotator.store.database import Database
-from annotator.store.file import schema
+from annotator.store.file import schema, study_file
 from tests.durability.studies import labels_in
 from tests.durability.victim import second_format
 from tests.support import ROOT, store_review, store_trace
@@ -116,7 +115,7 @@ def test_an_upgrade_is_whole_or_not_begun(tmp_path, monkeypatch):
     migrations = schema.Migrations("annotator")
     migrations()(schema.format_1), migrations()(second_format)
     monkeypatch.setattr(schema, "migrations", migrations)
-    monkeypatch.setattr(database, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(study_file, "FORMAT_VERSION", 2)
     for study in studies:
         assert state(study) == before
         assert len(labels_in(study)) == 30

@@ -13,7 +13,8 @@ from annotator.model.reviews.review import Review
 from annotator.model.traces.step_ranges import steps_in
 from annotator.store.database import Database
 from annotator.store.integrity import faults_in
-from annotator.store.reviews.history import append_records, load_history
+from annotator.store.records import load_history
+from annotator.store.reviews.history import append_records
 from annotator.store.reviews.reviews import find_review
 from annotator.store.taxonomies import load_catalog
 from annotator.workflows.labelling.editor import ReviewEditor

@@ -18,8 +18,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from annotator.cli.main import main
-from annotator.store import database
-from annotator.store.file import schema
+from annotator.store.file import schema, study_file
 from annotator.store.transfer import copying
 from annotator.workflows.importing import ingest
 
@@ -49,7 +48,7 @@ def run(folder, number, arguments, moment=None):
         connection.set_trace_callback(counting)
         return connection
 
-    database._BULK_CACHE_KIB = 1
+    study_file._BULK_CACHE_KIB = 1
     sqlite3.connect, sys.argv = watched, ["annotator", *arguments, "--db", str(study)]
     with suppress(SystemExit):
         main()
@@ -63,7 +62,7 @@ if __name__ == "__main__":
     copying._BATCH_ROWS = 30
     if os.environ.get("SECOND_FORMAT"):
         schema.migrations()(second_format)
-        database.FORMAT_VERSION = 2
+        study_file.FORMAT_VERSION = 2
     total, chance = run(folder, 0, arguments), random.Random(7)
     gc.collect()
     for number in range(1, runs + 1):

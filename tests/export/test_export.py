@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from annotator.export import export_dataset
 from annotator.export.recipe import bundled_recipes, load_recipe
 from annotator.export.rows.prompts import Prompts
-from annotator.export.splits import Splitter
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Label, Note, RootCause
+from annotator.model.traces.tasks import Splitter, TraceTask
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
-from annotator.store.traces.tasks import TraceTask
 from tests.export.exporting import contents, documented_split, rows_in, task_in
 from tests.support import make_trace, store_review, store_trace
 

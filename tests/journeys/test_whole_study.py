@@ -8,7 +8,7 @@ import pytest
 
 from annotator.store.database import Database
 from annotator.store.traces.listing import find_trace
-from annotator.workflows.team.assign import queue_for
+from annotator.workflows.labelling.queues import queue_for
 from tests.terminal import Terminal
 
 NAMES = ("ann1", "ann2", "ann3")

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from annotator.export.splits import Splitter
+from annotator.model.traces.tasks import Splitter
 from annotator.store.traces.tasks import iter_tasks
 from tests.support import store_review, store_trace
 

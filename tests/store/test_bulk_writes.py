@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from annotator.model.errors import StudyError
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 
 
 def stored(db):
-    with Database(db.path, wait=0) as other:
+    with StudyFile(db.path, wait=0) as other:
         return [key for (key,) in other.rows("SELECT key FROM settings ORDER BY key")]
 
 

@@ -5,7 +5,8 @@ import shutil
 from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import Review
 from annotator.store.database import Database
-from annotator.store.reviews.history import append_records, load_history
+from annotator.store.records import load_history
+from annotator.store.reviews.history import append_records
 from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.taxonomies import load_catalog
 from annotator.workflows.labelling.editor import ReviewEditor

@@ -9,7 +9,7 @@ from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.schema import taxonomy_schema
 from annotator.model.taxonomies.taxonomy import bundled_names, parse_taxonomy
-from annotator.store.reviews.history import load_history
+from annotator.store.records import load_history
 from annotator.store.reviews.reviews import find_review
 from annotator.store.taxonomies import load_catalog
 from tests.support import ROOT, make_review, make_trace, store_review, store_trace

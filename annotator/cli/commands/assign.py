@@ -94,10 +94,11 @@ def assign(
     A round never changes once it is made. For its take-away files later, give just --round and --out, with
     names if only some people need one.
     """
+    from annotator.queries.rounds import assignable, assigned_traces, find_round
     from annotator.store.database import Database
     from annotator.store.reviews.names import current_name
     from annotator.store.reviews.rounds import load_rounds
-    from annotator.workflows.team.assign import RoundPlan, assignable, find_round, plan_round, traces_in
+    from annotator.workflows.team.assign import RoundPlan, plan_round
     from annotator.workflows.team.handouts import plan_handouts, write_handout
 
     options: dict[str, Any] = {"overlap": overlap, "raters": raters, "sample": sample, "seed": seed}
@@ -118,7 +119,7 @@ def assign(
         for person, file in files.items():
             if file.written:
                 write_handout(db, person, file.path)
-        summary = _summary(made, created, len(assignable(db) - traces_in(*load_rounds(db))), files)
+        summary = _summary(made, created, len(assignable(db) - assigned_traces(*load_rounds(db))), files)
     if as_json:
         print_json(summary)
     else:

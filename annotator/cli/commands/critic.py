@@ -80,7 +80,7 @@ def critic(
         _label_scored(db, acting_as(name), scores)
         return
 
-    from annotator.export.splits import Splitter
+    from annotator.model.traces.tasks import Splitter
     from annotator.reports.comparison.what_if import read_rates
     from annotator.reports.critic import assess_critic
     from annotator.reports.critic.document import critic_document

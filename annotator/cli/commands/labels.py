@@ -56,9 +56,9 @@ def list_labels(
     from annotator.reports.listings.label_rows import COLUMNS, label_rows
     from annotator.reports.render.csv import csv_lines
     from annotator.store.database import Database
+    from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
     from annotator.store.taxonomies import load_catalog
     from annotator.store.traces.listing import find_trace
-    from annotator.store.traces.tasks import annotator_kinds, no_such_annotator
 
     if as_json and as_csv:
         raise UsageError("choose one of --json and --csv")

@@ -9,11 +9,11 @@ from typing import Any, Protocol, TextIO
 from annotator.export.folder import CARD, SIGNATURE
 from annotator.export.selection import Filters, Voters
 from annotator.export.summary import REVIEW_REASONS
-from annotator.importers.labels.request import PLACEHOLDER
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.text import counted, one_line, to_json
+from annotator.model.traces.trace import PLACEHOLDER
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import traces_of_format
 from annotator.store.taxonomies import load_catalog

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from annotator.importers.labels.request import PLACEHOLDER, Request
+from annotator.importers.labels.request import Request
 from annotator.importers.tables.table import SourceTable, TableRow
 from annotator.model.errors import DataError
 from annotator.model.identity import trace_id
 from annotator.model.reviews.review import Label, Review, Severity
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 from annotator.model.text import counted, one_line
-from annotator.model.traces.trace import Part, Step, Trace
+from annotator.model.traces.trace import PLACEHOLDER, Part, Step, Trace
 
 NAME = "agentrewardbench"
 _ITEM = ("benchmark", "model_name", "task_id")

@@ -11,9 +11,6 @@ from annotator.model.reviews.review import AnnotatorKind
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.traces.trace import Trace, TraceSummary
 
-#: The format of a trace that only stands in for a run whose labels were published without it.
-PLACEHOLDER = "placeholder"
-
 
 @dataclass(frozen=True, slots=True)
 class Request:

@@ -11,6 +11,8 @@ StepKind = Literal["message", "thought", "tool_call", "tool_result", "handoff", 
 PartType = Literal["text", "reasoning", "tool_call", "tool_result", "attachment"]
 Mechanism = Literal["rollback", "append", "human", "other"]
 
+#: The format of a trace that only stands in for a run whose labels were published without it.
+PLACEHOLDER = "placeholder"
 _NOT_AGENT_KINDS = frozenset({"tool_result", "system", "event"})
 _NOT_AGENT_NAMES = frozenset({"user", "human", "system", "tool"})
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from annotator.importers.tables.scores import SPLITS, StepScore
 from annotator.model.errors import UsageError
+from annotator.queries.scores import load_scores
 from annotator.reports.critic.benefit import estimate_benefit, find_rates
 from annotator.reports.critic.result import ALL, CriticAssessment, Figures, Temperature
 from annotator.reports.critic.rows import Splits, fill_labels, fill_splits
@@ -22,7 +23,6 @@ from annotator.stats.calibration import (
 from annotator.stats.ratings import Floats
 from annotator.stats.triggering import ScoredRun, minimum_steps, sweep
 from annotator.store.database import Database
-from annotator.workflows.labelling.scored import load_scores
 
 _WITHOUT_TEST = {
     "validation": "There are no labelled test rows, so the figures are from the validation split.",

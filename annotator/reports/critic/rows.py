@@ -7,9 +7,9 @@ from typing import Protocol
 from annotator.importers.tables.scores import ScoreFile, StepScore
 from annotator.model.errors import DataError
 from annotator.model.text import counted
+from annotator.queries.scores import failed_traces, faulty_steps
 from annotator.reports.critic.result import ALL
 from annotator.store.database import Database
-from annotator.workflows.labelling.scored import failed_traces, faulty_steps
 
 _LINES_SHOWN = 10
 

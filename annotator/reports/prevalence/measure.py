@@ -22,11 +22,11 @@ from annotator.reports.reference import model_names
 from annotator.reports.render.document import Section
 from annotator.stats.proportions import Proportion, phi, proportion
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.facts import TraceFacts, count_traces, reviewed_facts, step_agents
 from annotator.store.traces.runs import require_collection
-from annotator.store.traces.tasks import annotator_kinds, no_such_annotator, traces_in
+from annotator.store.traces.tasks import traces_in
 
 _OUTCOMES = {True: "success", False: "failure", None: None}
 _STRATA: dict[str, Callable[[TraceFacts], Iterable[str | None]]] = {

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from annotator.model.traces.pairing import Unpaired
+from annotator.model.traces.pairing import TaskRuns, Unpaired, group_attempts
 from annotator.model.traces.trace import Run
 from annotator.stats.reliability import pass_at_k, pass_hat_k
 from annotator.store.database import Database
 from annotator.store.traces.runs import load_runs
-from annotator.workflows.labelling.flaky import TaskRuns, group_attempts
 
 # Every k up to 20, then those that papers quote, so that hundreds of repeats still give a short table.
 _USUAL_K = (*range(1, 21), 25, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000, 1024)

@@ -8,12 +8,12 @@ from statistics import median
 from typing import Any
 
 from annotator.model.reviews.review import AnnotatorKind, Review
+from annotator.queries.rounds import assignable, assigned_traces, counted_rounds
 from annotator.store.database import Database
 from annotator.store.reviews.blindness import blind_versions
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.listing import count_traces
-from annotator.workflows.team.assign import assignable, counted_rounds, traces_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,7 +161,7 @@ def measure_status(db: Database) -> StudyStatus:
     everything = None if rounds or not readable else readable
     return StudyStatus(
         traces=count_traces(db),
-        unassigned=len(readable - traces_in(*rounds)),
+        unassigned=len(readable - assigned_traces(*rounds)),
         complete=len({review.trace for review in human if review.status == "complete"}),
         overlap=sum(count > 1 for count in raters.values()),
         rounds=[

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from annotator.model.reviews.history import replay
 from annotator.model.reviews.review import Review
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
+from annotator.store.records import load_history
 from annotator.store.reviews.names import load_renames
-from annotator.store.reviews.rebuilding import load_history
 
 
-def _first_reveals(db: Database) -> dict[tuple[str, str], int]:
+def _first_reveals(db: StudyFile) -> dict[tuple[str, str], int]:
     """By trace and annotator, the clock at which they first saw others' labels, in any round or role."""
     renames = load_renames(db)
     # A review that gave way to another when two names became one is only in history.
@@ -24,7 +24,7 @@ def _first_reveals(db: Database) -> dict[tuple[str, str], int]:
     return reveals
 
 
-def blind_versions(db: Database, reviews: Iterable[Review]) -> list[Review]:
+def blind_versions(db: StudyFile, reviews: Iterable[Review]) -> list[Review]:
     """Each review up to its annotator's first sight of others' labels. One begun after that is left out."""
     reveals, blind = _first_reveals(db), []
     for review in reviews:

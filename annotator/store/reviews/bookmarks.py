@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from annotator.model.traces.step_ranges import StepRanges
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class Bookmark:
     seconds: float = 0.0
 
 
-def save_bookmark(db: Database, mark: Bookmark) -> None:
+def save_bookmark(db: StudyFile, mark: Bookmark) -> None:
     with db.write() as connection:
         connection.execute(
             "REPLACE INTO bookmarks VALUES (?, ?, ?, ?, ?, ?)",
@@ -32,7 +32,7 @@ def save_bookmark(db: Database, mark: Bookmark) -> None:
         )
 
 
-def load_bookmark(db: Database, annotator: str, trace: str) -> Bookmark:
+def load_bookmark(db: StudyFile, annotator: str, trace: str) -> Bookmark:
     rows = db.rows(
         "SELECT step, seen, seconds FROM bookmarks WHERE annotator = ? AND trace = ?", [annotator, trace]
     )
@@ -42,7 +42,7 @@ def load_bookmark(db: Database, annotator: str, trace: str) -> Bookmark:
     return Bookmark(annotator, trace, step, tuple((first, last) for first, last in json.loads(seen)), seconds)
 
 
-def last_trace(db: Database, annotator: str) -> str | None:
+def last_trace(db: StudyFile, annotator: str) -> str | None:
     trace: str | None = db.value(
         "SELECT trace FROM bookmarks WHERE annotator = ? ORDER BY clock DESC LIMIT 1", [annotator]
     )

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 
 RENAMED = "renamed "
 
 
-def load_renames(db: Database) -> dict[str, str]:
+def load_renames(db: StudyFile) -> dict[str, str]:
     """The current name for each name that has been corrected."""
     rows = db.rows(f"SELECT key, value FROM settings WHERE key GLOB '{RENAMED}*'")
     return renames_in({key: json.loads(value) for key, value in rows})
@@ -30,5 +30,5 @@ def _follow(links: dict[str, str], name: str) -> str:
     return min(passed[passed.index(name) :]) if name in passed else name
 
 
-def current_name(db: Database, name: str) -> str:
+def current_name(db: StudyFile, name: str) -> str:
     return load_renames(db).get(name, name)

@@ -8,26 +8,17 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
+from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, Changes, HistoryRecord, replay
 from annotator.model.reviews.review import Review
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
+from annotator.store.records import load_history
 from annotator.store.reviews.names import RENAMED, load_renames
 from annotator.store.reviews.reviews import drop_review, save_review
-
-REMOVED_RUN = "removed run "
-
-
-def record_of(row: tuple[Any, ...]) -> HistoryRecord:
-    subject, actor, action, changes, record_id, clock = row
-    return HistoryRecord(subject, actor, action, dict(json.loads(changes)), record_id, clock)
+from annotator.store.settings import change_settings, replay_settings, store_settings
+from annotator.store.traces.runs import REMOVED_RUN, flag_removed
 
 
-def load_history(db: Database, subject: str) -> list[HistoryRecord]:
-    sql = "SELECT subject, actor, action, changes, id, clock FROM history WHERE subject = ? ORDER BY 6, 5"
-    return [record_of(row) for row in db.rows(sql, [subject])]
-
-
-def _reviews_with(db: Database, field: str, values: Iterable[str]) -> list[str]:
+def _reviews_with(db: StudyFile, field: str, values: Iterable[str]) -> list[str]:
     rows = db.rows(
         "SELECT DISTINCT subject FROM history WHERE subject != ?"
         " AND json_extract(changes, ?) IN (SELECT value FROM json_each(?)) ORDER BY 1",
@@ -36,12 +27,12 @@ def _reviews_with(db: Database, field: str, values: Iterable[str]) -> list[str]:
     return [subject for (subject,) in rows]
 
 
-def reviews_typed_as(db: Database, names: Iterable[str]) -> list[str]:
+def reviews_typed_as(db: StudyFile, names: Iterable[str]) -> list[str]:
     """The ids of the reviews that were begun under some names, in sight or not."""
     return _reviews_with(db, "annotator", names)
 
 
-def reviews_begun_on(db: Database, trace: str) -> list[str]:
+def reviews_begun_on(db: StudyFile, trace: str) -> list[str]:
     return _reviews_with(db, "trace", [trace])
 
 
@@ -57,7 +48,7 @@ def counting_history(histories: Iterable[list[HistoryRecord]]) -> list[HistoryRe
     return max(live, key=_standing, default=[])
 
 
-def rebuild_reviews(db: Database, review_ids: Iterable[str]) -> None:
+def rebuild_reviews(db: StudyFile, review_ids: Iterable[str]) -> None:
     with db.write() as connection:
         renames = load_renames(db)
         for review_id in review_ids:
@@ -76,25 +67,7 @@ def rebuild_reviews(db: Database, review_ids: Iterable[str]) -> None:
                 save_review(connection, counting)
 
 
-def flag_removed(db: Database, run_ids: Iterable[str]) -> None:
-    """Set these runs' flags from the settings. A trace is out of sight when all its runs are."""
-    listed = "id IN (SELECT value FROM json_each(?))"
-    ids = json.dumps(list(run_ids))
-    with db.write() as connection:
-        connection.execute(
-            f"UPDATE runs SET removed = EXISTS (SELECT 1 FROM settings WHERE key = ? || runs.id)"
-            f" WHERE {listed}",
-            [REMOVED_RUN, ids],
-        )
-        connection.execute(
-            "UPDATE traces"
-            " SET removed = NOT EXISTS (SELECT 1 FROM runs WHERE trace = traces.id AND NOT removed)"
-            f" WHERE id IN (SELECT trace FROM runs WHERE {listed})",
-            [ids],
-        )
-
-
-def save_later_bookmarks(db: Database, rows: list[Any]) -> None:
+def save_later_bookmarks(db: StudyFile, rows: list[Any]) -> None:
     """Keep whole bookmark rows, under current names, where they are later than those held."""
     with db.write() as connection:
         renames = load_renames(db)
@@ -106,17 +79,30 @@ def save_later_bookmarks(db: Database, rows: list[Any]) -> None:
         )
 
 
-def follow_settings(db: Database, keys: Iterable[str], former_renames: dict[str, str]) -> None:
-    """Bring the tables into line with settings that have just changed."""
-    keys = list(keys)
-    if runs := [key.removeprefix(REMOVED_RUN) for key in keys if key.startswith(REMOVED_RUN)]:
-        flag_removed(db, runs)
-    if not any(key.startswith(RENAMED) for key in keys):
-        return
+def _follow_renames(db: StudyFile, former: dict[str, str]) -> None:
     with db.write() as connection:
         renames = load_renames(db)
-        names = {name for mapping in (former_renames, renames) for pair in mapping.items() for name in pair}
+        names = {name for mapping in (former, renames) for pair in mapping.items() for name in pair}
         rebuild_reviews(db, reviews_typed_as(db, names))
         for old in renames:
             save_later_bookmarks(db, db.rows("SELECT * FROM bookmarks WHERE annotator = ?", [old]))
             connection.execute("DELETE FROM bookmarks WHERE annotator = ?", [old])
+
+
+def change_names(db: StudyFile, changes: Changes, *, actor: str, action: str) -> None:
+    """Set what names now mean, and move their reviews and bookmarks."""
+    with db.write():
+        former = load_renames(db)
+        change_settings(db, changes, actor=actor, action=action)
+        _follow_renames(db, former)
+
+
+def rebuild_settings(db: StudyFile, keys: Iterable[str]) -> None:
+    """Work some settings out again from history, with the tables that follow from them."""
+    keys = sorted(keys)
+    with db.write():
+        former, replayed = load_renames(db), replay_settings(db)
+        store_settings(db, {key: replayed.get(key) for key in keys})
+        flag_removed(db, [key.removeprefix(REMOVED_RUN) for key in keys if key.startswith(REMOVED_RUN)])
+        if any(key.startswith(RENAMED) for key in keys):
+            _follow_renames(db, former)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
+from annotator.model.errors import DataError
 from annotator.model.reviews.history import REVIEW_FIELDS, value_of
 from annotator.model.reviews.review import (
     AnnotatorKind,
@@ -22,7 +23,7 @@ from annotator.model.reviews.review import (
     Status,
 )
 from annotator.model.text import storable, to_json
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 from annotator.store.reviews.names import current_name
 from annotator.store.traces.traces import storable_row
 
@@ -109,7 +110,7 @@ def _mark(kind: type[Mark], values: tuple[Any, ...]) -> Mark:
     return kind(*values)
 
 
-def _load(db: Database, where: str, parameters: list[Any], *, most: bool = False) -> list[Review]:
+def _load(db: StudyFile, where: str, parameters: list[Any], *, most: bool = False) -> list[Review]:
     """If `most` of the reviews are wanted, reading every mark is quicker than looking up each one's."""
     with db.snapshot():
         rows = db.rows(f"SELECT {_COLUMNS} FROM reviews r WHERE {where} ORDER BY {_ORDER}", parameters)
@@ -131,12 +132,12 @@ def _load(db: Database, where: str, parameters: list[Any], *, most: bool = False
     return list(reviews.values())
 
 
-def load_review(db: Database, review_id: str) -> Review | None:
+def load_review(db: StudyFile, review_id: str) -> Review | None:
     return next(iter(_load(db, "r.id = ?", [review_id])), None)
 
 
 def load_reviews(
-    db: Database,
+    db: StudyFile,
     *,
     traces: Iterable[str] | None = None,
     annotator: str | None = None,
@@ -161,26 +162,35 @@ def load_reviews(
 
 
 def find_review(
-    db: Database, trace: str, annotator: str, *, role: Role = "annotation", round: str = ""
+    db: StudyFile, trace: str, annotator: str, *, role: Role = "annotation", round: str = ""
 ) -> Review | None:
     where = "r.trace = ? AND r.annotator = ? AND r.role = ? AND r.round = ?"
     found = _load(db, where, [trace, current_name(db, storable(annotator)), role, round])
     return max(found, key=attrgetter("updated"), default=None)
 
 
-def reviewed_traces(db: Database) -> list[str]:
+def reviewed_traces(db: StudyFile) -> list[str]:
     """The ids of the traces that have any review, in order."""
     sql = "SELECT id FROM traces t WHERE NOT removed AND EXISTS (SELECT 1 FROM reviews WHERE trace = t.id)"
     return [trace for (trace,) in db.rows(f"{sql} ORDER BY id")]
 
 
-def kinds_under(db: Database, annotator: str) -> set[AnnotatorKind]:
+def kinds_under(db: StudyFile, annotator: str) -> set[AnnotatorKind]:
     """What kinds of review go by a name. A person and a model never share one."""
     rows = db.rows("SELECT DISTINCT kind FROM reviews WHERE annotator = ?", [storable(annotator)])
     return {kind for (kind,) in rows}
 
 
-def is_model(db: Database, annotator: str) -> bool:
+def is_model(db: StudyFile, annotator: str) -> bool:
     return bool(
         db.value("SELECT kind = 'model' FROM reviews WHERE annotator = ? LIMIT 1", [storable(annotator)])
     )
+
+
+def annotator_kinds(db: StudyFile) -> dict[str, str]:
+    """Everyone with a review, and whether they are a "human" or a "model"."""
+    return dict(db.rows("SELECT annotator, min(kind) FROM v_reviews GROUP BY 1 ORDER BY 1"))
+
+
+def no_such_annotator(name: str, known: Iterable[str]) -> DataError:
+    return DataError(f"no annotator is called {name!r}; the study has: {', '.join(known) or 'none'}")

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from annotator.model.text import storable, to_json
-from annotator.store.database import Database
-from annotator.store.reviews.history import change_settings, settings_under
+from annotator.store.file.study_file import StudyFile
 from annotator.store.reviews.names import current_name
+from annotator.store.settings import change_settings, settings_under
 
 _ROUND = "round "
 _SHARE = "assignment "
@@ -32,7 +32,7 @@ class Round:
 
 
 def save_round(
-    db: Database, name: str, plan: dict[str, Any], queues: dict[str, list[str]], *, actor: str
+    db: StudyFile, name: str, plan: dict[str, Any], queues: dict[str, list[str]], *, actor: str
 ) -> None:
     with db.write():
         number = max((each["number"] for each in settings_under(db, _ROUND).values()), default=0) + 1
@@ -41,11 +41,11 @@ def save_round(
             change_settings(db, {_SHARE + to_json([name, person]): traces}, actor=actor, action="assign")
 
 
-def has_rounds(db: Database) -> bool:
+def has_rounds(db: StudyFile) -> bool:
     return bool(settings_under(db, _ROUND))
 
 
-def load_rounds(db: Database) -> list[Round]:
+def load_rounds(db: StudyFile) -> list[Round]:
     """In the order in which they were made."""
     with db.snapshot():
         rounds = {
@@ -64,7 +64,7 @@ def load_rounds(db: Database) -> list[Round]:
     return sorted(rounds.values(), key=lambda each: (each.number, each.name))
 
 
-def own_statuses(db: Database, annotator: str) -> dict[tuple[str, str], str]:
+def own_statuses(db: StudyFile, annotator: str) -> dict[tuple[str, str], str]:
     """The status of each of an annotator's reviews, by round and trace."""
     rows = db.rows(
         "SELECT round, trace, status FROM reviews WHERE annotator = ? AND role = 'annotation'"
@@ -74,11 +74,11 @@ def own_statuses(db: Database, annotator: str) -> dict[tuple[str, str], str]:
     return {(round, trace): status for round, trace, status in rows}
 
 
-def traces_of_format(db: Database, format: str) -> set[str]:
+def traces_of_format(db: StudyFile, format: str) -> set[str]:
     return {trace for (trace,) in db.rows("SELECT id FROM traces WHERE format = ?", [format])}
 
 
-def metadata_values(db: Database, key: str) -> dict[str, Any]:
+def metadata_values(db: StudyFile, key: str) -> dict[str, Any]:
     """What each trace's metadata has under a key, for the traces that have it."""
     return dict(
         db.rows(
@@ -89,12 +89,12 @@ def metadata_values(db: Database, key: str) -> dict[str, Any]:
     )
 
 
-def mark_owner(db: Database, annotator: str) -> None:
+def mark_owner(db: StudyFile, annotator: str) -> None:
     """This is a fact about one file, so it is kept out of history, where a merge would spread it."""
     with db.write() as connection:
         connection.execute("INSERT INTO handout VALUES (?)", [storable(annotator)])
 
 
-def marked_owner(db: Database) -> str | None:
+def marked_owner(db: StudyFile) -> str | None:
     owner = db.value("SELECT owner FROM handout")
     return None if owner is None else current_name(db, owner)

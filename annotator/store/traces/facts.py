@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 from annotator.store.traces.traces import flag
 
 # Where a trace does not know its task or outcome, its runs may, as long as they agree.
@@ -27,18 +27,18 @@ class TraceFacts(NamedTuple):
     collections: list[str]
 
 
-def reviewed_facts(db: Database) -> dict[str, TraceFacts]:
+def reviewed_facts(db: StudyFile) -> dict[str, TraceFacts]:
     return {
         trace: TraceFacts(position, steps, system, model, task_id, flag(success), json.loads(collections))
         for trace, position, steps, system, model, task_id, success, collections in db.rows(_FACTS)
     }
 
 
-def step_agents(db: Database, position: int) -> list[str]:
+def step_agents(db: StudyFile, position: int) -> list[str]:
     """The speaker of each step of the trace at this position."""
     sql = "SELECT agent FROM steps WHERE position = ? ORDER BY step"
     return [agent for (agent,) in db.rows(sql, [position])]
 
 
-def count_traces(db: Database) -> int:
+def count_traces(db: StudyFile) -> int:
     return int(db.value("SELECT count(*) FROM traces WHERE NOT removed"))

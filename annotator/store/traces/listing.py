@@ -8,7 +8,7 @@ from typing import Any, Literal
 from annotator.model.errors import DataError
 from annotator.model.text import storable
 from annotator.model.traces.trace import TraceSummary
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 from annotator.store.traces.traces import flag
 
 ReviewFilter = Literal["unfinished", "new", "draft", "complete", "skipped"]
@@ -81,7 +81,7 @@ def _search(needle: str, *, in_steps: bool) -> tuple[str, list[Any]]:
     )
 
 
-def _where(db: Database, wanted: TraceFilter) -> tuple[str, list[Any]]:
+def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
     conditions: list[tuple[str, list[Any]]] = [("NOT t.removed", [])]
     simple = {
         "EXISTS (SELECT 1 FROM runs u WHERE u.trace = t.id AND +u.collection = ? AND NOT u.removed)": (
@@ -119,7 +119,7 @@ def _summaries(rows: list[Any]) -> list[TraceSummary]:
 
 
 def list_traces(
-    db: Database, wanted: TraceFilter, *, limit: int, after: int = 0, before: int | None = None
+    db: StudyFile, wanted: TraceFilter, *, limit: int, after: int = 0, before: int | None = None
 ) -> list[TraceSummary]:
     """The page that follows the position `after`, or that ends just short of `before`."""
     where, parameters = _where(db, wanted)
@@ -129,7 +129,7 @@ def list_traces(
     return page if before is None else page[::-1]
 
 
-def iter_traces(db: Database, wanted: TraceFilter | None = None) -> Iterator[TraceSummary]:
+def iter_traces(db: StudyFile, wanted: TraceFilter | None = None) -> Iterator[TraceSummary]:
     """Every match, read a page at a time so that writers are not held up."""
     after = 0
     while page := list_traces(db, wanted or TraceFilter(), limit=_PAGE, after=after):
@@ -137,29 +137,29 @@ def iter_traces(db: Database, wanted: TraceFilter | None = None) -> Iterator[Tra
         after = page[-1].position
 
 
-def count_traces(db: Database, wanted: TraceFilter | None = None, *, before: int | None = None) -> int:
+def count_traces(db: StudyFile, wanted: TraceFilter | None = None, *, before: int | None = None) -> int:
     where, parameters = _where(db, wanted or TraceFilter())
     bound = "" if before is None else f"t.position < {before:d} AND "
     return int(db.value(f"SELECT count(*) FROM traces t WHERE {bound}{where}", parameters))
 
 
-def _ids(db: Database, column: str, source: str, parameters: list[Any]) -> set[str]:
+def _ids(db: StudyFile, column: str, source: str, parameters: list[Any]) -> set[str]:
     # One array is several times quicker to fetch than as many rows.
     return set(json.loads(db.value(f"SELECT json_group_array({column}) FROM {source}", parameters)))
 
 
-def _present_ids(db: Database, source: str, parameters: list[Any]) -> set[str]:
+def _present_ids(db: StudyFile, source: str, parameters: list[Any]) -> set[str]:
     # Two scans cost far less than a join that looks up every trace.
     return _ids(db, "trace", source, parameters) - _ids(db, "id", "traces WHERE removed", [])
 
 
-def finished_ids(db: Database, annotator: str, round: str | None) -> set[str]:
+def finished_ids(db: StudyFile, annotator: str, round: str | None) -> set[str]:
     """The traces that an annotator has completed or skipped in a round, or for None in any."""
     reviews = f"reviews r WHERE {_OWN} AND status != 'draft'"
     return _present_ids(db, reviews, [storable(annotator), round])
 
 
-def trace_ids(db: Database, wanted: TraceFilter) -> set[str]:
+def trace_ids(db: StudyFile, wanted: TraceFilter) -> set[str]:
     if wanted.collection is None or wanted != TraceFilter(collection=wanted.collection):
         where, parameters = _where(db, wanted)
         return _ids(db, "t.id", f"traces t WHERE {where}", parameters)
@@ -168,7 +168,7 @@ def trace_ids(db: Database, wanted: TraceFilter) -> set[str]:
 
 
 def first_trace(
-    db: Database, wanted: TraceFilter, *, after: int, skipping: Container[str]
+    db: StudyFile, wanted: TraceFilter, *, after: int, skipping: Container[str]
 ) -> TraceSummary | None:
     """The first match past a position that is not skipped. Of those passed over, only the ids are read."""
     sql, limit = "SELECT position, id FROM traces WHERE position > ? ORDER BY position LIMIT ?", 8
@@ -182,7 +182,7 @@ def first_trace(
     return None
 
 
-def find_trace(db: Database, reference: str) -> TraceSummary:
+def find_trace(db: StudyFile, reference: str) -> TraceSummary:
     """The trace meant by an id, a unique name, `collection/name` or a unique id prefix, in that order."""
     reference = storable(reference)
     in_collection = "t.name = ? AND ? IN (SELECT collection FROM runs WHERE trace = t.id AND NOT removed)"

@@ -1,6 +1,6 @@
 """Finding traces that their source calls the same."""
 
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 
 # Pairs come from groups, in this order of joins, because source_id has no index and a self-join is quadratic.
 _NAMESAKES = """
@@ -18,7 +18,7 @@ _NAMESAKES = """
           AND NOT a.removed AND NOT b.removed)"""
 
 
-def ids_by_source(db: Database) -> dict[str, list[str]]:
+def ids_by_source(db: StudyFile) -> dict[str, list[str]]:
     """The ids of the traces that have each source id."""
     found: dict[str, list[str]] = {}
     for source_id, trace in db.rows(
@@ -28,7 +28,7 @@ def ids_by_source(db: Database) -> dict[str, list[str]]:
     return found
 
 
-def later_namesakes(db: Database) -> dict[str, list[str]]:
+def later_namesakes(db: StudyFile) -> dict[str, list[str]]:
     """For each reviewed trace, those of its collections with its name or source id that are no shorter.
 
     Both come longest first, then latest first.

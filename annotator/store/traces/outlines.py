@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from annotator.model.text import storable
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 from annotator.store.traces.runs import require_collection
 
 
@@ -14,7 +14,7 @@ class Outline(NamedTuple):
     task_id: str | None
 
 
-def reviewed_outlines(db: Database, collection: str | None = None) -> dict[str, Outline]:
+def reviewed_outlines(db: StudyFile, collection: str | None = None) -> dict[str, Outline]:
     """The traces that have any review, by id."""
     sql = (
         "SELECT id, steps, task_id FROM traces t"
@@ -28,7 +28,7 @@ def reviewed_outlines(db: Database, collection: str | None = None) -> dict[str, 
     return {trace: Outline(steps, task_id) for trace, steps, task_id in db.rows(sql, parameters)}
 
 
-def speakers(db: Database, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], str]:
+def speakers(db: StudyFile, places: Iterable[tuple[str, int]]) -> dict[tuple[str, int], str]:
     """The agent of each (trace id, step)."""
     rows = db.rows(
         "SELECT t.id, s.step, s.agent FROM json_each(?) place"

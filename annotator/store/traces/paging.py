@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import cast, overload
 
 from annotator.model.traces.trace import Step, Trace, TraceSummary
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 from annotator.store.traces.traces import load_steps, load_trace
 
 _PAGE = 64
@@ -16,7 +16,7 @@ _READ_WHOLE_UP_TO = 4 * _PAGE
 class PagedSteps(Sequence[Step]):
     """Stored steps never change, so pages that are read at different times agree."""
 
-    def __init__(self, db: Database, position: int, count: int) -> None:
+    def __init__(self, db: StudyFile, position: int, count: int) -> None:
         self._db = db
         self._position = position
         self._numbers = range(count)
@@ -45,7 +45,7 @@ class PagedSteps(Sequence[Step]):
         return [name for agent, recipients in rows for name in (agent, *json.loads(recipients or "[]"))]
 
 
-def read_ahead(db: Database, summary: TraceSummary) -> Trace:
+def read_ahead(db: StudyFile, summary: TraceSummary) -> Trace:
     """Like `page_trace`, with everything read that its first screen needs."""
     trace = page_trace(db, summary)
     if isinstance(trace.steps, PagedSteps):
@@ -53,7 +53,7 @@ def read_ahead(db: Database, summary: TraceSummary) -> Trace:
     return trace
 
 
-def page_trace(db: Database, summary: TraceSummary) -> Trace:
+def page_trace(db: StudyFile, summary: TraceSummary) -> Trace:
     """A trace to be read, and not changed, while `db` is open."""
     if summary.steps <= _READ_WHOLE_UP_TO:
         return load_trace(db, summary.id)

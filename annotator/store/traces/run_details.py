@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 from annotator.model.traces.trace import RecordedIntervention, Step
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 
 _CHOSEN = "json_each(?) chosen CROSS JOIN traces t ON t.id = chosen.value"
 _BATCH = 200
@@ -17,7 +17,7 @@ def _listed(traces: Iterable[str]) -> str:
     return json.dumps(sorted(set(traces)))
 
 
-def intervened_steps(db: Database, traces: Iterable[str]) -> Iterator[tuple[str, list[Step]]]:
+def intervened_steps(db: StudyFile, traces: Iterable[str]) -> Iterator[tuple[str, list[Step]]]:
     """The steps, without their parts, of those traces that record an intervention."""
     rows = db.rows(
         f"SELECT t.id, s.agent, s.kind, s.intervention FROM {_CHOSEN} CROSS JOIN steps s USING (position)"
@@ -33,11 +33,11 @@ def intervened_steps(db: Database, traces: Iterable[str]) -> Iterator[tuple[str,
         yield trace, steps
 
 
-def trace_models(db: Database, traces: Iterable[str]) -> dict[str, str | None]:
+def trace_models(db: StudyFile, traces: Iterable[str]) -> dict[str, str | None]:
     return dict(db.rows(f"SELECT t.id, t.model FROM {_CHOSEN}", [_listed(traces)]))
 
 
-def trace_fields(db: Database, traces: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
+def trace_fields(db: StudyFile, traces: Iterable[str]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each trace's metadata, with its system and model. Metadata can be long, so it comes in batches."""
     ids = sorted(set(traces))
     sql = (

@@ -1,19 +1,20 @@
 """Runs, and the collections that they make up."""
 
 import json
+from collections.abc import Collection, Iterable
 
 from annotator.model.errors import DataError
 from annotator.model.text import storable, to_json
 from annotator.model.traces.trace import Run
-from annotator.store.database import Database
-from annotator.store.reviews.history import change_settings, setting
-from annotator.store.reviews.rebuilding import REMOVED_RUN
+from annotator.store.file.study_file import StudyFile
+from annotator.store.settings import change_settings, setting
 from annotator.store.traces.traces import flag, insert_row
 
+REMOVED_RUN = "removed run "
 _COLUMNS = "collection, task_id, repeat, success, no_answer, trace, metadata, id"
 
 
-def add_run(db: Database, run: Run) -> bool:
+def add_run(db: StudyFile, run: Run) -> bool:
     """Store a run that has its id. False if it is there already; one that was removed comes back."""
     row = (run.collection, run.task_id, run.repeat, run.success, run.no_answer, run.trace)
     with db.write() as connection:
@@ -24,22 +25,22 @@ def add_run(db: Database, run: Run) -> bool:
         )
         if setting(db, REMOVED_RUN + run.id):
             action = storable(f"restore 1 run of {run.collection}")
-            change_settings(db, {REMOVED_RUN + run.id: None}, actor="import", action=action)
+            set_removed(db, [run.id], False, actor="import", action=action)
             return True
     return cursor.rowcount > 0
 
 
-def collection_sizes(db: Database) -> dict[str, int]:
+def collection_sizes(db: StudyFile) -> dict[str, int]:
     return dict(db.rows("SELECT collection, count(*) FROM runs WHERE NOT removed GROUP BY 1 ORDER BY 1"))
 
 
-def require_collection(db: Database, name: str) -> None:
+def require_collection(db: StudyFile, name: str) -> None:
     if not db.value("SELECT 1 FROM runs WHERE collection = ? AND NOT removed LIMIT 1", [storable(name)]):
         known = ", ".join(collection_sizes(db)) or "none"
         raise DataError(f"no collection is called {name!r}; the study has: {known}")
 
 
-def load_runs(db: Database, collection: str | None = None) -> list[Run]:
+def load_runs(db: StudyFile, collection: str | None = None) -> list[Run]:
     """The runs of one collection or of all, in the order of import."""
     if collection is not None:
         require_collection(db, collection)
@@ -51,8 +52,34 @@ def load_runs(db: Database, collection: str | None = None) -> list[Run]:
     ]
 
 
-def collections_of(db: Database, trace_id: str) -> list[str]:
+def collections_of(db: StudyFile, trace_id: str) -> list[str]:
     rows = db.rows(
         "SELECT DISTINCT collection FROM runs WHERE trace = ? AND NOT removed ORDER BY 1", [trace_id]
     )
     return [name for (name,) in rows]
+
+
+def flag_removed(db: StudyFile, run_ids: Iterable[str]) -> None:
+    """Set these runs' flags from the settings. A trace is out of sight when all its runs are."""
+    listed = "id IN (SELECT value FROM json_each(?))"
+    ids = json.dumps(list(run_ids))
+    with db.write() as connection:
+        connection.execute(
+            f"UPDATE runs SET removed = EXISTS (SELECT 1 FROM settings WHERE key = ? || runs.id)"
+            f" WHERE {listed}",
+            [REMOVED_RUN, ids],
+        )
+        connection.execute(
+            "UPDATE traces"
+            " SET removed = NOT EXISTS (SELECT 1 FROM runs WHERE trace = traces.id AND NOT removed)"
+            f" WHERE id IN (SELECT trace FROM runs WHERE {listed})",
+            [ids],
+        )
+
+
+def set_removed(db: StudyFile, run_ids: Collection[str], removed: bool, *, actor: str, action: str) -> None:
+    with db.write():
+        change_settings(
+            db, {REMOVED_RUN + run: removed or None for run in run_ids}, actor=actor, action=action
+        )
+        flag_removed(db, run_ids)

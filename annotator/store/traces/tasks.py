@@ -1,12 +1,11 @@
 """What identifies each trace's task, and who has reviewed, without loading traces or reviews."""
 
 import json
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from annotator.model.errors import DataError
+from annotator.model.traces.tasks import TraceTask
 from annotator.model.traces.trace import Run
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 from annotator.store.traces.traces import flag
 
 _PAGE = 100
@@ -23,16 +22,7 @@ _TASKS = """
     ORDER BY t.position LIMIT ?"""
 
 
-class TraceTask(NamedTuple):
-    """`ids` are the task ids of a trace and its runs. `text` is its task, else its opening message."""
-
-    trace: str
-    steps: int
-    ids: frozenset[str]
-    text: str
-
-
-def iter_tasks(db: Database, *, placeholders: bool = True) -> Iterator[TraceTask]:
+def iter_tasks(db: StudyFile, *, placeholders: bool = True) -> Iterator[TraceTask]:
     after = 0
     while page := db.rows(_TASKS, [after, placeholders, _PAGE]):
         for _, trace, steps, task_id, run_task_ids, text in page:
@@ -40,12 +30,12 @@ def iter_tasks(db: Database, *, placeholders: bool = True) -> Iterator[TraceTask
         after = page[-1][0]
 
 
-def traces_in(db: Database, collection: str) -> set[str]:
+def traces_in(db: StudyFile, collection: str) -> set[str]:
     sql = "SELECT trace FROM runs WHERE collection = ? AND trace IS NOT NULL AND NOT removed"
     return {trace for (trace,) in db.rows(sql, [collection])}
 
 
-def placeholder_steps(db: Database, collection: str | None) -> int:
+def placeholder_steps(db: StudyFile, collection: str | None) -> int:
     sql = (
         "SELECT coalesce(sum(steps), 0) FROM traces WHERE format = 'placeholder' AND NOT removed"
         " AND (? IS NULL OR id IN (SELECT trace FROM runs WHERE collection = ? AND NOT removed))"
@@ -53,19 +43,10 @@ def placeholder_steps(db: Database, collection: str | None) -> int:
     return int(db.value(sql, [collection, collection]))
 
 
-def bare_runs(db: Database, collection: str) -> list[Run]:
+def bare_runs(db: StudyFile, collection: str) -> list[Run]:
     """A collection's runs with only what pairing needs."""
     sql = "SELECT task_id, repeat, success, trace FROM runs WHERE collection = ? AND NOT removed"
     return [
         Run(collection, task_id, repeat, flag(success), trace=trace)
         for task_id, repeat, success, trace in db.rows(sql, [collection])
     ]
-
-
-def annotator_kinds(db: Database) -> dict[str, str]:
-    """Everyone with a review, and whether they are a "human" or a "model"."""
-    return dict(db.rows("SELECT annotator, min(kind) FROM v_reviews GROUP BY 1 ORDER BY 1"))
-
-
-def no_such_annotator(name: str, known: Iterable[str]) -> DataError:
-    return DataError(f"no annotator is called {name!r}; the study has: {', '.join(known) or 'none'}")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from annotator.model.errors import DataError
 from annotator.model.text import storable, to_json
 from annotator.model.traces.trace import Part, RecordedIntervention, Step, Trace
-from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
 
 _FIELDS = (
     "id",
@@ -115,7 +115,7 @@ def _insert_steps(connection: sqlite3.Connection, position: int, rows: list[list
         connection.executemany(_INSERT_STEP, map(storable_row, rows))
 
 
-def add_trace_rows(db: Database, rows: TraceRows) -> bool:
+def add_trace_rows(db: StudyFile, rows: TraceRows) -> bool:
     with db.write() as connection:
         cursor = insert_row(connection, _INSERT_TRACE, rows.fields)
         if not cursor.rowcount or cursor.lastrowid is None:
@@ -127,7 +127,7 @@ def add_trace_rows(db: Database, rows: TraceRows) -> bool:
     return True
 
 
-def add_trace(db: Database, trace: Trace) -> bool:
+def add_trace(db: StudyFile, trace: Trace) -> bool:
     """Store a trace that has its id. False if the study already has it in sight."""
     return add_trace_rows(db, trace_rows(trace))
 
@@ -154,7 +154,7 @@ def _step(row: tuple[Any, ...]) -> Step:
     )
 
 
-def load_steps(db: Database, position: int, first: int = 0, count: int = -1) -> list[Step]:
+def load_steps(db: StudyFile, position: int, first: int = 0, count: int = -1) -> list[Step]:
     """Steps of the trace at a position; all that follow `first`, unless there is a `count`."""
     rows = db.rows(
         "SELECT agent, kind, recipients, parent, locator, intervention, parts, metadata, content"
@@ -164,7 +164,7 @@ def load_steps(db: Database, position: int, first: int = 0, count: int = -1) -> 
     return [_step(row) for row in rows]
 
 
-def load_trace(db: Database, trace_id: str, steps: list[Step] | None = None) -> Trace:
+def load_trace(db: StudyFile, trace_id: str, steps: list[Step] | None = None) -> Trace:
     """A stored trace. Its steps are read too, unless they are given."""
     found = db.rows(
         f"SELECT position, task, metadata, {', '.join(_FIELDS)}"

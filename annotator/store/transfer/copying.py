@@ -5,10 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
 from annotator.model.reviews.history import SETTINGS
-from annotator.store.database import Database
-from annotator.store.reviews.history import adopt_records, history_subjects, load_history
-from annotator.store.reviews.rebuilding import flag_removed, save_later_bookmarks
+from annotator.store.file.study_file import StudyFile
+from annotator.store.records import history_subjects, load_history
+from annotator.store.reviews.history import adopt_records
+from annotator.store.reviews.rebuilding import save_later_bookmarks
 from annotator.store.taxonomies import add_taxonomy
+from annotator.store.traces.runs import flag_removed
 from annotator.store.transfer.inputs import read_taxonomies
 
 # A batch holds the write lock for some tens of milliseconds.
@@ -20,8 +22,8 @@ _Row = tuple[Any, ...]
 
 
 def copy_study(
-    source: Database,
-    target: Database,
+    source: StudyFile,
+    target: StudyFile,
     *,
     traces: Collection[str] | None = None,
     reviews: Collection[str] | None = None,
@@ -51,12 +53,12 @@ def copy_study(
             save_later_bookmarks(target, rows)
 
 
-def trace_ids(db: Database) -> set[str]:
+def trace_ids(db: StudyFile) -> set[str]:
     """Those of removed traces too."""
     return {trace for (trace,) in db.rows("SELECT id FROM traces")}
 
 
-def run_ids(db: Database) -> set[str]:
+def run_ids(db: StudyFile) -> set[str]:
     return {run for (run,) in db.rows("SELECT id FROM runs")}
 
 
@@ -76,7 +78,7 @@ def _insert(table: str, row: _Row) -> str:
     return f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))}) ON CONFLICT DO NOTHING"
 
 
-def _read_trace(source: Database, position: int) -> tuple[dict[str, list[_Row]], int]:
+def _read_trace(source: StudyFile, position: int) -> tuple[dict[str, list[_Row]], int]:
     """A trace's rows by table, and their rough size."""
     tables = {
         table: source.rows(f"SELECT * FROM {table} WHERE position = ?", [position])
@@ -87,7 +89,7 @@ def _read_trace(source: Database, position: int) -> tuple[dict[str, list[_Row]],
     return tables, size + _CHARACTERS_PER_ROW * len(rows)
 
 
-def _copy_traces(source: Database, target: Database, chosen: set[str] | None) -> None:
+def _copy_traces(source: StudyFile, target: StudyFile, chosen: set[str] | None) -> None:
     held_traces, held_runs = trace_ids(target), run_ids(target)
     with source.snapshot():
         listed = source.rows("SELECT id, position FROM traces ORDER BY position")
@@ -108,12 +110,12 @@ def _copy_traces(source: Database, target: Database, chosen: set[str] | None) ->
         _write(target, [], _read_runs(source, other_runs))
 
 
-def _read_runs(source: Database, ids: list[str]) -> list[_Row]:
+def _read_runs(source: StudyFile, ids: list[str]) -> list[_Row]:
     sql = "SELECT * FROM runs WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rowid"
     return source.rows(sql, [json.dumps(ids)])
 
 
-def _write(target: Database, traces: list[dict[str, list[_Row]]], runs: list[_Row]) -> None:
+def _write(target: StudyFile, traces: list[dict[str, list[_Row]]], runs: list[_Row]) -> None:
     with target.write() as connection:
         for tables in traces:
             [row] = tables["traces"]

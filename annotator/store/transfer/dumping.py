@@ -7,15 +7,16 @@ from typing import Any
 
 from annotator.model.traces.native import to_native
 from annotator.model.traces.trace import Run
-from annotator.store.database import Database
-from annotator.store.reviews.rebuilding import flag_removed, record_of
+from annotator.store.file.study_file import StudyFile
+from annotator.store.records import record_of
+from annotator.store.traces.runs import flag_removed
 from annotator.store.traces.traces import flag, load_trace
 from annotator.store.transfer.copying import copy_study, run_ids
 
 _PAGE = 200
 
 
-def _paged(db: Database, table: str, columns: str, order: str, last_row: int) -> Iterator[list[Any]]:
+def _paged(db: StudyFile, table: str, columns: str, order: str, last_row: int) -> Iterator[list[Any]]:
     """Rows in the order of a unique key. Writers are held up for only a page at a time."""
     width = order.count(",") + 1
     select = f"SELECT {order}, {columns} FROM {table} WHERE +rowid <= ?"
@@ -26,14 +27,14 @@ def _paged(db: Database, table: str, columns: str, order: str, last_row: int) ->
         page = db.rows(following, [last_row, *page[-1][:width]])
 
 
-def _runs(db: Database, last_row: int) -> Iterator[Run]:
+def _runs(db: StudyFile, last_row: int) -> Iterator[Run]:
     columns = "collection, task_id, repeat, success, no_answer, trace, metadata, id"
     for row in _paged(db, "runs", columns, "rowid", last_row):
         name, task_id, repeat, success, no_answer, trace, metadata, run = row
         yield Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run)
 
 
-def study_records(db: Database) -> Iterator[tuple[str, dict[str, Any]]]:
+def study_records(db: StudyFile) -> Iterator[tuple[str, dict[str, Any]]]:
     """The study as it stood when this began. Whatever follows from history is left to be worked out again."""
     # These tables only grow, so their last rows mark one moment, with no need for a long lock.
     with db.snapshot():
@@ -59,17 +60,17 @@ def study_records(db: Database) -> Iterator[tuple[str, dict[str, Any]]]:
         yield "bookmark", place | {"seen": json.loads(seen), "seconds": seconds, "clock": clock}
 
 
-def drop_taxonomies(db: Database) -> None:
+def drop_taxonomies(db: StudyFile) -> None:
     """For a scratch study, which should hold only what is put in it."""
     with db.write() as connection:
         connection.execute("DELETE FROM taxonomies")
 
 
-def count_history(db: Database) -> int:
+def count_history(db: StudyFile) -> int:
     return int(db.value("SELECT count(*) FROM history"))
 
 
-def copy_whole(source: Database, target: Database) -> None:
+def copy_whole(source: StudyFile, target: StudyFile) -> None:
     """As `copy_study`, but all or nothing, and with the runs in their order."""
     with target.write() as connection:
         held = run_ids(target)

@@ -7,13 +7,13 @@ from pathlib import Path
 from annotator.model.errors import StudyError
 from annotator.model.reviews.history import SETTINGS, HistoryRecord, replay
 from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
-from annotator.store.database import FORMAT_VERSION, Database
-from annotator.store.reviews.rebuilding import record_of
+from annotator.store.file.study_file import FORMAT_VERSION, StudyFile
+from annotator.store.records import record_of
 
 _UNSOUND = (ValueError, TypeError, KeyError, AttributeError)
 
 
-class InputStudy(Database):
+class InputStudy(StudyFile):
     """A study opened so that SQLite can neither upgrade it nor play back a journal."""
 
     def __init__(self, path: Path) -> None:
@@ -61,11 +61,11 @@ class InputStudy(Database):
             raise _damaged(self, f"part of the trace {partial} is missing")
 
 
-def _damaged(db: Database, cause: str) -> StudyError:
+def _damaged(db: StudyFile, cause: str) -> StudyError:
     return StudyError(f"{db.path}: the file is damaged ({cause}); use another copy")
 
 
-def read_histories(db: Database) -> dict[str, list[HistoryRecord]]:
+def read_histories(db: StudyFile) -> dict[str, list[HistoryRecord]]:
     """Every record by subject, in order, once they are known to replay."""
     histories = defaultdict(list)
     rows = db.rows("SELECT subject, actor, action, changes, id, clock FROM history ORDER BY 1, 6, 5")
@@ -80,13 +80,13 @@ def read_histories(db: Database) -> dict[str, list[HistoryRecord]]:
     return dict(histories)
 
 
-def read_taxonomies(db: Database) -> list[Taxonomy]:
+def read_taxonomies(db: StudyFile) -> list[Taxonomy]:
     try:
         return [parse_taxonomy(text) for (text,) in db.rows("SELECT text FROM taxonomies ORDER BY rowid")]
     except _UNSOUND as error:
         raise _damaged(db, "a taxonomy cannot be read") from error
 
 
-def trace_names(db: Database) -> dict[str, str]:
+def trace_names(db: StudyFile) -> dict[str, str]:
     """By id, those of removed traces too."""
     return dict(db.rows("SELECT id, name FROM traces ORDER BY position"))

@@ -11,7 +11,8 @@ from annotator.model.rules.verdicts import order_of_work
 from annotator.model.traces.growth import Alignment, align
 from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
 from annotator.store.database import Database
-from annotator.store.reviews.history import load_history, put_review
+from annotator.store.records import load_history
+from annotator.store.reviews.history import put_review
 from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.namesakes import later_namesakes

@@ -17,12 +17,13 @@ from annotator.model.reviews.history import (
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted
 from annotator.store.database import Database
-from annotator.store.reviews.history import append_records, change_settings, load_history
+from annotator.store.records import load_history
+from annotator.store.reviews.history import append_records
 from annotator.store.reviews.names import load_renames
-from annotator.store.reviews.rebuilding import REMOVED_RUN, reviews_typed_as
+from annotator.store.reviews.rebuilding import reviews_typed_as
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.removals import HeldRun, count_reviews, held_runs
-from annotator.store.traces.runs import require_collection
+from annotator.store.traces.runs import require_collection, set_removed
 
 _TAKEN_BACK = (REMOVE_IMPORT, REVERT_IMPORT)
 _IMPORTING = (IMPORT, RESTORE_IMPORT, *_TAKEN_BACK)
@@ -84,10 +85,9 @@ def _set_removed(db: Database, runs: list[HeldRun], removed: bool, actor: str) -
     ids = {run.id for run in runs}
     touched = {run.trace for run in runs if run.trace}
     affected = touched - {run.trace for run in held_runs(db, removed=False) if run.id not in ids}
-    changes = {REMOVED_RUN + run.id: removed or None for run in runs}
     collections = ", ".join(sorted({run.collection for run in runs}))
     action = f"{'remove' if removed else 'restore'} {counted(len(runs), 'run')} of {collections}"
-    change_settings(db, changes, actor=actor, action=action)
+    set_removed(db, [run.id for run in runs], removed, actor=actor, action=action)
     return Removal(len(runs), len(affected), count_reviews(db, affected), len(touched - affected))
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.history import Changes
 from annotator.store.database import Database
-from annotator.store.reviews.history import change_settings, load_history, settings_under
+from annotator.store.records import load_history
 from annotator.store.reviews.names import RENAMED, load_renames
-from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.rebuilding import change_names
+from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator
+from annotator.store.settings import settings_under
 from annotator.store.traces.removals import review_ids_of
-from annotator.store.traces.tasks import annotator_kinds, no_such_annotator
 from annotator.store.transfer.inputs import trace_names
 
 
@@ -55,7 +56,7 @@ def rename_annotator(db: Database, old: str, new: str, *, actor: str) -> Renamin
         moved = {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=old)}
         shared = moved & {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=new)}
         changes: Changes = {RENAMED + old: new, **({RENAMED + new: None} if new in renames else {})}
-        change_settings(db, changes, actor=actor, action=f"rename {old} to {new}")
+        change_names(db, changes, actor=actor, action=f"rename {old} to {new}")
         names = trace_names(db)
         overlaps = [
             NameClash(one.trace, names[one.trace], load_history(db, one.id)[0].changes["annotator"])
@@ -70,5 +71,5 @@ def undo_rename(db: Database, old: str, new: str, *, actor: str) -> Renaming:
     with db.write():
         if new not in (load_renames(db).get(old), settings_under(db, RENAMED).get(old)):
             raise DataError(f"{old!r} has not been renamed to {new!r}")
-        change_settings(db, {RENAMED + old: None}, actor=actor, action=f"undo renaming {old} to {new}")
+        change_names(db, {RENAMED + old: None}, actor=actor, action=f"undo renaming {old} to {new}")
         return Renaming(new, old, len(review_ids_of(db, old)))

@@ -14,8 +14,8 @@ from annotator.queries.disagreements import DisputeCase, study_cases
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds
 from annotator.workflows.labelling.editor import ReviewEditor, without_steps
+from annotator.workflows.labelling.queues import queue_for
 from annotator.workflows.labelling.session import Session
-from annotator.workflows.team.assign import queue_for
 
 
 class Adjudication(ReviewEditor):

@@ -6,7 +6,13 @@ from dataclasses import replace
 
 from annotator.model.reviews.review import Review
 from annotator.model.traces.trace import TraceSummary
+from annotator.queries.rounds import counted_rounds, find_round
 from annotator.store.database import Database
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.rounds import (
+    load_rounds,
+    own_statuses,
+)
 from annotator.store.traces.listing import (
     TraceFilter,
     count_traces,
@@ -152,3 +158,19 @@ class AssignedQueue(ListQueue):
     def finished(self, annotator: str) -> set[str]:
         outside = finished_ids(self.db, annotator, "")
         return super().finished(annotator) | {trace for trace in outside if self._sources.get(trace) == ""}
+
+
+def queue_for(db: Database, annotator: str, round: str | None = None) -> Queue | None:
+    """Someone's queue in the named round; else in their earliest with work left; else in their latest."""
+    annotator, rounds = current_name(db, annotator), load_rounds(db)
+    if round is not None:
+        find_round(rounds, round)
+    if not rounds:
+        return None
+    queues = [
+        AssignedQueue(db, sources, round=name)
+        for name, sources in counted_rounds(rounds, annotator, own_statuses(db, annotator)).items()
+        if sources and round in (None, name)
+    ]
+    unfinished = (queue for queue in queues if len(queue.finished(annotator)) < len(queue))
+    return next(unfinished, queues[-1] if queues else None)

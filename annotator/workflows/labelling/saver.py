@@ -7,9 +7,10 @@ from pathlib import Path
 
 from annotator.model.errors import AnnotatorError, StudyError
 from annotator.model.reviews.history import HistoryRecord
-from annotator.store.database import MOVED, Database, file_identity
+from annotator.store.file.study_file import MOVED, StudyFile, file_identity
+from annotator.store.records import holds_record
 from annotator.store.reviews.bookmarks import Bookmark, save_bookmark
-from annotator.store.reviews.history import append_records, holds_record
+from annotator.store.reviews.history import append_records
 
 _RETRY_SECONDS = 1.0
 #: How long the interface waits for a lock before it says so.
@@ -27,7 +28,7 @@ class Saver:
         self.on_change: Callable[[], object] = lambda: None
         self._path = path
         self._identity = file_identity(path)
-        self._db: Database | None = None
+        self._db: StudyFile | None = None
         self._written: list[HistoryRecord] = []
         self._closing = False
         self._changed = threading.Condition()
@@ -93,7 +94,7 @@ class Saver:
             # The interface still shows the old file, so writing to a new one would mix the two.
             self._take_back()
             raise StudyError(f"{self._path}: {MOVED}")
-        db = self._db = self._db or Database(self._path, wait=LOCK_SECONDS, rescue=False)
+        db = self._db = self._db or StudyFile(self._path, wait=LOCK_SECONDS)
         with db.write():
             if self._written and not holds_record(db, self._written[-1]):
                 # An older copy was written over the file.

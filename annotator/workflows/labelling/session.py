@@ -12,8 +12,8 @@ from annotator.model.reviews.review import Review
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.store.database import Database
+from annotator.store.records import load_history
 from annotator.store.reviews.bookmarks import Bookmark, last_trace, load_bookmark
-from annotator.store.reviews.history import load_history
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import find_review, is_model, load_reviews
 from annotator.store.taxonomies import load_catalog

@@ -17,7 +17,8 @@ def _assignment(db: Database, annotator: str, round: str | None) -> Queue | None
     # Assigning is slow to import, and a study without rounds needs none of it.
     if round is None and not has_rounds(db) and marked_owner(db) is None:
         return None
-    from annotator.workflows.team.assign import owner_of, queue_for
+    from annotator.queries.rounds import owner_of
+    from annotator.workflows.labelling.queues import queue_for
 
     if (owner := owner_of(db)) not in (None, annotator):
         raise UsageError(f"{db.path} holds the work of {owner}, and you are {annotator}; add --as {owner}")

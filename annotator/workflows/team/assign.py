@@ -2,28 +2,24 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from annotator.importers.labels.request import PLACEHOLDER
 from annotator.model.errors import DataError, UsageError
 from annotator.model.text import counted, storable, to_json
+from annotator.queries.rounds import assignable, assigned_traces, find_round, owner_of
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import (
     Round,
     load_rounds,
-    marked_owner,
     metadata_values,
-    own_statuses,
     save_round,
-    traces_of_format,
 )
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import load_runs, require_collection
-from annotator.workflows.labelling.queues import AssignedQueue, Queue
 from annotator.workflows.team.assign_plan import split
 
 FIRST_ROUND = "1"
@@ -80,24 +76,6 @@ def _checked(db: Database, plan: RoundPlan) -> RoundPlan:
     return replace(plan, people=people, overlap=spelled)
 
 
-def find_round(rounds: Sequence[Round], name: str) -> Round:
-    for each in rounds:
-        if each.name == name:
-            return each
-    known = ", ".join(each.name for each in rounds) or "none"
-    raise DataError(f"no round is called {name!r}; the study has: {known}")
-
-
-def traces_in(*rounds: Round) -> set[str]:
-    return {trace for each in rounds for queue in each.queues.values() for trace in queue}
-
-
-def assignable(db: Database, collection: str | None = None) -> set[str]:
-    """The traces that there is something to read in."""
-    traces = {summary.id for summary in iter_traces(db, TraceFilter(collection=collection))}
-    return traces - traces_of_format(db, PLACEHOLDER)
-
-
 def _pool(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> set[str]:
     if plan.collection is not None:
         require_collection(db, plan.collection)
@@ -105,10 +83,10 @@ def _pool(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> set[str]:
     if not traces:
         raise DataError("there are no traces to assign; add some with `annotator import`")
     if plan.again is not None:
-        if pool := traces & traces_in(find_round(rounds, plan.again)):
+        if pool := traces & assigned_traces(find_round(rounds, plan.again)):
             return pool
         raise DataError(f"round {plan.again!r} has none of these traces")
-    if pool := traces - traces_in(*rounds):
+    if pool := traces - assigned_traces(*rounds):
         return pool
     raise DataError(f"every trace is assigned; to take a round's traces again, add --again {rounds[-1].name}")
 
@@ -179,48 +157,3 @@ def plan_round(db: Database, name: str, plan: RoundPlan, *, actor: str) -> tuple
             return existing, False
         save_round(db, name, asdict(plan), _queues(db, plan, rounds), actor=actor)
         return find_round(load_rounds(db), name), True
-
-
-def counted_rounds(
-    rounds: Sequence[Round], annotator: str, statuses: Mapping[tuple[str, str], str]
-) -> dict[str, dict[str, str]]:
-    """For each of someone's rounds and its traces, the round of the review that counts as their work on it.
-
-    The first time they are given a trace, what they completed or began outside any round counts.
-    """
-    given: set[str] = set()
-    found = {}
-    for each in rounds:
-        if annotator not in each.queues:
-            continue
-        sources = found[each.name] = dict.fromkeys(each.queues[annotator], each.name)
-        for trace in sources.keys() - given:
-            inside, outside = statuses.get((each.name, trace)), statuses.get(("", trace))
-            if (outside == "complete" and inside != "complete") or (outside == "draft" and inside is None):
-                sources[trace] = ""
-        given.update(sources)
-    return found
-
-
-def queue_for(db: Database, annotator: str, round: str | None = None) -> Queue | None:
-    """Someone's queue in the named round; else in their earliest with work left; else in their latest."""
-    annotator, rounds = current_name(db, annotator), load_rounds(db)
-    if round is not None:
-        find_round(rounds, round)
-    if not rounds:
-        return None
-    queues = [
-        AssignedQueue(db, sources, round=name)
-        for name, sources in counted_rounds(rounds, annotator, own_statuses(db, annotator)).items()
-        if sources and round in (None, name)
-    ]
-    unfinished = (queue for queue in queues if len(queue.finished(annotator)) < len(queue))
-    return next(unfinished, queues[-1] if queues else None)
-
-
-def owner_of(db: Database) -> str | None:
-    """Whose take-away file this is. It stops being theirs once others' assignments are merged into it."""
-    owner = marked_owner(db)
-    if owner is None or any(each.queues.keys() - {owner} for each in load_rounds(db)):
-        return None
-    return owner

@@ -9,14 +9,15 @@ from tempfile import TemporaryDirectory
 
 from annotator.model.errors import DataError, StudyError, UsageError
 from annotator.model.reviews.history import SETTINGS
+from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
-from annotator.store.reviews.history import adopt_records, load_history
+from annotator.store.records import load_history
+from annotator.store.reviews.history import adopt_records
 from annotator.store.reviews.names import RENAMED, load_renames
-from annotator.store.reviews.rebuilding import REMOVED_RUN
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import Round, load_rounds, mark_owner
+from annotator.store.traces.runs import REMOVED_RUN
 from annotator.store.transfer.copying import copy_study
-from annotator.workflows.team.assign import owner_of
 
 _UNFIT_FOR_A_FILE_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
 _LONGEST_NAME_BYTES = 200

@@ -56,7 +56,7 @@ class _Contents:
     taxonomies: list[Taxonomy] = field(default_factory=list)
 
 
-def _read(db: Database) -> _Contents:
+def _read(db: Database | InputStudy) -> _Contents:
     histories = read_histories(db)
     return _Contents(str(db.path), trace_names(db), run_ids(db), histories, read_taxonomies(db))
 

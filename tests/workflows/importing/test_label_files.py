@@ -12,7 +12,7 @@ from annotator.importers.tables.cells import unguarded
 from annotator.model.reviews.review import Intervention, Label, Note, RootCause
 from annotator.reports.render.csv import guarded
 from annotator.store.database import Database
-from annotator.store.reviews.history import load_history
+from annotator.store.records import load_history
 from annotator.store.reviews.reviews import load_reviews
 from tests.support import ROOT, SAMPLES, store_review, store_trace
 

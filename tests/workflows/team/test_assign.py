@@ -8,13 +8,15 @@ from hypothesis import strategies as st
 from annotator.model.reviews.history import SETTINGS
 from annotator.model.reviews.review import Note
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.queries.rounds import owner_of
 from annotator.reports.status.measure import shared_by_pair
 from annotator.store.database import Database
-from annotator.store.reviews.history import change_settings, load_history, settings_under
+from annotator.store.records import load_history
 from annotator.store.reviews.names import RENAMED
 from annotator.store.reviews.reviews import load_reviews
+from annotator.store.settings import change_settings, settings_under
 from annotator.store.taxonomies import load_catalog, save_in_force
-from annotator.workflows.team.assign import owner_of, queue_for
+from annotator.workflows.labelling.queues import queue_for
 from annotator.workflows.team.assign_plan import split
 from tests.support import make_trace, store_review, store_trace
 

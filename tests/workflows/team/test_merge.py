@@ -13,8 +13,8 @@ from annotator.model.reviews.review import Note
 from annotator.model.taxonomies.taxonomy import parse_taxonomy
 from annotator.store.database import Database
 from annotator.store.reviews.bookmarks import Bookmark, load_bookmark, save_bookmark
-from annotator.store.reviews.history import change_settings, setting
 from annotator.store.reviews.reviews import load_reviews
+from annotator.store.settings import change_settings, setting
 from annotator.store.taxonomies import add_taxonomy, load_catalog
 from annotator.store.transfer import copying
 from annotator.workflows.corrections.removing import remove_imported_labels, remove_runs, restore_runs

@@ -21,6 +21,15 @@ class _Round(BaseModel):
     model_config = ConfigDict(extra="forbid")
     number: int
     plan: dict[str, Any]
+    practice: bool = False
+
+
+class _Attached(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    success: bool | None = None
+    task_id: str | None = None
+    repeat: int | None = None
+    metadata: dict[str, Any] = {}
 
 
 class _InForce(BaseModel):
@@ -33,6 +42,7 @@ class _InForce(BaseModel):
 _SETTINGS: dict[str, Any] = {
     "renamed ": str,
     "removed run ": Literal[True],
+    "attached to run ": _Attached,
     "round ": _Round,
     "assignment ": list[str],
     "taxonomy in force ": _InForce | Literal[False],

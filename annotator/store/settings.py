@@ -1,0 +1,42 @@
+"""Facts about the whole study. Each is what its history last set it to."""
+
+import json
+from typing import Any
+
+from annotator.model.reviews.history import SETTINGS, Changes, HistoryRecord
+from annotator.model.text import to_json
+from annotator.store.file.study_file import StudyFile
+from annotator.store.records import insert_record, load_history
+
+
+def change_settings(db: StudyFile, changes: Changes, *, actor: str, action: str) -> None:
+    """None removes a key. Whoever owns a key brings any table that follows from it into line."""
+    with db.write() as connection:
+        record = HistoryRecord(SETTINGS, actor, action, changes)
+        last = db.value("SELECT max(clock) FROM history WHERE subject = ?", [SETTINGS]) or 0
+        record.clock = max(record.clock, last + 1)
+        insert_record(connection, record)
+        store_settings(db, changes)
+
+
+def store_settings(db: StudyFile, changes: Changes) -> None:
+    with db.write() as connection:
+        for key, value in changes.items():
+            connection.execute("DELETE FROM settings WHERE key = ?", [key])
+            if value is not None:
+                connection.execute("INSERT INTO settings VALUES (?, ?)", [key, to_json(value)])
+
+
+def replay_settings(db: StudyFile) -> Changes:
+    """What history last set each key to."""
+    return {key: value for record in load_history(db, SETTINGS) for key, value in record.changes.items()}
+
+
+def settings_under(db: StudyFile, prefix: str) -> dict[str, Any]:
+    """The settings whose keys start with a prefix, by the rest of their keys."""
+    rows = db.rows("SELECT key, value FROM settings WHERE instr(key, ?) = 1 ORDER BY key", [prefix])
+    return {key.removeprefix(prefix): json.loads(value) for key, value in rows}
+
+
+def setting(db: StudyFile, key: str) -> Any:
+    return json.loads(db.value("SELECT value FROM settings WHERE key = ?", [key]) or "null")
