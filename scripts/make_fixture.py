@@ -1,6 +1,7 @@
-"""Writes tests/fixtures/format-N.db.gz: a small synthetic study that uses everything the format can hold.
+"""Writes tests/fixtures/format-N*: a small synthetic study that uses everything the format can hold, a
+handout of it with more work, and a dump of the two together.
 
-Run it once for each new format. The file of a released format is never made again.
+Run it once for each new format. The files of a released format are never made again.
 """
 
 import gzip
@@ -12,16 +13,18 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from annotator.model.reviews.review import Intervention, Label, Note, RootCause
+from annotator.model.reviews.history import ASSIST
+from annotator.model.reviews.review import Intervention, Label, Note, Review, RootCause
 from annotator.store.database import Database
 from annotator.store.file.study_file import FORMAT_VERSION
+from annotator.store.reviews.history import put_review
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.traces import load_trace
 from annotator.workflows.labelling.adjudication import cases_for, open_adjudication
 from annotator.workflows.labelling.editor import ReviewEditor
 from annotator.workflows.labelling.starting import start_session
 
-TARGET = Path(__file__).resolve().parent.parent / "tests" / "fixtures" / f"format-{FORMAT_VERSION}.db.gz"
+FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "fixtures"
 
 CALL = {"type": "tool_call", "text": '{"seats": 2}', "name": "book", "call_id": "c1"}
 RESULT = {"type": "tool_result", "text": "Complet 😀", "call_id": "c1", "is_error": True}
@@ -128,7 +131,46 @@ def make(study: Path) -> None:
     command(study, "check")
 
 
+def judge(study: Path) -> None:
+    """A review as `annotator judge --examples 1` stores it."""
+    with Database(study) as db:
+        review = Review(find_trace(db, "dinner").id, "bot", "model", status="complete", whole_trace=True)
+        review.taxonomies, review.seen, review.covered = ("mast@3",), ((0, 3),), ((0, 3),)
+        review.metadata = {
+            "model": "none",
+            "examples": [find_trace(db, "lunch").id],
+            "unverified": [{"step": 2, "mode": "3.2"}],
+        }
+        review.add(Label("2.6", "mast@3", 1, note="Books the wrong thing", evidence="seats"))
+        review.add(Label("3.2", "mast@3", 2, note="[unverified quote] No check", evidence="all done"))
+        put_review(db, review, actor="bot", action="judge")
+
+
+def work_in_handout(study: Path, handout: Path) -> None:
+    command(study, "assign ann1 --round pilot --out . --as lead")
+    judge(handout)
+    with reviewing(handout, "ann1", "dinner") as editor:
+        editor.act(ASSIST, {"revealed": True, "metadata": {"assisted_by": "bot"}})
+        editor.put("accept", Label("2.6", "mast@3", 1, note="Books the wrong thing", evidence="seats"))
+        editor.act(
+            "dismiss", {"metadata": {"assisted_by": "bot", "dismissed_suggestions": ["label 3.2 2 2"]}}
+        )
+        editor.complete(range(4))
+
+
+def keep(path: Path, ending: str) -> None:
+    target = FIXTURES / f"format-{FORMAT_VERSION}{ending}.gz"
+    if not target.exists():
+        target.write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+    path.write_bytes(gzip.decompress(target.read_bytes()))
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        make(path := Path(folder, "study.db"))
-        TARGET.write_bytes(gzip.compress(path.read_bytes(), mtime=0))
+        make(study := Path(folder, "study.db"))
+        keep(study, ".db")
+        work_in_handout(study, handout := Path(folder, "ann1.db"))
+        keep(handout, "-handout.db")
+        command(study, "merge ann1.db")
+        command(study, "export dump --out dump")
+        keep(next(Path(folder, "dump").glob("*.jsonl")), "-dump.jsonl")

@@ -1,6 +1,7 @@
-"""Every release must open this study (made by scripts/make_fixture.py) and read the same from it."""
+"""Every release must read the same from these files, which scripts/make_fixture.py made."""
 
 import gzip
+import json
 import sqlite3
 from contextlib import closing
 
@@ -12,7 +13,7 @@ from annotator.store.database import Database
 from annotator.store.file.study_file import FORMAT_VERSION
 from annotator.store.reviews.blindness import blind_versions
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.reviews.rounds import load_rounds
+from annotator.store.reviews.rounds import load_rounds, marked_owner
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.traces import load_trace
 from tests.support import ROOT
@@ -20,8 +21,9 @@ from tests.support import ROOT
 LUNCH, DINNER = "baae0bde97c510c3c12a5a9b", "e887530f0dd8242a86353acd"
 
 
-def unpack(version, path):
-    path.write_bytes(gzip.decompress((ROOT / "tests" / "fixtures" / f"format-{version}.db.gz").read_bytes()))
+def unpack(version, path, ending=".db"):
+    packed = ROOT / "tests" / "fixtures" / f"format-{version}{ending}.gz"
+    path.write_bytes(gzip.decompress(packed.read_bytes()))
     return path
 
 
@@ -121,3 +123,50 @@ def test_what_was_removed_comes_back(old, cli):
     assert old.rows("SELECT annotator, step, mode FROM v_labels WHERE trace_name = 'brunch'") == [
         ("ann1", 3, "1.5")
     ]
+
+
+@pytest.fixture
+def handout(tmp_path):
+    return unpack(1, tmp_path / "ann1.db", "-handout.db")
+
+
+def assert_holds_the_handouts_work(db):
+    reviews = {review.annotator: review for review in load_reviews(db, traces=[DINNER])}
+    accepted = Label("2.6", "mast@3", 1, note="Books the wrong thing", evidence="seats")
+    assisted, judged = reviews["ann1"], reviews["bot"]
+    assert (assisted.status, assisted.revealed, assisted.round) == ("complete", True, "pilot")
+    assert set(assisted.labels) == {Label("1.1", "mast@3", 0), accepted}
+    assert assisted.metadata == {"assisted_by": "bot", "dismissed_suggestions": ["label 3.2 2 2"]}
+    assert (judged.kind, judged.metadata["examples"]) == ("model", [LUNCH])
+    assert [label.mode for label in judged.labels] == ["2.6", "3.2"]
+
+
+def test_the_handout_opens(handout, cli):
+    assert cli("check", "--json", "--db", handout).json["ok"]
+    with Database(handout) as db:
+        assert marked_owner(db) == "ann1"
+        assert_holds_the_handouts_work(db)
+
+
+def test_the_handout_merges_and_is_left_as_it_was(old, handout, cli):
+    before = handout.read_bytes()
+    merged = cli("merge", handout, "--json").json
+    assert (merged["reviews"], merged["updated"], merged["conflicts"]) == (1, 1, [])
+    assert handout.read_bytes() == before
+    assert_holds_the_handouts_work(old)
+    assert cli("check", "--json").json["ok"]
+
+
+def test_the_dump_imports_as_the_study_and_handout_merge(handout, db, tmp_path, cli):
+    dump = unpack(1, tmp_path / "study.jsonl", "-dump.jsonl")
+    cli("import", dump)
+    assert cli("check", "--json").json["ok"]
+    assert_holds_the_handouts_work(db)
+    lines = map(json.loads, dump.read_text(encoding="utf-8").splitlines())
+    dumped = sorted((line["history"]["id"],) for line in lines if "history" in line)
+    assert db.rows("SELECT id FROM history ORDER BY 1") == dumped
+    cli("merge", unpack(1, tmp_path / "lead.db"), handout, "--db", tmp_path / "merged.db")
+    with Database(tmp_path / "merged.db") as merged:
+        assert load_rounds(db) == load_rounds(merged) != []
+        for view in ("traces", "steps", "runs", "reviews", "labels", "interventions", "history"):
+            assert set(db.rows(f"SELECT * FROM v_{view}")) == set(merged.rows(f"SELECT * FROM v_{view}"))

@@ -7,14 +7,17 @@ from pathlib import Path
 from annotator.model.errors import StudyError
 from annotator.model.reviews.history import SETTINGS, HistoryRecord, replay
 from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
-from annotator.store.file.study_file import FORMAT_VERSION, StudyFile
+from annotator.store.file.study_file import StudyFile
 from annotator.store.records import record_of
 
 _UNSOUND = (ValueError, TypeError, KeyError, AttributeError)
 
 
 class InputStudy(StudyFile):
-    """A study opened so that SQLite can neither upgrade it nor play back a journal."""
+    """A study opened so that SQLite can neither upgrade it nor play back a journal.
+
+    It may have an older format, so read only the tables that do not follow from history.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -46,8 +49,6 @@ class InputStudy(StudyFile):
             raise
         if version == 0:
             raise StudyError(f"{self.path}: the file is empty")
-        if version < FORMAT_VERSION:
-            raise StudyError(f"{self.path}: the study has an older format; to upgrade it, {opening}")
 
     def check(self) -> None:
         if self.value("PRAGMA quick_check(1)") != "ok" or self.value("PRAGMA foreign_key_check"):
