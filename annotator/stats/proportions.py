@@ -1,8 +1,8 @@
 """Shares with 95% intervals, and how two yes-or-no facts go together."""
 
 import math
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -19,7 +19,7 @@ def wilson_interval(share: float, size: float) -> tuple[float, float]:
     return 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin
 
 
-def effective_size(clusters: list[tuple[int, int]]) -> float:
+def effective_size(clusters: Sequence[tuple[float, int]]) -> float:
     """How many independent answers the clusters, each (yes, total), are worth (Korn and Graubard).
 
     It is at most their number, and at least what they would be worth if each cluster always answered as one.
@@ -44,30 +44,37 @@ def effective_size(clusters: list[tuple[int, int]]) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Proportion:
-    count: int
+    #: The sum of the answers, and an int if that is whole.
+    count: float
     total: int
     clusters: int
     share: float | None = None
     interval: tuple[float, float] | None = None
+    #: How many independent answers they are worth.
+    size: float = 0
 
     @property
     def clustered(self) -> bool:
         return self.clusters < self.total
 
 
-def proportion(answers: Iterable[tuple[Hashable, bool]]) -> Proportion:
-    """The share of yes among (cluster, answer). With one answer a cluster, the interval is plain Wilson."""
-    sizes: Counter[Hashable] = Counter()
-    yes: Counter[Hashable] = Counter()
+def proportion(answers: Iterable[tuple[Hashable, float]]) -> Proportion:
+    """The share of yes among (cluster, answer). With one answer a cluster, the interval is plain Wilson.
+
+    An answer may lie between 0 and 1, as a tie does. Such answers vary less than yes and no with the same
+    mean, so the interval errs on the wide side.
+    """
+    clusters: dict[Hashable, list[float]] = defaultdict(list)
     for cluster, answer in answers:
-        sizes[cluster] += 1
-        if answer:
-            yes[cluster] += 1
-    if not sizes:
+        clusters[cluster].append(answer)
+    if not clusters:
         return Proportion(0, 0, 0)
-    share = yes.total() / sizes.total()
-    size = effective_size([(yes.get(cluster, 0), size) for cluster, size in sizes.items()])
-    return Proportion(yes.total(), sizes.total(), len(sizes), share, wilson_interval(share, size))
+    counts = [(sum(each), len(each)) for each in clusters.values()]
+    count, total = math.fsum(yes for yes, _ in counts), sum(size for _, size in counts)
+    if math.isclose(count, round(count)):
+        count = round(count)
+    share, size = count / total, effective_size(counts)
+    return Proportion(count, total, len(clusters), share, wilson_interval(share, size), size)
 
 
 def phi(both: int, first: int, second: int, total: int) -> float | None:

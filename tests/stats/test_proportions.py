@@ -60,6 +60,14 @@ def test_the_interval_covers_the_truth_when_runs_of_a_task_are_alike(truth):
     assert 0.93 <= covered / 500 <= 0.995
 
 
+def test_a_tie_counts_as_its_share_of_the_votes():
+    figure = proportion(enumerate([True] * 20 + [0.5] * 40 + [False] * 140))
+    assert (repr(figure.count), figure.share) == ("40", 0.2)
+    assert figure.interval == pytest.approx(stats.binomtest(40, 200).proportion_ci(method="wilson"))
+    assert proportion(enumerate([0.5, True])).count == 1.5
+    assert repr(proportion(("task", 0.1) for _ in range(30)).count) == "3"
+
+
 def test_phi_is_pearsons_correlation():
     one, other = np.random.default_rng(0).random((2, 50)) < 0.4
     expected = stats.pearsonr(one * 1, other * 1).statistic

@@ -103,7 +103,7 @@ def _rates(result: Comparison) -> Iterator[Block]:
     cells = result.effect.cells
     names = ("Failure rate p", "Recovery rate r", "Disruption rate d")
     rows: list[list[Cell]] = [
-        [name, percent(rate.share), _interval(rate.interval), rate.count, rate.total]
+        [name, percent(rate.share), _interval(rate.interval), round(rate.count), rate.total]
         for name, rate in zip(names, result.rates.values(), strict=True)
     ]
     rows.append(["Threshold d/(r+d)", percent(cells.threshold), _interval(None), Number(None), Number(None)])

@@ -24,7 +24,8 @@ def code_title(code: str, names: dict[str, str]) -> str:
 def _share_cells(share: Share) -> list[Cell]:
     figure = share.proportion
     interval = Interval(figure.interval, digits=0, percent=True)
-    return [figure.count, figure.total, Number(figure.share, 1, percent=True), Bar(figure.share), interval]
+    count = figure.count if isinstance(figure.count, int) else Number(figure.count, 1)
+    return [count, figure.total, Number(figure.share, 1, percent=True), Bar(figure.share), interval]
 
 
 def _estimate(label: str, share: Share, series: str = "") -> Estimate:
