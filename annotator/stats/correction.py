@@ -1,16 +1,25 @@
-"""A judge's rate, corrected for its errors by a random sample that people labelled too."""
+"""A judge's rate, corrected for its errors by a random sample that people labelled too.
 
-import math
-from collections import Counter
-from collections.abc import Iterable
+The estimate is power-tuned prediction-powered inference (PPI++; Angelopoulos, Duchi and Zrnic 2023).
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
+from statistics import fmean
 
+from annotator.stats.proportions import proportion, wilson_interval
 from annotator.stats.scores import ratio
 
-#: With fewer human labels, the interval misses the true value more often than it should.
+#: With fewer human labels, the judge's errors are only roughly known.
 ENOUGH_LABELS = 100
-_Z = NormalDist().inv_cdf(0.975)
+#: Errors added to those seen, as a small sample often makes a judge look better than it is.
+_UNSEEN_ERRORS = 2
+
+#: For each trace: its task, people's answer (a tie is its share of the votes) and the judge's.
+Sample = Sequence[tuple[Hashable, float, bool]]
+#: For each trace outside the sample: its task and the judge's answer.
+Rest = Sequence[tuple[Hashable, bool]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +33,7 @@ class Correction:
     rough: bool
     judge_rate: float | None
     human_rate: float | None
+    human_interval: tuple[float, float] | None
     rogan_gladen: float | None
     rogan_gladen_reason: str | None
     sensitivity: float | None
@@ -31,70 +41,93 @@ class Correction:
     sample: int
     judge_only: int
 
-    @property
-    def too_low(self) -> bool:
-        """Whether the sample alone has more cases than the estimate allows among all items."""
-        if self.prevalence is None or not self.human_rate:
-            return False
-        return round(self.prevalence * (self.sample + self.judge_only)) < round(self.human_rate * self.sample)
 
-
-def _clipped(share: float) -> float:
-    return min(max(share, 0.0), 1.0)
+def _clipped(share: float, bounds: tuple[float, float]) -> float:
+    return min(max(share, bounds[0]), bounds[1])
 
 
 def _rogan_gladen(
-    rate: float, sensitivity: float | None, specificity: float | None
+    rate: float | None, sensitivity: float | None, specificity: float | None, possible: tuple[float, float]
 ) -> tuple[float | None, str | None]:
+    if rate is None:
+        return None, "the judge has no verdict outside the sample"
     if sensitivity is None or specificity is None:
         return None, f"people marked it in {'none' if sensitivity is None else 'all'} of the sample"
     if sensitivity + specificity <= 1:
         return None, "the judge is no better than chance on the sample"
-    return _clipped((rate + specificity - 1) / (sensitivity + specificity - 1)), None
+    return _clipped((rate + specificity - 1) / (sensitivity + specificity - 1), possible), None
 
 
-def correct_rate(shared: Iterable[tuple[bool, bool]], judge_yes: int, judge_only: int) -> Correction:
-    """`shared` has (human, judge) for each sampled item. Of `judge_only` others, it marked `judge_yes`."""
-    table = Counter(shared)
-    size, missed, extra = table.total(), table[True, False], table[False, True]
-    positives = table[True, True] + missed
-    rate = ratio(judge_yes, judge_only)
-    sensitivity = ratio(positives - missed, positives)
-    specificity = ratio(table[False, False], size - positives)
-    estimate = interval = rogan_gladen = reason = interval_reason = None
+def _judge_weight(sample: Sample, rest: Rest) -> float:
+    """The weight that gives the least variance: 0 for a useless judge, or if it labelled nothing more."""
+    human_rate = fmean(human for _, human, _ in sample)
+    covariance = fmean((human - human_rate) * judge for _, human, judge in sample)
+    total = len(sample) + len(rest)
+    marks = sum(judge for _, _, judge in sample) + sum(judge for _, judge in rest)
+    if not rest or marks in (0, total):
+        return 0
+    variance = marks * (total - marks) / (total * (total - 1))
+    return _clipped(covariance / variance * len(rest) / total, (0, 1))
+
+
+def _sum_of_means(*groups: list[tuple[Hashable, float]]) -> tuple[float, float]:
+    """The sum of the means of groups of (task, value), and its variance. A task may be in several groups."""
+    total = apart = 0.0
+    by_task: dict[Hashable, float] = defaultdict(float)
+    for group in groups:
+        mean = fmean(value for _, value in group)
+        total += mean
+        for task, value in group:
+            by_task[task] += (value - mean) / len(group)
+            apart += ((value - mean) / len(group)) ** 2
+    return total, max(apart, sum(each**2 for each in by_task.values()))
+
+
+def _powered(sample: Sample, rest: Rest, weight: float) -> tuple[float, float]:
+    """The estimate, and how many times as many human labels it is worth."""
+    _, alone = _sum_of_means([(task, human) for task, human, _ in sample])
+    estimate, variance = _sum_of_means(
+        [(task, human - weight * judge) for task, human, judge in sample],
+        [(task, weight * judge) for task, judge in rest],
+    )
+    return estimate, alone / (variance + _UNSEEN_ERRORS * (weight / len(sample)) ** 2)
+
+
+def correct_rate(sample: Sample, rest: Rest) -> Correction:
+    """The interval is never wider than that of people's labels alone."""
+    people = proportion((task, human) for task, human, _ in sample)
+    rate = ratio(sum(judge for _, judge in rest), len(rest))
+    sensitivity = ratio(sum(human for _, human, judge in sample if judge), people.count)
+    cleared = sum(1 - human for _, human, judge in sample if not judge)
+    specificity = ratio(cleared, people.total - people.count)
+    estimate, interval = people.share, people.interval
+    rogan_gladen = reason = None
     rogan_gladen_reason: str | None
-    if rate is None or not size:
-        reason = interval_reason = rogan_gladen_reason = (
-            "the judge has no verdict outside the sample, so there is nothing to correct"
-            if size
-            else "no trace of a random, blind sample has a verdict from both"
-        )
+    if interval is None:
+        reason = rogan_gladen_reason = "no trace of a random, blind sample has a verdict from both"
     else:
-        rogan_gladen, rogan_gladen_reason = _rogan_gladen(rate, sensitivity, specificity)
-        shift = (missed - extra) / size
-        spread = (missed + extra) / size - shift**2
-        margin = _Z * math.sqrt(rate * (1 - rate) / judge_only + spread / size)
-        estimate = _clipped(rate + shift)
-        low, high = _clipped(rate + shift - margin), _clipped(rate + shift + margin)
-        if size == 1:
-            interval_reason = "the sample is one trace"
-        elif low == high:
-            interval_reason = "it would have no width"
-        else:
-            interval = low, high
+        total = len(sample) + len(rest)
+        possible = people.count / total, (people.count + len(rest)) / total
+        rogan_gladen, rogan_gladen_reason = _rogan_gladen(rate, sensitivity, specificity, possible)
+        if weight := _judge_weight(sample, rest):
+            estimate, worth = _powered(sample, rest, weight)
+            estimate = _clipped(estimate, possible)
+            powered = wilson_interval(estimate, people.size * worth) if worth > 1 else interval
+            interval = min(interval, powered, key=lambda bounds: bounds[1] - bounds[0])
+            estimate = _clipped(estimate, interval)
     return Correction(
         prevalence=estimate,
         reason=reason,
         interval=interval,
-        interval_reason=interval_reason,
-        # A sample without one error makes the judge look flawless, which the interval takes at its word.
-        rough=interval is not None and (size < ENOUGH_LABELS or not missed + extra),
+        interval_reason=reason,
+        rough=0 < len(sample) < ENOUGH_LABELS,
         judge_rate=rate,
-        human_rate=ratio(positives, size),
+        human_rate=people.share,
+        human_interval=people.interval,
         rogan_gladen=rogan_gladen,
         rogan_gladen_reason=rogan_gladen_reason,
         sensitivity=sensitivity,
         specificity=specificity,
-        sample=size,
-        judge_only=judge_only,
+        sample=len(sample),
+        judge_only=len(rest),
     )

@@ -35,7 +35,7 @@ class Score:
         return self.units - self.true_negatives
 
 
-def ratio(count: int, total: int) -> float | None:
+def ratio(count: float, total: float) -> float | None:
     return count / total if total else None
 
 

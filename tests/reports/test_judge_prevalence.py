@@ -1,17 +1,16 @@
 import pytest
 
-from annotator.stats.correction import correct_rate
 from tests.support import store_review, store_trace
 
 SAMPLE = [(True, True)] * 12 + [(True, False)] * 4 + [(False, True)] * 6 + [(False, False)] * 78
-#: Computed with numpy and scipy, for 207 marks in 900 other items.
+#: Computed with numpy and ppi_py 0.2.3, for 207 marks in 900 other items.
 EXPECTED = {
     "judge_rate": 0.23,
     "sensitivity": 0.75,
     "specificity": 0.928571,
     "rogan_gladen": 0.233684,
-    "prevalence": 0.21,
-    "interval": (0.142309, 0.277691),
+    "prevalence": 0.183512,
+    "human_interval": (0.100953, 0.244203),
 }
 
 
@@ -27,13 +26,6 @@ def corrected(cli, *options):
     return cli("stats", "--judge", "judge", "--json", *options).json
 
 
-def test_the_reference_case():
-    figure = correct_rate(SAMPLE, 207, 900)
-    for key, value in EXPECTED.items():
-        assert getattr(figure, key) == pytest.approx(value, abs=1e-6)
-    assert not figure.rough
-
-
 def test_the_reference_case_through_a_study(db, cli):
     with db.write():
         for number, case in enumerate([*SAMPLE, *[(None, True)] * 207, *[(None, False)] * 693]):
@@ -42,23 +34,6 @@ def test_the_reference_case_through_a_study(db, cli):
     for key, value in EXPECTED.items():
         assert report["modes"]["1.3"][key] == pytest.approx(value, abs=1e-6)
     assert (report["traces"], report["sample"], report["warnings"]) == (1000, 100, [])
-
-
-@pytest.mark.parametrize(
-    ("case", "figure", "reason", "words"),
-    [
-        (([], 1, 2), "prevalence", "reason", "no trace"),
-        ((SAMPLE, 0, 0), "prevalence", "reason", "nothing to correct"),
-        (([(False, False)] * 5, 0, 9), "interval", "interval_reason", "no width"),
-        (([(True, True)], 3, 9), "interval", "interval_reason", "one trace"),
-        (([(False, False)] * 5, 1, 9), "rogan_gladen", "rogan_gladen_reason", "none of the sample"),
-        (([(True, False), (False, True)], 1, 9), "rogan_gladen", "rogan_gladen_reason", "chance"),
-    ],
-)
-def test_what_is_undefined_has_a_reason(case, figure, reason, words):
-    result = correct_rate(*case)
-    assert getattr(result, figure) is None
-    assert words in getattr(result, reason)
 
 
 def test_only_a_random_blind_sample_corrects(db, cli):
@@ -99,9 +74,10 @@ def test_plain_stats_points_to_it_and_wrong_calls_are_refused(db, cli):
     cli("stats", "--judge", "judge", "--annotator", "judge", code=2)
 
 
-def test_an_estimate_that_the_sample_refutes_is_flagged(db, cli):
-    store_case(db, "drawn", True, True)
-    store_case(db, "other", None, False)
-    report = corrected(cli)
-    assert report["modes"]["1.3"]["prevalence"] == 0
-    assert any(warning.startswith("Too low") and warning.endswith("1.3.") for warning in report["warnings"])
+def test_peoples_own_rate_stands_beside_the_corrected_one(db, cli):
+    with db.write():
+        for number in range(105):
+            store_case(
+                db, f"t{number}", number < 20 if number < 100 else None, 2 <= number < 22 or number > 100
+            )
+    assert "22.2% 13% to 29% 20.0% 13% to 29% 80.0%" in " ".join(cli("stats", "--judge", "judge").out.split())

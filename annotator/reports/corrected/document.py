@@ -34,6 +34,7 @@ def _estimates(result: JudgePrevalence) -> Iterator[Block]:
         if each.prevalence is not None and (each.judge_rate or each.human_rate)
         for series, value, interval in (
             ("Corrected", each.prevalence, each.interval),
+            ("People", each.human_rate, each.human_interval),
             ("Raw", each.judge_rate, None),
         )
     ]
@@ -44,17 +45,18 @@ def _estimates(result: JudgePrevalence) -> Iterator[Block]:
             titles[mode],
             _percent(each.prevalence),
             Interval(each.interval, each.rough, digits=0, percent=True),
-            _percent(each.rogan_gladen),
+            _percent(each.human_rate),
+            Interval(each.human_interval, digits=0, percent=True),
             _percent(each.judge_rate),
         ]
         for mode, each in result.modes.items()
     ]
     note = (
-        "Corrected is the prediction-powered estimate. Raw is the judge's rate outside the sample."
-        f" {ROUGH} marks a rough interval: the sample has fewer than {ENOUGH_LABELS} traces, or no error."
+        "Corrected is the prediction-powered estimate. People is their own rate on the sample, with its"
+        f" interval. Raw is the judge's outside it. {ROUGH} marks a sample of fewer than {ENOUGH_LABELS} traces."
     )
     if rows:
-        yield Table(["Mode", "Corrected", "95% interval", "Rogan-Gladen", "Raw"], rows, note=note)
+        yield Table(["Mode", "Corrected", "95% interval", "People", "Interval", "Raw"], rows, note=note)
 
 
 def _sample(result: JudgePrevalence) -> Table:
@@ -62,28 +64,26 @@ def _sample(result: JudgePrevalence) -> Table:
         [
             code_title(mode, result.mode_names),
             each.sample,
-            _percent(each.human_rate),
             Number(each.sensitivity),
             Number(each.specificity),
+            _percent(each.rogan_gladen),
         ]
         for mode, each in result.modes.items()
         if each.sample
     ]
-    note = "People is their own rate on the sample."
-    return Table(["Mode", "Traces", "People", "Sensitivity", "Specificity"], rows, note=note)
+    note = (
+        "Rogan-Gladen corrects the raw rate by sensitivity and specificity. It is the less stable estimate."
+    )
+    return Table(["Mode", "Traces", "Sensitivity", "Specificity", "Rogan-Gladen"], rows, note=note)
 
 
 def _gaps(result: JudgePrevalence) -> Iterator[str]:
     modes = defaultdict(list)
     for mode, each in result.modes.items():
-        missing = (
-            {"estimate": each.reason}
-            if each.reason
-            else {"interval": each.interval_reason, "Rogan-Gladen estimate": each.rogan_gladen_reason}
-        )
-        for figure, reason in missing.items():
-            if reason:
-                modes[figure, reason].append(mode)
+        if each.reason:
+            modes["estimate", each.reason].append(mode)
+        elif each.rogan_gladen_reason:
+            modes["Rogan-Gladen estimate", each.rogan_gladen_reason].append(mode)
     for (figure, reason), codes in modes.items():
         which = "any mode" if len(codes) == len(result.modes) else ", ".join(codes)
         yield f"No {figure} for {which}: {reason}."

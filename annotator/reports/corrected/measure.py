@@ -1,6 +1,5 @@
 """How common each mode is among the traces that a judge labelled, corrected by a random human sample."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -56,7 +55,7 @@ def _correct(
     mode: str, judged: Mapping[str, Verdicts], sample: Mapping[str, Consensus]
 ) -> tuple[Correction, int]:
     """The figures, and the number of tied traces. Reviews that could only say yes would inflate them."""
-    shared, rest, ties = [], Counter[bool](), 0
+    shared, rest, ties = [], [], 0
     for trace, verdicts in judged.items():
         if not judges_all([mode], verdicts):
             continue
@@ -65,10 +64,10 @@ def _correct(
             truth = sample[trace].trace(mode)
             ties += truth is None
         if truth is None:
-            rest[said] += 1
+            rest.append((trace, said))
         else:
-            shared.append((truth, said))
-    return correct_rate(shared, rest[True], rest.total()), ties
+            shared.append((trace, truth, said))
+    return correct_rate(shared, rest), ties
 
 
 def _size_warnings(modes: Mapping[str, Correction]) -> Iterator[str]:
@@ -78,10 +77,8 @@ def _size_warnings(modes: Mapping[str, Correction]) -> Iterator[str]:
         which = "" if len(few) == len(sizes) else f" for {', '.join(few)}"
         yield (
             f"With fewer than {ENOUGH_LABELS} human labels{which} ({most} at most),"
-            " the intervals are too narrow more often than they should be."
+            " the judge's errors are only roughly known."
         )
-    if low := [mode for mode, each in modes.items() if each.too_low]:
-        yield f"Too low, as people found more cases in the sample alone than it allows: {', '.join(low)}."
 
 
 def _unsampled_collections(
