@@ -5,10 +5,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from annotator.model.errors import DataError, StudyError, UsageError
+from annotator.model.errors import DataError, UsageError
 from annotator.model.text import counted
 from annotator.model.traces.trace import TraceSummary
-from annotator.store.rescue import write_rescue
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.view import View
 from annotator.tui.views.label import LabelView
@@ -38,14 +37,16 @@ class _Shell(Shell):
 
 
 def run(session: Session, first_view: Callable[[Shell], View]) -> None:
-    _require_terminal()
-    session.db.wait_at_most(LOCK_SECONDS)
-    shell = _Shell(session, first_view)
-    try:
-        shell.run()
-    finally:
-        _silence_closed_terminal()
-        _save_or_rescue(session, shell.views)
+    """Show the interface, and close the session when it ends."""
+    with session:
+        _require_terminal()
+        session.db.wait_at_most(LOCK_SECONDS)
+        shell = _Shell(session, first_view)
+        try:
+            shell.run()
+        finally:
+            _silence_closed_terminal()
+            _leave(session, shell.views)
     if shell.crash:
         raise shell.crash
     if shell.return_code:
@@ -58,23 +59,15 @@ def _silence_closed_terminal() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def _save_or_rescue(session: Session, views: list[View]) -> None:
+def _leave(session: Session, views: list[View]) -> None:
     saver = session.saver
     saver.on_change = lambda: None
-    try:
-        for view in views:
-            view.leaving()
-        if not saver.wait(0.5) and saver.unsaved:
-            # The terminal may go meanwhile.
-            with suppress(OSError):
-                print(f"Saving {counted(len(saver.unsaved), 'edit')}...", file=sys.stderr, flush=True)
-        saver.close()
-    finally:
-        if unsaved := saver.unsaved:
-            raise StudyError(
-                f"{saver.error or 'Interrupted'}.\nNothing is lost: {write_rescue(session.db, unsaved)} holds"
-                f" {counted(len(unsaved), 'unsaved edit')}, to be added when you next open the study."
-            )
+    for view in views:
+        view.leaving()
+    if not saver.wait(0.5) and saver.unsaved:
+        # The terminal may go meanwhile.
+        with suppress(OSError):
+            print(f"Saving {counted(len(saver.unsaved), 'edit')}...", file=sys.stderr, flush=True)
 
 
 def label(

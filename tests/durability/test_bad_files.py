@@ -10,7 +10,6 @@ import pytest
 from annotator.model.errors import StudyError
 from annotator.store.database import Database
 from annotator.store.rescue import rescue_files, rescue_folders, write_rescue
-from annotator.tui.launch import _save_or_rescue
 from annotator.workflows.labelling import saver
 from tests.durability.studies import labels_in, make_read_only, obey_permissions, open_first, run, tamper
 from tests.support import store_review, store_trace
@@ -136,7 +135,7 @@ def test_a_study_that_goes_while_open_has_its_edits_rescued(db, tmp_path, fate):
     db.path.unlink() if fate == "deleted" else backup.replace(db.path)
     opened.editor.toggle("2.6", 1)
     with pytest.raises(StudyError, match=r"(?s)deleted, moved or replaced.*2 unsaved edits"):
-        _save_or_rescue(session, [])
+        session.close()
     if fate == "deleted":
         with Database(db.path, create=True) as fresh:
             assert rescue_files(db.path)
@@ -153,7 +152,7 @@ def test_edits_are_written_again_after_an_older_copy_overwrites_the_study(db):
     assert session.saver.wait(30)
     db.path.write_bytes(older)
     opened.editor.toggle("2.6", 1)
-    _save_or_rescue(session, [])
+    session.close()
     assert labels_in(db.path) == [(0, "1.3"), (1, "2.6")]
 
 
@@ -179,7 +178,8 @@ def unsaved_tag(db):
     session, opened = open_first(db)
     session.saver.close()
     opened.editor.toggle("1.3", 0)
-    return session.saver.unsaved
+    records, session.saver.pending = session.saver.unsaved, []
+    return records
 
 
 @pytest.mark.parametrize("blocked", range(3))

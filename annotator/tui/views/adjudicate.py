@@ -1,6 +1,5 @@
 """Walking through disagreements, with each person's labels side by side."""
 
-import time
 from dataclasses import replace
 from itertools import chain
 
@@ -12,6 +11,7 @@ from annotator.model.reviews.review import MODES
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position
+from annotator.store.reviews.bookmarks import Bookmark
 from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import load_trace
 from annotator.tui.commands.moving import MOVING_COMMANDS
@@ -93,9 +93,8 @@ class AdjudicateView(TraceView):
         self.adjudication = open_adjudication(self.session, trace, case)
         step = case.disagreement.steps[0] if case.disagreement.steps else 0
         collections = collections_of(db, trace.id)
-        self.show(
-            OpenTrace(case.summary, trace, collections, self.adjudication, step, set(), 0, time.monotonic())
-        )
+        bookmark = Bookmark(self.session.annotator, trace.id, step)
+        self.show(OpenTrace(case.summary, trace, collections, lambda facts: self.adjudication, bookmark))
 
     def gather_marks(self, palette: Palette) -> Marks:
         people = others_marks([each.review for each in self.case.people], self.session.catalog, palette)

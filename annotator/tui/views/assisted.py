@@ -38,9 +38,9 @@ class AssistedView(LabelView):
         self._suggestions: list[_Suggestion] = []
         super().__init__(shell, start)
 
-    def open_trace(self, summary: TraceSummary, selection: str | None = None) -> None:
+    def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
         self._suggestions = []
-        super().open_trace(summary, selection)
+        super().open_trace(summary, browsed)
         found = latest_complete(load_reviews(self.session.db, traces=[summary.id], annotator=self._model))
         if not found:
             self.shell.say(f"{self._model} has not labelled this trace")

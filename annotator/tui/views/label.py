@@ -75,15 +75,15 @@ class LabelView(TraceView):
         if greeting:
             shell.say(greeting)
 
-    def go_to_trace(self, summary: TraceSummary, *, selection: str | None = None) -> None:
+    def go_to_trace(self, summary: TraceSummary, *, browsed: bool = False) -> None:
         # As one read, which then does not have to wait for the bookmark to reach the disk.
         with self.session.db.snapshot():
             self.leaving()
             self._just_finished = self._others = None
-            self.open_trace(summary, selection)
+            self.open_trace(summary, browsed)
 
-    def open_trace(self, summary: TraceSummary, selection: str | None = None) -> None:
-        self.show(self.session.open(summary, selection=selection))
+    def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
+        self.show(self.session.open(summary, browsed=browsed))
 
     def leaving(self) -> None:
         self.opened.step = self.step

@@ -164,9 +164,7 @@ class ListView(View):
                 session.follow(home.part(ids, title=title, selection="filtered"))
             else:
                 session.follow(matches)
-        # An assigned trace was drawn at random, in whatever order it is opened.
-        selection = None if home.selection == "random" else "browsed"
-        self._labelling.go_to_trace(self.rows[self.cursor], selection=selection)
+        self._labelling.go_to_trace(self.rows[self.cursor], browsed=True)
         self.shell.close()
 
     def title_line(self, palette: Palette) -> Text:

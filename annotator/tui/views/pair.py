@@ -65,7 +65,7 @@ class PairView(LabelView):
         pair = self._pairs[place]
         return [pair.baseline.trace or "", pair.treatment.trace or ""]
 
-    def open_trace(self, summary: TraceSummary, selection: str | None = None) -> None:
+    def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
         if not self._both or summary.id not in self._traces(self._place):
             self._load(next(place for place in range(len(self._pairs)) if summary.id in self._traces(place)))
         self._focus(self._traces(self._place).index(summary.id))

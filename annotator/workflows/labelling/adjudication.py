@@ -171,7 +171,7 @@ def open_adjudication(session: Session, trace: Trace, case: DisputeCase) -> Adju
     """Start or resume adjudicating a trace. From here on, the adjudicator is not blind to it."""
     session.reveal(trace)
     blank = Review(trace.id, session.annotator, role="adjudication", status="complete", revealed=True)
-    editor = session.editor(trace, blank, Adjudication)
+    editor = session.editor(blank, len(trace.steps), Adjudication)
     assert isinstance(editor, Adjudication)
     editor.case = case
     if not editor.started:

@@ -1,8 +1,11 @@
 """Editing one review. Each act changes the review in memory and yields one history record."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from numbers import Integral
 
+from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.history import (
     FINAL,
     IDENTITY_FIELDS,
@@ -16,6 +19,7 @@ from annotator.model.reviews.history import (
 from annotator.model.reviews.rebasing import Edit
 from annotator.model.reviews.review import Label, Mark, Review, RootCause
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
 
 # Facts about how the review was made, which undo must not take back.
@@ -25,7 +29,11 @@ _Act = tuple[str, Changes]
 
 
 class ReviewEditor:
-    """`blank` is the review to start if `history` is empty. Records go to `save`, in order."""
+    """`blank` is the review to start if `history` is empty. Records go to `save`, in order.
+
+    `facts` gives such things as `seen` and `seconds`, to be stored along with each act.
+    `warning` is issued if the review is completed.
+    """
 
     def __init__(
         self,
@@ -34,11 +42,14 @@ class ReviewEditor:
         catalog: Catalog,
         step_count: int,
         save: Callable[[HistoryRecord], None],
+        *,
+        facts: Callable[[], Changes] = dict,
+        warning: str = "",
     ) -> None:
         self.catalog = catalog
         self.step_count = step_count
-        #: Gives facts such as `seen` and `seconds`, to be stored along with the next act.
-        self.facts: Callable[[], Changes] = dict
+        self._facts = facts
+        self._warning = warning
         self._save = save
         self._undoable: list[_Act] = []
         self._redoable: list[_Act] = []
@@ -72,7 +83,7 @@ class ReviewEditor:
         if self._translation and self.started:
             self._save(HistoryRecord(self.review.id, self.review.annotator, _TRANSLATE, self._translation))
         self._translation = {}
-        facts = {key: value for key, value in self.facts().items() if value != value_of(self.review, key)}
+        facts = {key: value for key, value in self._facts().items() if value != value_of(self.review, key)}
         opening = {} if self.started else difference(None, self.review)
         record = Edit(self.review.id, self.review.annotator, action, {**opening, **facts, **changes})
         record.base = {key: value_of(self.review, key) for key in record.changes}
@@ -96,27 +107,59 @@ class ReviewEditor:
         labels = self.review.labels
         return [label for label in labels if (label.step is None if step is None else step in label.steps)]
 
-    def toggle(self, mode: str, step: int | None, last_step: int | None = None) -> Label | None:
-        """Put a mode on a step, a range or the whole trace, or take it off. Returns what was added."""
-        label = Label(mode, self.catalog.modes[mode].taxonomy, step, last_step)
+    def _checked(self, step: int) -> int:
+        if isinstance(step, bool) or not isinstance(step, Integral) or not 0 <= step < self.step_count:
+            raise DataError(f"there is no step {step!r}; this trace has steps 0 to {self.step_count - 1}")
+        return int(step)
+
+    def _wanted(self, mode: str, step: int | None, last_step: int | None) -> Label:
+        if not isinstance(mode, str):
+            raise UsageError(f"give the mode as text, such as '1.3', not as {mode!r}")
+        first, last = (None if each is None else self._checked(each) for each in (step, last_step))
+        if last is not None and (first is None or last < first):
+            raise UsageError(f"a range that ends at step {last} cannot begin at step {first}")
+        found = self.catalog.modes.get(mode) or resolve_mode(self.catalog, mode)
+        return Label(found.code, found.taxonomy, first, last)
+
+    def _holder(self, label: Label) -> Label | None:
+        """A label that says all that this one does."""
+        alike = (held for held in self.labels_on(label.step) if held.mode == label.mode)
+        return next((held for held in alike if label.step is None or label.last_step in held.steps), None)
+
+    def tag(self, mode: str, step: int | None = None, last_step: int | None = None) -> Label:
+        """Put a mode on a step, a range or (with no step) the whole trace, unless it is there already."""
+        label = self._wanted(mode, step, last_step)
+        if held := self._holder(label):
+            return held
+        in_use = {*self.catalog.active_keys, *(each.taxonomy for each in self.review.labels)}
+        if label.taxonomy not in in_use or label.mode not in self.catalog.modes:
+            raise DataError(f"the mode {label.mode} is from {label.taxonomy}, which is not in force")
+        self.put(f"tag {label.mode} on {range_text(label.step, label.last_step)}", label)
+        return label
+
+    def untag(self, mode: str, step: int | None = None, last_step: int | None = None) -> None:
+        """Take a mode off a step, a range or the whole trace. What is left of a longer range stays."""
+        label = self._wanted(mode, step, last_step)
         where = range_text(label.step, label.last_step)
-        holders = [
-            held
-            for held in self.labels_on(step)
-            if held.mode == mode and (label.last_step is None or label.last_step in held.steps)
-        ]
-        if not holders:
-            self._edit(f"tag {mode} on {where}", {label.key: plain(label)}, label.steps)
-            return label
         changes: Changes = {}
-        for held in holders:
-            changes |= without_steps(held, label.steps)
-        self._edit(f"remove {mode} from {where}", changes)
-        return None
+        for held in self.review.labels:
+            if held.mode == label.mode and (held.key == label.key or set(held.steps) & set(label.steps)):
+                changes |= without_steps(held, label.steps)
+        if not changes:
+            raise DataError(f"there is no {label.mode} on {where} to take off")
+        self._edit(f"remove {label.mode} from {where}", changes)
+
+    def toggle(self, mode: str, step: int | None, last_step: int | None = None) -> Label | None:
+        """`untag` if the mode is there, else `tag`. Returns what was added."""
+        if self._holder(self._wanted(mode, step, last_step)):
+            self.untag(mode, step, last_step)
+            return None
+        return self.tag(mode, step, last_step)
 
     def put(self, action: str, mark: Mark) -> str:
         """Add a mark, or replace the one in its place."""
-        return self._edit(action, {mark.key: plain(mark)}, () if mark.step is None else [mark.step])
+        steps = mark.steps if isinstance(mark, Label) else () if mark.step is None else [mark.step]
+        return self._edit(action, {mark.key: plain(mark)}, steps)
 
     def remove(self, action: str, mark: Mark) -> str:
         return self._edit(action, {mark.key: None})
@@ -134,8 +177,12 @@ class ReviewEditor:
             changes["root_cause"] = None
         return self._edit(f"clear {range_text(step, step)}", changes) if changes else None
 
-    def complete(self, looked_at: Iterable[int]) -> str:
-        covered = set(looked_at).union(*(label.steps for label in self.review.labels))
+    def complete(self, looked_at: Iterable[int] | None = None) -> str:
+        """The steps looked at, by default all of them, are clean of every mode that they do not carry."""
+        steps = range(self.step_count) if looked_at is None else map(self._checked, looked_at)
+        covered = set(steps).union(*(label.steps for label in self.review.labels))
+        if self._warning:
+            warnings.warn(self._warning, stacklevel=2)
         review, catalog = self.review, self.catalog
         kept = [label.taxonomy for label in review.labels]
         if review.status == "complete":
@@ -155,6 +202,8 @@ class ReviewEditor:
         return self.act("complete", changes)
 
     def skip(self, reason: str) -> str:
+        if not (isinstance(reason, str) and reason.strip()):
+            raise UsageError("Not skipped: a reason is needed")
         return self.act("skip", {"status": "skipped", "skip_reason": reason})
 
     def undo(self) -> str | None:

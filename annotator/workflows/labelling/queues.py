@@ -56,14 +56,12 @@ class Queue(ABC):
 
     def round_for(self, trace: str, own: Sequence[Review]) -> str:
         """The round of the review to open on a trace, given the annotator's reviews of it."""
-        if self.round is not None:
-            return self.round
         # Opening a blank review beside the one that counts would let it replace that one.
         annotations = [review for review in own if review.role == "annotation"]
         ranked = sorted(
             annotations, key=lambda each: (each.status == "complete", each.completed, each.updated)
         )
-        return ranked[-1].round if ranked else ""
+        return ranked[-1].round if ranked else self.round or ""
 
     def finished(self, annotator: str) -> set[str]:
         """The ids of the traces in it that an annotator has completed or skipped."""
