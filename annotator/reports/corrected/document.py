@@ -53,7 +53,7 @@ def _estimates(result: JudgePrevalence) -> Iterator[Block]:
     ]
     note = (
         "Corrected is the prediction-powered estimate. People is their own rate on the sample, with its"
-        f" interval. Raw is the judge's outside it. {ROUGH} marks a sample of fewer than {ENOUGH_LABELS} traces."
+        f" interval. Raw is the judge's outside it. {ROUGH} marks a sample below {ENOUGH_LABELS} traces."
     )
     if rows:
         yield Table(["Mode", "Corrected", "95% interval", "People", "Interval", "Raw"], rows, note=note)
