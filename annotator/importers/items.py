@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import Review
 from annotator.model.taxonomies.taxonomy import Taxonomy
-from annotator.model.traces.step_ranges import StepRanges
 from annotator.model.traces.trace import Run, Trace
+
+if TYPE_CHECKING:
+    from annotator.model.checks import StudyPart
 
 
 @dataclass(slots=True)
@@ -44,18 +45,6 @@ class RunItem:
     path: str = ""
 
 
-class DumpedBookmark(NamedTuple):
-    annotator: str
-    trace: str
-    step: int
-    seen: StepRanges
-    seconds: float
-    clock: int
-
-
-DumpPart = Taxonomy | Trace | Run | HistoryRecord | DumpedBookmark
-
-
 @dataclass(slots=True)
 class DumpItem:
     """A whole study, to be taken whole or not at all.
@@ -63,7 +52,7 @@ class DumpItem:
     `parts` reads the file, so it must be used up before the next item is asked for. It raises at a fault.
     """
 
-    parts: Iterator[DumpPart]
+    parts: Iterator["StudyPart"]
     line: int | None = None
     path: str = ""
 

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from annotator.model.errors import StudyError
 from annotator.store.file.study_file import DAMAGED, MISREAD, StudyFile
-from annotator.store.integrity import faults_in
 from annotator.store.rescue import apply_rescues
 
 
@@ -22,7 +21,11 @@ class Database(StudyFile):
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         try:
             # Damage inside a row can trip up any code, and only a check tells it from a bug.
-            if isinstance(error, MISREAD) and (fault := next(faults_in(self), None)):
-                raise StudyError(f"{self.path}: {fault}, so {DAMAGED}") from error
+            if isinstance(error, MISREAD):
+                # The checks need pydantic, which is slow to load.
+                from annotator.store.integrity import faults_in
+
+                if fault := next(faults_in(self), None):
+                    raise StudyError(f"{self.path}: {fault}, so {DAMAGED}") from error
         finally:
             self.close()

@@ -4,17 +4,17 @@ Each read takes one table, trace or review, so that people can go on labelling m
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
-from annotator.model.errors import AnnotatorError
-from annotator.model.identity import trace_id
-from annotator.model.reviews.history import difference, key_text, replay
-from annotator.model.reviews.review import Label, Review
-from annotator.model.taxonomies.taxonomy import parse_taxonomy
-from annotator.model.text import counted, to_json
+from annotator.model.checks import StudyChecker, check_trace
+from annotator.model.errors import AnnotatorError, DataError
+from annotator.model.reviews.history import MARK_TYPES, SETTINGS, difference, key_text, replay
+from annotator.model.reviews.review import Review
+from annotator.model.text import counted, one_line, printable, to_json
+from annotator.model.traces.checks import run_fault
 from annotator.store.file.study_file import MISREAD, StudyFile
 from annotator.store.records import history_subjects, load_history
 from annotator.store.reviews.names import renames_in
@@ -23,11 +23,27 @@ from annotator.store.reviews.reviews import load_review
 from annotator.store.settings import replay_settings
 from annotator.store.traces.runs import REMOVED_RUN, flag_removed
 from annotator.store.traces.traces import load_trace
+from annotator.store.transfer.dumping import bookmark_of, bookmark_rows, run_of, run_rows
 
 Kind = Literal["file", "reference", "trace", "run", "taxonomy", "setting", "review", "label", "bookmark"]
-_PAGE_ROWS = 2_000
-#: The codes of each taxonomy version, by its key.
-_Modes = dict[str, set[str]]
+#: The tables that are the same in every format, with their columns. A star marks the primary key.
+_STORED = {
+    "traces": (
+        "position* id name source_id task_id repeat success no_answer system model format steps removed"
+    ),
+    "trace_texts": "position* task metadata",
+    "steps": "position* step* agent kind recipients parent locator intervention parts metadata content",
+    "runs": "id* collection task_id repeat success no_answer trace removed metadata",
+    "history": "id* subject clock actor action changes",
+    "settings": "key* value",
+    "taxonomies": "name* version* text",
+    "bookmarks": "annotator* trace* step seen seconds clock",
+    "handout": "owner",
+}
+_TABLES = (*_STORED, "reviews", *(f"{name}s" for name in MARK_TYPES))
+_OWN_TRIGGER = (
+    "CREATE TRIGGER history_no_{0} BEFORE {0} ON history BEGIN SELECT RAISE(ABORT, 'history only grows'); END"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,24 +56,32 @@ class Fault:
     repairable: bool = False
 
     def __str__(self) -> str:
-        return f"{self.kind} {self.subject}: {self.problem}"
+        return printable(f"{self.kind} {self.subject}: {self.problem}")
 
 
-def faults_in(db: StudyFile) -> Iterator[Fault]:
-    tables = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
-    broken = [
-        fault
-        for table in ("sqlite_master", *tables)
-        for fault in _reading("file", table, partial(_structure, db, table))
+def faults_in(db: StudyFile, *, derived: bool = True) -> Iterator[Fault]:
+    """Without `derived`, what history can rebuild is passed over, so the study may be of any format."""
+    # A view or a virtual table has no pages, and reading it could take for ever.
+    tables = [name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage")]
+    broken = list(_layout(db, tables)) or [
+        fault for table in ("sqlite_master", *tables) for fault in _reading("file", table, _pages, db, table)
     ]
     if broken:
-        # Nothing that is read through broken pages can be believed.
+        # Nothing that is read through broken tables can be believed.
         yield from broken
         return
-    for table in tables:
-        yield from _reading("reference", table, partial(_references, db, table))
-    for check in (_traces, _runs, _bookmarks, _settings, _reviews):
-        yield from _reading("file", check.__name__.lstrip("_"), partial(check, db))
+    for table in _TABLES if derived else _STORED:
+        yield from _reading("reference", table, _references, db, table)
+    unsound = set()
+    for check in (_contents, _runs, _settings):
+        for fault in _reading("file", check.__name__.lstrip("_"), check, db):
+            unsound.add(fault.subject)
+            if derived or not (fault.kind == "setting" and fault.repairable):
+                yield fault
+    if derived:
+        yield from _reading("file", "runs", _removals, db)
+    if derived and "contents" not in unsound:
+        yield from _reading("file", "reviews", _reviews, db, unsound)
 
 
 def repair(db: StudyFile, faults: Iterable[Fault]) -> None:
@@ -70,7 +94,7 @@ def repair(db: StudyFile, faults: Iterable[Fault]) -> None:
         # Unreadable rows go first, as rebuilding reads the settings.
         connection.executemany("DELETE FROM settings WHERE key = ?", zip(subjects["setting"]))
         connection.executemany(
-            "DELETE FROM bookmarks WHERE trace = ? AND NOT json_valid(seen)", zip(subjects["bookmark"])
+            "DELETE FROM bookmarks WHERE trace || ' ' || annotator = ?", zip(subjects["bookmark"])
         )
         rebuild_settings(db, subjects["setting"])
         flag_removed(db, subjects["run"])
@@ -79,69 +103,121 @@ def repair(db: StudyFile, faults: Iterable[Fault]) -> None:
 
 
 def _reading(
-    kind: Kind, subject: str, check: Callable[[], Iterable[Fault]], *, repairable: bool = False
+    kind: Kind, subject: str, check: Callable[..., object], *arguments: Any, repairable: bool = False
 ) -> Iterator[Fault]:
-    """A check's faults, with one more if it could not read what it was to check."""
+    """The faults that a check yields, with one more if it raises or cannot read what it was to check."""
     try:
-        yield from check()
+        if isinstance(found := check(*arguments), Iterator):
+            yield from found
     except (AnnotatorError, *MISREAD) as error:
         if getattr(error.__cause__, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
             raise
-        yield Fault(kind, subject, "cannot be read", repairable)
+        problem = str(error) if isinstance(error, DataError) else "cannot be read"
+        yield Fault(kind, str(subject), problem, repairable)
 
 
-def _structure(db: StudyFile, table: str) -> Iterator[Fault]:
+def _layout(db: StudyFile, tables: list[str]) -> Iterator[Fault]:
+    own = {_OWN_TRIGGER.format(change).lower() for change in ("update", "delete")}
+    for kind, name, table, sql in db.rows(
+        "SELECT type, name, lower(tbl_name), lower(sql) FROM sqlite_master"
+    ):
+        if table in _TABLES and table not in tables and kind != "index":
+            yield Fault("file", table, "a view or something else has taken the place of this table")
+        elif table in _TABLES and kind == "trigger" and sql not in own:
+            yield Fault("file", table, f"the trigger {one_line(name)} was added to it")
+    for table, wanted in _STORED.items():
+        columns = [name + "*" * bool(key) for _, name, *_, key, _ in db.rows(f"PRAGMA table_xinfo({table})")]
+        if columns != wanted.split():
+            yield Fault("file", table, "the table is missing, or has other columns than a study's")
+
+
+def _pages(db: StudyFile, table: str) -> Iterator[Fault]:
+    # Before SQLite 3.33 this checks the whole file each time.
     for (finding,) in db.rows("SELECT * FROM pragma_integrity_check(?) LIMIT 5", [table]):
         if finding != "ok":
             yield Fault("file", table, finding.splitlines()[-1])
 
 
 def _references(db: StudyFile, table: str) -> Iterator[Fault]:
-    for parent, count in db.rows(
-        "SELECT parent, count(*) FROM pragma_foreign_key_check(?) GROUP BY 1", [table]
-    ):
+    parents = Counter(row[2] for row in db.rows(f"PRAGMA foreign_key_check({table})"))
+    for parent, count in parents.items():
         yield Fault("reference", table, f"{counted(count, 'row')} without a match in {parent}")
 
 
-def _traces(db: StudyFile) -> Iterator[Fault]:
-    for (trace,) in db.rows("SELECT id FROM traces ORDER BY position"):
-        yield from _reading("trace", trace, partial(_trace, db, trace))
+def _contents(db: StudyFile) -> Iterator[Fault]:
+    checker = StudyChecker()
+    with db.snapshot():
+        taxonomies = db.rows("SELECT name || '@' || version, text FROM taxonomies")
+        checker.steps.update(db.rows("SELECT id, steps FROM traces ORDER BY position"))
+        bookmarks = bookmark_rows(db)
+        # Even without `derived`, as only these rows show that history has lost a review's latest records.
+        updated = dict.fromkeys(history_subjects(db)) | dict(db.rows("SELECT id, updated FROM reviews"))
+    for key, text in taxonomies:
+        yield from _reading("taxonomy", key, _taxonomy, checker, key, text)
+    for trace, count in checker.steps.items():
+        yield from _reading("trace", trace, _trace, db, trace, count)
+    for row in bookmarks:
+        yield from _reading("bookmark", f"{row[1]} {row[0]}", _bookmark, checker, row, repairable=True)
+    for subject in sorted([*updated, SETTINGS]):
+        kind: Kind = "setting" if subject == SETTINGS else "review"
+        yield from _reading(kind, subject, _history, db, checker, subject, updated.get(subject) or 0)
 
 
-def _trace(db: StudyFile, stored_id: str) -> Iterator[Fault]:
+def _taxonomy(checker: StudyChecker, key: str, text: str) -> None:
+    if (held := checker.taxonomy(text).key) != key:
+        raise DataError(f"holds the text of {held}")
+
+
+def _bookmark(checker: StudyChecker, row: list[Any]) -> None:
+    checker.bookmark(bookmark_of(row))
+
+
+def _trace(db: StudyFile, stored_id: str, count: int) -> None:
     trace = load_trace(db, stored_id)
-    [(count, last)] = db.rows(
-        "SELECT steps, (SELECT ifnull(max(step), -1) FROM steps WHERE position = t.position)"
-        " FROM traces t WHERE id = ?",
-        [stored_id],
+    numbers = db.rows(
+        "SELECT step FROM steps JOIN traces USING (position) WHERE id = ? ORDER BY 1", [stored_id]
     )
-    if len(trace.steps) != count:
-        yield Fault("trace", stored_id, f"{trace.name} has {len(trace.steps)} of its {count} steps")
-    elif last != count - 1 or trace_id(trace) != stored_id:
-        yield Fault("trace", stored_id, f"the content of {trace.name} does not match its id")
+    if len(numbers) != count:
+        raise DataError(f"{one_line(trace.name)} has {len(numbers)} of its {count} steps")
+    if numbers != list(zip(range(count))):
+        raise DataError(f"the numbering of the steps of {one_line(trace.name)} does not match its id")
+    check_trace(trace)
+
+
+def _history(db: StudyFile, checker: StudyChecker, subject: str, updated: int) -> Iterator[Fault]:
+    records = load_history(db, subject)
+    for record in records:
+        try:
+            checker.history({name: getattr(record, name) for name in record.__slots__})
+        except DataError as error:
+            if subject == SETTINGS:
+                raise
+            yield Fault("label", subject, f"in an edit by {one_line(str(record.actor))}, {error}")
+            return
+    if subject == SETTINGS:
+        checker.assignments()
+    elif not records or updated > records[-1].clock:
+        raise DataError("its history is missing or incomplete")
 
 
 def _runs(db: StudyFile) -> Iterator[Fault]:
-    last = -1
-    while rows := db.rows(
-        "SELECT u.rowid, u.id, json_valid(ifnull(u.metadata, '{}')),"
-        " u.removed != EXISTS (SELECT 1 FROM settings WHERE key = ? || u.id)"
-        " OR t.removed = EXISTS (SELECT 1 FROM runs WHERE trace = t.id AND NOT removed),"
-        " u.collection, u.task_id, u.metadata"
-        " FROM runs u LEFT JOIN traces t ON t.id = u.trace WHERE u.rowid > ? ORDER BY 1 LIMIT ?",
-        [REMOVED_RUN, last, _PAGE_ROWS],
+    for row in run_rows(db):
+        yield from _reading("run", row[-1], _run, row)
+
+
+def _run(row: list[Any]) -> None:
+    if fault := run_fault(run_of(row)):
+        raise DataError(fault)
+
+
+def _removals(db: StudyFile) -> Iterator[Fault]:
+    for (run,) in db.rows(
+        "SELECT u.id FROM runs u LEFT JOIN traces t ON t.id = u.trace"
+        " WHERE u.removed != EXISTS (SELECT 1 FROM settings WHERE key = ? || u.id)"
+        " OR t.removed = EXISTS (SELECT 1 FROM runs WHERE trace = t.id AND NOT removed)",
+        [REMOVED_RUN],
     ):
-        last = rows[-1][0]
-        for _, run, readable, misflagged, *_ in rows:
-            if not readable:
-                yield Fault("run", run, "cannot be read")
-            if misflagged:
-                yield Fault("run", run, "whether it is removed differs from the settings", repairable=True)
-
-
-def _bookmarks(db: StudyFile) -> Iterator[Fault]:
-    for (trace,) in db.rows("SELECT DISTINCT trace FROM bookmarks WHERE NOT json_valid(seen)"):
-        yield Fault("bookmark", trace, "cannot be read", repairable=True)
+        yield Fault("run", run, "whether it is removed differs from the settings", repairable=True)
 
 
 def _settings(db: StudyFile) -> Iterator[Fault]:
@@ -156,44 +232,25 @@ def _settings(db: StudyFile) -> Iterator[Fault]:
             yield Fault("setting", key, "differs from its history", repairable=True)
 
 
-def _reviews(db: StudyFile) -> Iterator[Fault]:
-    modes: _Modes = {}
-    for (key,) in db.rows("SELECT name || '@' || version FROM taxonomies"):
-        yield from _reading("taxonomy", key, partial(_taxonomy, db, key, modes))
+def _reviews(db: StudyFile, unsound: set[str]) -> Iterator[Fault]:
     renames = renames_in(replay_settings(db))
-    listed = {review for (review,) in db.rows("SELECT id FROM reviews")}
-    for review in sorted(listed.union(history_subjects(db))):
-        with db.snapshot():
-            faults = list(_reading("review", review, partial(_review, db, review, renames, modes)))
-        yield from faults
+    for review in history_subjects(db):
+        # Rebuilding from a history that is damaged could wipe out the only copy of its labels.
+        if review not in unsound:
+            with db.snapshot():
+                faults = list(_reading("review", review, _review, db, review, renames, repairable=True))
+            yield from faults
 
 
-def _taxonomy(db: StudyFile, key: str, modes: _Modes) -> Iterator[Fault]:
-    taxonomy = parse_taxonomy(db.value("SELECT text FROM taxonomies WHERE name || '@' || version = ?", [key]))
-    modes[key] = {mode.code for mode in taxonomy.modes}
-    if taxonomy.key != key:
-        yield Fault("taxonomy", key, f"holds the text of {taxonomy.key}")
-
-
-def _review(db: StudyFile, review_id: str, renames: dict[str, str], modes: _Modes) -> Iterator[Fault]:
+def _review(db: StudyFile, review_id: str, renames: dict[str, str]) -> Iterator[Fault]:
     records = load_history(db, review_id)
     review = replay(records)
-    # Rebuilding from a history that has lost records would wipe out the only copy of their labels.
-    if not review or not review.trace or _updated(db, review_id) > review.updated:
-        yield Fault("review", review_id, "its history is missing or incomplete")
-        return
+    assert review
     review.annotator = renames.get(review.annotator, review.annotator)
     aliases = {review.annotator, *(old for old, new in renames.items() if new == review.annotator)}
     rivals = {Review(review.trace, name, role=review.role, round=review.round).id for name in aliases}
     counts = counting_history([records, *(load_history(db, one) for one in rivals - {review_id})]) is records
-    compare = partial(_comparison, db, review_id, review if counts else None)
-    yield from _reading("review", review_id, compare, repairable=True)
-    if counts:
-        yield from _placement(db, review, modes)
-
-
-def _updated(db: StudyFile, review_id: str) -> int:
-    return int(db.value("SELECT updated FROM reviews WHERE id = ?", [review_id]) or 0)
+    return _comparison(db, review_id, review if counts else None)
 
 
 def _comparison(db: StudyFile, review_id: str, wanted: Review | None) -> Iterator[Fault]:
@@ -208,35 +265,6 @@ def _comparison(db: StudyFile, review_id: str, wanted: Review | None) -> Iterato
     elif wanted:
         problem = f"{wanted.annotator}'s review is only in history"
     else:
-        problem = "is in sight, though history has put it away" if stored else ""
+        problem = "is stored, though history has removed it" if stored else ""
     if problem:
         yield Fault("review", review_id, problem, repairable=True)
-
-
-def _placement(db: StudyFile, review: Review, modes: _Modes) -> Iterator[Fault]:
-    count = db.value("SELECT steps FROM traces WHERE id = ?", [review.trace])
-    if count is None:
-        yield Fault("label", review.id, f"the study lacks its trace, {review.trace}")
-        return
-    places = {key_text(key): [mark.step] for key, mark in review.marks.items()}
-    places |= {key_text(label.key): [label.step, label.last_step] for label in review.labels}
-    places["covered steps"] = [step for span in review.covered for step in span]
-    places["root cause"] = [review.root_cause.step] if review.root_cause else []
-    problems = [
-        f"{what} lies outside the trace's {counted(count, 'step')}"
-        for what, steps in places.items()
-        if any(step is not None and not 0 <= step < count for step in steps)
-    ]
-    problems += [f"taxonomy {key} is not in the study" for key in review.taxonomies if key not in modes]
-    problems += [
-        f"{key_text(label.key)} is not a mode of {label.taxonomy}"
-        for label in review.labels
-        if not _is_known(label, modes)
-    ]
-    for problem in problems:
-        yield Fault("label", review.id, f"{review.annotator}'s {problem}")
-
-
-def _is_known(label: Label, modes: _Modes) -> bool:
-    # A retired mode's code may carry its version.
-    return label.mode.partition("@")[0] in modes.get(label.taxonomy, ())

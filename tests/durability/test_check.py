@@ -53,7 +53,7 @@ def test_what_follows_from_history_is_found_and_repaired(cli, study, damage, kin
         ("DELETE FROM steps WHERE step = 3", "has 3 of its 4 steps"),
         ("DELETE FROM traces WHERE name = 'run-2'", "without a match in traces"),
         ("UPDATE runs SET metadata = '{'", "cannot be read"),
-        ("UPDATE taxonomies SET text = '['", "taxonomy mast@3: cannot be read"),
+        ("UPDATE taxonomies SET text = '['", "taxonomy mast@3: the taxonomy is unsound"),
         (f"{UNGUARD} DELETE FROM history WHERE changes LIKE '%2.6%'", "history is missing or incomplete"),
         (f"{UNGUARD} DELETE FROM history WHERE subject = 'settings'", "has no history"),
     ],
@@ -67,8 +67,8 @@ def test_what_history_cannot_mend_is_found_and_no_label_is_dropped(cli, db, stud
 @pytest.mark.parametrize(
     ("label", "said"),
     [
-        (Label("1.3", "mast@3", 2, 4), "outside the trace's 4 steps"),
-        (Label("9.9", "mast@3", 0), "not a mode"),
+        (Label("1.3", "mast@3", 2, 4), "names step 4, but the trace has steps 0 to 3"),
+        (Label("9.9", "mast@3", 0), "has no mode '9.9'"),
     ],
 )
 def test_a_label_out_of_place(cli, db, label, said):

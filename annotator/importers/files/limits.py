@@ -2,7 +2,6 @@
 
 #: One JSON record, one line of text, or a log or table that is read whole.
 MAX_RECORD_CHARACTERS = 256_000_000
-MAX_METADATA_DEPTH = 100
 #: A compressed file is refused once it has grown past both of these.
 MAX_EXPANSION_RATIO = 200
 FREE_EXPANSION_BYTES = 100_000_000

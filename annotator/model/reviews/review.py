@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from annotator.model.identity import stable_id
-from annotator.model.traces.step_ranges import StepRanges
+from annotator.model.traces.step_ranges import StepRanges, step_range
 from annotator.model.traces.trace import Mechanism
 
 Status = Literal["draft", "complete", "skipped"]
@@ -47,7 +47,7 @@ class Label:
     def steps(self) -> range:
         if self.step is None or self.last_step is None:
             return range(0)
-        return range(self.step, self.last_step + 1)
+        return step_range(self.step, self.last_step)
 
 
 @dataclass(frozen=True, slots=True)

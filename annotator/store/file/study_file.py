@@ -18,6 +18,7 @@ APPLICATION_ID = 0x4D415354  # "MAST"
 FORMAT_VERSION = 1
 DEMO_DB = Path("annotator-demo.db")
 _DEFAULT_DB = Path("annotator.db")
+_OLDEST_SQLITE = (3, 26)
 _WAIT_SECONDS = 60
 _BRISK_POLL = (0.001, 0.004)
 # Asking seldom, bulk work finds the lock free only when nobody is queueing for it.
@@ -26,7 +27,7 @@ _PATIENT_POLL = (0.03, 0.06)
 _BULK_CACHE_KIB = 32_000
 
 #: What code raises when a row does not hold what was put there.
-MISREAD = (ValueError, LookupError, TypeError, AttributeError)
+MISREAD = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 DAMAGED = "the file is damaged; `annotator check` says where. Restore a copy, or try sqlite3's .recover"
 MOVED = "it was deleted, moved or replaced while it was open"
@@ -78,28 +79,38 @@ class StudyFile:
     without locking its owner out. Readers hold up commits, so every read is fetched at once.
     """
 
-    _wait: float = _WAIT_SECONDS
     _committing: "Future[None] | None" = None
 
     def __init__(self, path: Path | str, *, create: bool = False, wait: float = _WAIT_SECONDS) -> None:
         """`wait` is how many seconds to wait for a lock."""
         self.path = Path(path)
         self._wait = wait
-        if self.path.is_dir():
-            raise StudyError(f"{self.path}: this is a folder; a study is one file")
-        if not create and not self.path.exists():
-            raise _missing(self.path)
-        uri = f"{self.path.resolve().as_uri()}?mode={'rwc' if create else 'rw'}"
-        with self._explained():
-            self._connection = sqlite3.connect(
-                uri, uri=True, isolation_level=None, timeout=wait, check_same_thread=False
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise StudyError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and a study needs"
+                f" {'.'.join(map(str, _OLDEST_SQLITE))} or later; use a newer Python or SQLite"
             )
+        self._connection = self._connect(create)
         self._identity = file_identity(self.path)
         try:
             self._prepare(create)
         except BaseException:
             self.close()
             raise
+
+    def _connect(self, create: bool) -> sqlite3.Connection:
+        if self.path.is_dir():
+            raise StudyError(f"{self.path}: this is a folder; a study is one file")
+        if not create and not self.path.exists():
+            raise _missing(self.path)
+        return self._open("rwc" if create else "rw")
+
+    def _open(self, mode: str) -> sqlite3.Connection:
+        uri = f"{self.path.resolve().as_uri()}?mode={mode}"
+        with self._explained():
+            return sqlite3.connect(
+                uri, uri=True, isolation_level=None, timeout=self._wait, check_same_thread=False
+            )
 
     def _prepare(self, create: bool) -> None:
         version = self._format_version()
@@ -151,10 +162,6 @@ class StudyFile:
     def connection(self) -> sqlite3.Connection:
         self._await_commit()
         return self._connection
-
-    @connection.setter
-    def connection(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
 
     def _await_commit(self) -> None:
         if committing := self._committing:

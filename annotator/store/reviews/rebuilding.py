@@ -72,9 +72,9 @@ def save_later_bookmarks(db: StudyFile, rows: list[Any]) -> None:
     with db.write() as connection:
         renames = load_renames(db)
         connection.executemany(
-            "INSERT INTO bookmarks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET step = excluded.step,"
-            " seen = excluded.seen, seconds = excluded.seconds, clock = excluded.clock"
-            " WHERE (excluded.clock, excluded.step) > (clock, step)",
+            "INSERT INTO bookmarks VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (annotator, trace) DO UPDATE"
+            " SET step = excluded.step, seen = excluded.seen, seconds = excluded.seconds,"
+            " clock = excluded.clock WHERE (excluded.clock, excluded.step) > (clock, step)",
             [(renames.get(name, name), *rest) for name, *rest in rows],
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from annotator.model.traces.checks import LARGEST_INTEGER
 from annotator.model.traces.native import to_native
 from annotator.model.traces.trace import Run
 from annotator.store.file.study_file import StudyFile
@@ -27,11 +28,25 @@ def _paged(db: StudyFile, table: str, columns: str, order: str, last_row: int) -
         page = db.rows(following, [last_row, *page[-1][:width]])
 
 
-def _runs(db: StudyFile, last_row: int) -> Iterator[Run]:
-    columns = "collection, task_id, repeat, success, no_answer, trace, metadata, id"
-    for row in _paged(db, "runs", columns, "rowid", last_row):
-        name, task_id, repeat, success, no_answer, trace, metadata, run = row
-        yield Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run)
+def run_rows(db: StudyFile, last_row: int = LARGEST_INTEGER) -> Iterator[list[Any]]:
+    return _paged(
+        db, "runs", "collection, task_id, repeat, success, no_answer, trace, metadata, id", "rowid", last_row
+    )
+
+
+def run_of(row: list[Any]) -> Run:
+    name, task_id, repeat, success, no_answer, trace, metadata, run = row
+    return Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run)
+
+
+def bookmark_rows(db: StudyFile) -> list[Any]:
+    return db.rows("SELECT annotator, trace, step, seen, seconds, clock FROM bookmarks ORDER BY 1, 2")
+
+
+def bookmark_of(row: list[Any]) -> dict[str, Any]:
+    annotator, trace, step, seen, seconds, clock = row
+    place = {"annotator": annotator, "trace": trace, "step": step}
+    return place | {"seen": json.loads(seen), "seconds": seconds, "clock": clock}
 
 
 def study_records(db: StudyFile) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -43,21 +58,18 @@ def study_records(db: StudyFile) -> Iterator[tuple[str, dict[str, Any]]]:
             for table in ("traces", "runs", "history")
         }
         taxonomies = db.rows("SELECT text FROM taxonomies ORDER BY rowid")
-        bookmarks = db.rows(
-            "SELECT annotator, trace, step, seen, seconds, clock FROM bookmarks ORDER BY 1, 2"
-        )
+        bookmarks = bookmark_rows(db)
     for (text,) in taxonomies:
         yield "taxonomy", {"text": text}
     for (trace,) in _paged(db, "traces", "id", "position", last["traces"]):
         yield "trace", to_native(load_trace(db, trace))
-    for run in _runs(db, last["runs"]):
-        yield "run", asdict(run)
+    for row in run_rows(db, last["runs"]):
+        yield "run", asdict(run_of(row))
     columns = "subject, actor, action, changes, id, clock"
     for row in _paged(db, "history", columns, "subject, clock, id", last["history"]):
         yield "history", asdict(record_of(tuple(row)))
-    for annotator, trace, step, seen, seconds, clock in bookmarks:
-        place = {"annotator": annotator, "trace": trace, "step": step}
-        yield "bookmark", place | {"seen": json.loads(seen), "seconds": seconds, "clock": clock}
+    for row in bookmarks:
+        yield "bookmark", bookmark_of(row)
 
 
 def drop_taxonomies(db: StudyFile) -> None:
@@ -76,7 +88,7 @@ def copy_whole(source: StudyFile, target: StudyFile) -> None:
         held = run_ids(target)
         connection.execute("PRAGMA defer_foreign_keys = ON")
         new = []
-        for row in _paged(source, "runs", "*", "rowid", source.value("SELECT max(rowid) FROM runs") or 0):
+        for row in _paged(source, "runs", "*", "rowid", LARGEST_INTEGER):
             if row[0] not in held:
                 connection.execute(f"INSERT INTO runs VALUES ({', '.join('?' * len(row))})", row)
                 new.append(row[0])

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from annotator.importers.contract import MALFORMED, cause_of
 from annotator.importers.files.source import UNREADABLE, unreadable
-from annotator.importers.items import DumpedBookmark, DumpItem, DumpPart
+from annotator.importers.items import DumpItem
+from annotator.model.checks import BookmarkRow, StudyPart
 from annotator.model.errors import DataError, StudyError
 from annotator.model.reviews.history import HistoryRecord
 from annotator.model.taxonomies.taxonomy import Taxonomy
@@ -19,12 +20,12 @@ from annotator.model.traces.trace import Run, Trace
 from annotator.store.database import Database
 from annotator.store.reviews.history import adopt_records
 from annotator.store.reviews.rebuilding import save_later_bookmarks
-from annotator.store.taxonomies import add_taxonomy, load_catalog
+from annotator.store.taxonomies import add_taxonomy
 from annotator.store.traces.runs import add_run, collection_sizes
 from annotator.store.traces.traces import add_trace, storable_row
 from annotator.store.transfer.copying import run_ids, trace_ids
 from annotator.store.transfer.dumping import copy_whole, count_history, drop_taxonomies
-from annotator.workflows.team.merging import Conflict, MergeSummary, merge_files
+from annotator.workflows.team.merging import Conflict, MergeSummary, preview_merge
 
 
 @dataclass(slots=True)
@@ -38,7 +39,7 @@ class ImportedDump:
     warnings: list[str] = field(default_factory=list)
 
 
-def _stage(parts: Iterable[DumpPart], scratch: Database, known: set[str], done: ImportedDump) -> None:
+def _stage(parts: Iterable[StudyPart], scratch: Database, known: set[str], done: ImportedDump) -> None:
     def count(what: str, identifier: str, number: int = 1) -> None:
         done.held[what] += number
         done.new[what] += number * (identifier not in known)
@@ -62,7 +63,7 @@ def _stage(parts: Iterable[DumpPart], scratch: Database, known: set[str], done: 
                     count("bare_runs", part.id, part.trace is None)
                 case HistoryRecord():
                     history.append(part)
-                case DumpedBookmark(annotator, trace, step, seen, seconds, clock):
+                case BookmarkRow(annotator, trace, step, seen, seconds, clock):
                     row = (annotator, trace, step, json.dumps(seen), seconds, clock)
                     save_later_bookmarks(scratch, [storable_row(row)])
         adopt_records(scratch, history)
@@ -97,10 +98,7 @@ def import_dump(
             try:
                 with scratch.write():
                     _stage(dump.parts, scratch, known, done)
-                load_catalog(scratch)  # It fails if versions do not fit together.
-                done.merge = merge_files(
-                    before.path if before else Path(folder, "new.db"), [path], dry_run=True
-                )
+                done.merge = preview_merge(before.path if before else Path(folder, "new.db"), [scratch])
             except UNREADABLE as error:
                 raise DataError(unreadable(error)) from error
             except MALFORMED as error:

@@ -7,11 +7,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, StudyError, UsageError
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
 from annotator.model.reviews.review import Review
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, bundled_taxonomy
 from annotator.store.database import Database
+from annotator.store.file.study_file import StudyFile
+from annotator.store.integrity import faults_in
 from annotator.store.reviews.names import renames_in
 from annotator.store.reviews.rebuilding import counting_history
 from annotator.store.taxonomies import meaning_of
@@ -56,7 +58,7 @@ class _Contents:
     taxonomies: list[Taxonomy] = field(default_factory=list)
 
 
-def _read(db: Database | InputStudy) -> _Contents:
+def _read(db: StudyFile) -> _Contents:
     histories = read_histories(db)
     return _Contents(str(db.path), trace_names(db), run_ids(db), histories, read_taxonomies(db))
 
@@ -64,28 +66,34 @@ def _read(db: Database | InputStudy) -> _Contents:
 def merge_files(target: Path, files: Sequence[Path], *, dry_run: bool = False) -> MergeSummary:
     """Add what some studies hold to the one at `target`, which is created if need be."""
     with ExitStack() as stack:
-        inputs = []
+        sources = []
         for path in {path.resolve(): path for path in files}.values():
             if path.exists() and target.exists() and path.samefile(target):
                 raise UsageError(f"{path} is the study being merged into; name another with --db")
-            source = stack.enter_context(InputStudy(path))
-            source.check()
-            inputs.append((_read(source), source))
+            sources.append(source := stack.enter_context(InputStudy(path)))
+            if fault := next(faults_in(source, derived=False), None):
+                raise StudyError(
+                    f"{path}: the file is damaged ({fault}), so nothing was merged; use another copy"
+                )
         # The fullest file gives the traces their names and order, however the files were listed.
-        inputs.sort(key=lambda one: (-len(one[0].names), list(one[0].names.items()), one[0].file))
-        with ExitStack() as reading:
-            # A merge that was killed while creating the study leaves an empty file.
-            ours = (
-                _read(reading.enter_context(Database(target, create=not dry_run)))
-                if target.exists() and target.stat().st_size
-                else _Contents(str(target), taxonomies=list(map(bundled_taxonomy, DEFAULT_TAXONOMIES)))
-            )
-        summary = _compare(ours, [contents for contents, _ in inputs])
+        sources.sort(key=lambda one: (-len(names := trace_names(one)), list(names.items()), str(one.path)))
+        summary = preview_merge(target, sources, create=not dry_run)
         if not dry_run:
             study = stack.enter_context(Database(target, create=True))
-            for _, source in inputs:
+            for source in sources:
                 copy_study(source, study)
     return summary
+
+
+def preview_merge(target: Path, sources: Sequence[StudyFile], *, create: bool = False) -> MergeSummary:
+    """What sound studies would add. `create` allows for a target that a killed merge left without tables."""
+    theirs = list(map(_read, sources))
+    if target.exists() and target.stat().st_size:
+        with Database(target, create=create) as study:
+            return _compare(_read(study), theirs)
+    return _compare(
+        _Contents(str(target), taxonomies=list(map(bundled_taxonomy, DEFAULT_TAXONOMIES))), theirs
+    )
 
 
 def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:

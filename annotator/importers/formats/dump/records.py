@@ -1,30 +1,18 @@
 """Reading a dump. It may have been damaged or edited, so each record is checked against those before it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from annotator.importers.contract import MALFORMED, cause_of
 from annotator.importers.files.source import Source
 from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
-from annotator.importers.formats.dump.values import (
-    check_assignments,
-    check_clock,
-    check_review_changes,
-    check_settings,
-    check_steps,
-    shaped,
-    with_keys,
-)
-from annotator.importers.items import Broken, DumpedBookmark, DumpPart, Notice
-from annotator.importers.validate import run_fault, too_deep, trace_fault
+from annotator.importers.items import Broken, Notice
+from annotator.model.checks import StudyChecker, StudyPart, check_trace
 from annotator.model.errors import DataError
-from annotator.model.identity import trace_id
-from annotator.model.reviews.history import IDENTITY_FIELDS, SETTINGS, HistoryRecord
-from annotator.model.reviews.review import Review
-from annotator.model.taxonomies.schema import file_faults
-from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
+from annotator.model.shapes import shaped, with_keys
+from annotator.model.taxonomies.taxonomy import Taxonomy
 from annotator.model.text import one_line
+from annotator.model.traces.checks import run_fault
 from annotator.model.traces.native import to_native
 from annotator.model.traces.native_schema import from_native
 from annotator.model.traces.trace import Run, Trace
@@ -44,39 +32,15 @@ def _require_same(given: dict[str, Any], read: dict[str, Any], where: str) -> No
             raise DataError(f"{where} has the wrong type of value for {key!r}")
 
 
-def _taxonomy(text: str) -> Taxonomy:
-    # The modes that it compares its own with may be in a later record, or in no record at all.
-    compared: list[str] = []
-    with suppress(*MALFORMED):
-        compared = [code for mode in parse_taxonomy(text).modes for code in mode.differs]
-    if faults := file_faults(text, compared):
-        raise DataError(f"the taxonomy is unsound: {faults[0]}")
-    return parse_taxonomy(text)
-
-
-class _Checker:
+class _Reader(StudyChecker):
     """One method for each kind of record."""
 
     def __init__(self) -> None:
-        self._modes: dict[str, set[str]] = {}
-        self._steps: dict[str, int] = {}
+        super().__init__()
         self._runs: set[str] = set()
-        self._last: tuple[str, int, str] = ("", 0, "")
-        self._review = Review("", "")
-        self.settings: dict[str, Any] = {}
-
-    def _steps_of(self, trace: str) -> int:
-        if trace not in self._steps:
-            raise DataError(f"the dump has no trace {one_line(trace)!r}")
-        return self._steps[trace]
 
     def taxonomy(self, value: Any) -> Taxonomy:
-        text = with_keys(value, {"text": str}, "the taxonomy")["text"]
-        taxonomy = _taxonomy(text)
-        if taxonomy.key in self._modes:
-            raise DataError(f"{taxonomy.key} is there twice")
-        self._modes[taxonomy.key] = {mode.code for mode in taxonomy.modes}
-        return taxonomy
+        return super().taxonomy(with_keys(value, {"text": str}, "the taxonomy")["text"])
 
     def trace(self, value: Any) -> Trace:
         trace = from_native(value)
@@ -86,13 +50,10 @@ class _Checker:
             if step.intervention:
                 # The id tells a score of 1 from one of 1.0.
                 step.intervention.score = given["intervention"].get("score")
-        if fault := trace_fault(trace):
-            raise DataError(fault)
-        if trace.id != trace_id(trace):
-            raise DataError(f"the trace {one_line(trace.name)!r} does not match its id, so one was changed")
-        if trace.id in self._steps:
+        check_trace(trace)
+        if trace.id in self.steps:
             raise DataError(f"the trace {trace.id} is there twice")
-        self._steps[trace.id] = len(trace.steps)
+        self.steps[trace.id] = len(trace.steps)
         return trace
 
     def run(self, value: Any) -> Run:
@@ -102,39 +63,9 @@ class _Checker:
         if not run.id or not run.collection or run.id in self._runs:
             raise DataError("a run needs a collection, and an id of its own")
         if run.trace is not None:
-            self._steps_of(run.trace)
+            self.steps_of(run.trace)
         self._runs.add(run.id)
         return run
-
-    def history(self, value: Any) -> HistoryRecord:
-        record = shaped(HistoryRecord, value, "the history record")
-        check_clock(record.clock)
-        place = (record.subject, record.clock, record.id)
-        if place <= self._last or not record.subject:
-            raise DataError("history is repeated, or out of its order by subject, clock and id")
-        first, self._last = record.subject != self._last[0], place
-        if too_deep([each for each in record.changes.values() if isinstance(each, dict | list)]):
-            raise DataError("its changes are nested too deeply")
-        if record.subject == SETTINGS:
-            check_settings(record.changes)
-            self.settings |= record.changes
-            return record
-        if first:
-            identity = {key: record.changes[key] for key in IDENTITY_FIELDS}
-            self._review = Review(**identity)
-            if self._review.id != record.subject:
-                raise DataError("the review's id does not match its trace, annotator, role and round")
-        for key in ("trace", "role", "round"):
-            if record.changes.get(key, getattr(self._review, key)) != getattr(self._review, key):
-                raise DataError(f"a review cannot change its {key}")
-        check_review_changes(record.changes, self._steps_of(self._review.trace), self._modes)
-        return record
-
-    def bookmark(self, value: Any) -> DumpedBookmark:
-        mark = shaped(DumpedBookmark, value, "the bookmark")
-        check_clock(mark.clock)
-        check_steps([(mark.step, mark.step), *mark.seen], self._steps_of(mark.trace), "the bookmark")
-        return mark
 
 
 def _refuse(problem: Notice | Broken) -> None:
@@ -176,18 +107,18 @@ def _kind_of(value: Any, previous: str) -> str:
     return kind
 
 
-def read_dump(source: Source) -> Iterator[DumpPart]:
-    checker, kind = _Checker(), SECTIONS[0]
+def read_dump(source: Source) -> Iterator[StudyPart]:
+    reader, kind = _Reader(), SECTIONS[0]
     for before, record in enumerate(Source(source.tree, source.name, _refuse).records(), -1):
         try:
             if before < 0:
                 _check_header(record.value)
             elif (kind := _kind_of(record.value, kind)) != END:
-                yield getattr(checker, kind)(record.value[kind])
+                yield getattr(reader, kind)(record.value[kind])
             elif (stated := with_keys(record.value[END], {"records": int}, "the end")["records"]) != before:
                 raise DataError(f"the dump should have {stated:,} records, but has {before:,}")
         except MALFORMED as error:
             raise DataError(f"line {record.line}: {cause_of(error)}") from error
     if kind != END:
         raise DataError("the file is cut off: it has no end record")
-    check_assignments(checker.settings)
+    reader.assignments()
