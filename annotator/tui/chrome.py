@@ -7,8 +7,8 @@ from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import one_line
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.lines import bar, fitted, joined, spread
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command, View, key_name
 from annotator.workflows.labelling.session import Session
 
@@ -16,24 +16,24 @@ _BOLD = Style(bold=True)
 _ROOMY = 110
 
 
-def _save_state(session: Session, palette: Palette) -> Text:
+def _save_state(session: Session, theme: Theme) -> Text:
     if not session.saver.unsaved:
-        return Text("✓ saved", palette.dim)
+        return Text("✓ saved", theme.dim)
     if session.saver.error:
-        return Text(" NOT SAVED ", palette.bad + Style(reverse=True, bold=True))
-    return Text("saving…", palette.warn)
+        return Text(" NOT SAVED ", theme.bad + Style(reverse=True, bold=True))
+    return Text("saving…", theme.warn)
 
 
-def header(view: View, width: int, height: int, palette: Palette) -> list[Text]:
+def header(view: View, width: int, height: int, theme: Theme) -> list[Text]:
     session = view.session
     finished, total, word = view.progress()
     progress = Text(f"{finished:,}/{total:,} {word}")
-    parts = [Text(one_line(session.annotator, 20), palette.accent), progress, _save_state(session, palette)]
+    parts = [Text(one_line(session.annotator, 20), theme.accent), progress, _save_state(session, theme)]
     if width >= _ROOMY:
-        parts[1] = Text.assemble(bar(finished, total, 12, palette.good, palette.dim), " ", progress)
-        parts.insert(1, Text(one_line(session.queue.title, 30), palette.dim))
-    top = spread(view.title_line(palette), joined(parts, palette.dim), width)
-    return [top, *view.context_lines(width, height - 1, palette)]
+        parts[1] = Text.assemble(bar(finished, total, 12, theme.good, theme.dim), " ", progress)
+        parts.insert(1, Text(one_line(session.queue.title, 30), theme.dim))
+    top = spread(view.title_line(theme), joined(parts, theme.dim), width)
+    return [top, *view.context_lines(width, height - 1, theme)]
 
 
 def footer_hints(commands: Sequence[Command], width: int) -> list[tuple[Command, str, str]]:
@@ -44,20 +44,20 @@ def footer_hints(commands: Sequence[Command], width: int) -> list[tuple[Command,
     return hints
 
 
-def footer_notice(notice: Text, width: int, palette: Palette) -> Text:
-    return spread(notice, Text.assemble(("?", palette.accent + _BOLD), (" help", palette.dim)), width)
+def footer_notice(notice: Text, width: int, theme: Theme) -> Text:
+    return spread(notice, Text.assemble(("?", theme.accent + _BOLD), (" help", theme.dim)), width)
 
 
-def footer(commands: Sequence[Command], width: int, palette: Palette) -> Text:
-    key_style = palette.accent + _BOLD
+def footer(commands: Sequence[Command], width: int, theme: Theme) -> Text:
+    key_style = theme.accent + _BOLD
     hints = [
-        Text.assemble((key, key_style), (f" {words}", palette.dim))
+        Text.assemble((key, key_style), (f" {words}", theme.dim))
         for _, key, words in footer_hints(commands, width)
     ]
     return Text("  ").join(hints)
 
 
-def help_lines(commands: Sequence[Command], width: int, palette: Palette) -> list[Text]:
+def help_lines(commands: Sequence[Command], width: int, theme: Theme) -> list[Text]:
     """Every command by section, in as many columns as fit."""
     columns = max(width // 68, 1)
     sections = list(dict.fromkeys(command.section for command in commands))
@@ -65,7 +65,7 @@ def help_lines(commands: Sequence[Command], width: int, palette: Palette) -> lis
     blocks = []
     for section, members in groupby(ordered, lambda command: command.section):
         rows = [
-            Text.assemble((f"  {each.key_names or ':':<17}", palette.accent), each.title) for each in members
+            Text.assemble((f"  {each.key_names or ':':<17}", theme.accent), each.title) for each in members
         ]
         blocks.append([Text.assemble((section, _BOLD)), *rows, Text()])
     stacks: list[list[Text]] = [[] for _ in range(columns)]

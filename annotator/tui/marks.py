@@ -12,23 +12,23 @@ from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import range_text
 from annotator.tui.reading import StepMark
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 from annotator.workflows.labelling.editor import ReviewEditor
 
 #: By step. Marks on the whole trace are under None.
 Marks = dict[int | None, list[StepMark]]
 
 
-def outcome_text(success: bool | None, palette: Palette) -> Text:
+def outcome_text(success: bool | None, theme: Theme) -> Text:
     if success is None:
-        return Text("? no outcome", palette.dim)
-    return Text("✓ succeeded", palette.good) if success else Text("✗ failed", palette.bad)
+        return Text("? no outcome", theme.dim)
+    return Text("✓ succeeded", theme.good) if success else Text("✗ failed", theme.bad)
 
 
-def review_status(editor: ReviewEditor, palette: Palette) -> Text:
+def review_status(editor: ReviewEditor, theme: Theme) -> Text:
     status = editor.review.status if editor.started else "new"
-    state = Text.assemble((status, {"complete": palette.good, "new": palette.dim}.get(status, palette.warn)))
-    return state.append(", not blind", palette.warn) if editor.review.revealed else state
+    state = Text.assemble((status, {"complete": theme.good, "new": theme.dim}.get(status, theme.warn)))
+    return state.append(", not blind", theme.warn) if editor.review.revealed else state
 
 
 def mode_title(code: str, catalog: Catalog) -> str:
@@ -46,7 +46,7 @@ def _quoted(note: str | None) -> str | None:
     return note and f"“{note}”"
 
 
-def label_mark(label: Label, catalog: Catalog, palette: Palette) -> StepMark:
+def label_mark(label: Label, catalog: Catalog, theme: Theme) -> StepMark:
     detail = _details(
         catalog.modes[label.mode].name if label.mode in catalog.modes else None,
         range_text(label.step, label.last_step) if len(label.steps) > 1 else None,
@@ -55,33 +55,33 @@ def label_mark(label: Label, catalog: Catalog, palette: Palette) -> StepMark:
         _quoted(label.note),
         label.evidence and f"evidence: {label.evidence}",
     )
-    return StepMark(one_line(label.mode.rpartition(":")[2], 14), palette.mode(label.mode), detail)
+    return StepMark(one_line(label.mode.rpartition(":")[2], 14), theme.mode(label.mode), detail)
 
 
-def _intervention_mark(intervention: Intervention, palette: Palette) -> StepMark:
+def _intervention_mark(intervention: Intervention, theme: Theme) -> StepMark:
     outcome = "proposed" if intervention.proposed else intervention.outcome or "no outcome yet"
-    colour = {"recovered": palette.good, "disrupted": palette.bad}.get(outcome, palette.warn)
+    colour = {"recovered": theme.good, "disrupted": theme.bad}.get(outcome, theme.warn)
     detail = _details(f"intervention: {intervention.mechanism}", _quoted(intervention.note))
     return StepMark(f"↯{outcome}", colour + Style(reverse=True), detail)
 
 
-def _root_cause_mark(cause: RootCause, palette: Palette) -> StepMark:
+def _root_cause_mark(cause: RootCause, theme: Theme) -> StepMark:
     detail = _details("root cause", cause.agent and f"blames {cause.agent}", _quoted(cause.note))
-    return StepMark("★root", palette.bad + Style(reverse=True), detail)
+    return StepMark("★root", theme.bad + Style(reverse=True), detail)
 
 
-def review_marks(review: Review, catalog: Catalog, palette: Palette) -> Marks:
+def review_marks(review: Review, catalog: Catalog, theme: Theme) -> Marks:
     marks: Marks = defaultdict(list)
     for label in sorted(review.labels, key=lambda label: label.mode):
-        mark = label_mark(label, catalog, palette)
+        mark = label_mark(label, catalog, theme)
         for step in label.steps or [None]:
             marks[step].append(mark)
     if review.root_cause:
-        marks[review.root_cause.step].append(_root_cause_mark(review.root_cause, palette))
+        marks[review.root_cause.step].append(_root_cause_mark(review.root_cause, theme))
     for intervention in review.interventions:
-        marks[intervention.step].append(_intervention_mark(intervention, palette))
+        marks[intervention.step].append(_intervention_mark(intervention, theme))
     for note in review.notes:
-        marks[note.step].append(StepMark("✎", palette.chip, note.text))
+        marks[note.step].append(StepMark("✎", theme.chip, note.text))
     return dict(marks)
 
 
@@ -89,15 +89,15 @@ def chips(marks: list[StepMark]) -> Text:
     return Text(" ").join(Text.assemble((f" {mark.text} ", mark.style)) for mark in marks)
 
 
-def others_marks(reviews: list[Review], catalog: Catalog, palette: Palette) -> Marks:
+def others_marks(reviews: list[Review], catalog: Catalog, theme: Theme) -> Marks:
     """Several people's marks by step. A chip carries its review's letter, and its detail the name."""
     marks: Marks = {}
     for letter, review in zip(cycle(ascii_lowercase), reviews):
         name = review.annotator + {"human": "", "model": " (model)"}[review.kind]
         name += " (adjudicating)" if review.role == "adjudication" else ""
-        for step, own in review_marks(review, catalog, palette).items():
+        for step, own in review_marks(review, catalog, theme).items():
             marks.setdefault(step, []).extend(
-                StepMark(f"{letter}:{mark.text}", palette.chip, f"{name}: {mark.detail}") for mark in own
+                StepMark(f"{letter}:{mark.text}", theme.chip, f"{name}: {mark.detail}") for mark in own
             )
     return marks
 

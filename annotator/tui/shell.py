@@ -1,4 +1,4 @@
-"""The application: it holds the views and the prompt, and routes every key the moment it arrives."""
+"""The application: it holds the views and the dialog, and routes every key the moment it arrives."""
 
 import os
 import sys
@@ -17,11 +17,11 @@ from textual.screen import Screen
 from annotator.model.errors import AnnotatorError
 from annotator.model.text import counted, one_line
 from annotator.tui import chrome
-from annotator.tui.theme import THEMES, Palette, palette_for
 from annotator.tui.toolkit.dialogs import Choice, Dialog, Option, Pager, Question
 from annotator.tui.toolkit.entry import Item, Picker
 from annotator.tui.toolkit.lines import Lines
 from annotator.tui.toolkit.overlay import Backdrop, Overlay
+from annotator.tui.toolkit.theme import TEXTUAL_THEMES, Theme, theme_for
 from annotator.tui.toolkit.view import Command, View, key_name
 from annotator.workflows.labelling.session import Session
 
@@ -64,11 +64,11 @@ class Shell(App[None]):
 
     def __init__(self, session: Session, first_view: Callable[["Shell"], View]) -> None:
         super().__init__(driver_class=_driver())
-        for theme in THEMES:
+        for theme in TEXTUAL_THEMES:
             self.register_theme(theme)
         self.theme = "annotator-light" if os.environ.get("ANNOTATOR_THEME") == "light" else "annotator-dark"
         self.session = session
-        self.prompt: Dialog | None = None
+        self.dialog: Dialog | None = None
         self.notice: tuple[str, Tone] | None = None
         self.views: list[View] = []
         #: The key that started the running command; empty if it came from the palette.
@@ -83,16 +83,16 @@ class Shell(App[None]):
         self._hints: dict[tuple[type[View], int, str], Text] = {}
         self._stage = Container(id="views")
         self._footer.clicked = self._footer_clicked
-        self.overlay.clicked = self._prompt_clicked
-        self.overlay.scrolled = self._prompt_scrolled
+        self.overlay.clicked = self._dialog_clicked
+        self.overlay.scrolled = self._dialog_scrolled
 
     @property
     def view(self) -> View:
         return self.views[-1]
 
     @property
-    def styling(self) -> Palette:
-        return palette_for(self)
+    def styling(self) -> Theme:
+        return theme_for(self)
 
     @property
     def commands(self) -> list[Command]:
@@ -147,8 +147,8 @@ class Shell(App[None]):
         """Show a message in the footer until the next key."""
         self.notice = (text, tone)
 
-    def ask(self, prompt: Dialog) -> None:
-        self.prompt = prompt
+    def ask(self, dialog: Dialog) -> None:
+        self.dialog = dialog
 
     def choose(self, title: str, options: Sequence[Option]) -> None:
         self.ask(
@@ -172,31 +172,31 @@ class Shell(App[None]):
                 self.perform(partial(self._press, _SAME_KEYS.get(key, key)))
         elif isinstance(event, events.Paste):
             # Pasted text is never run as keys.
-            if self.prompt:
-                self.perform(partial(self.prompt.paste, event.text))
+            if self.dialog:
+                self.perform(partial(self.dialog.paste, event.text))
         else:
             await super().on_event(event)
 
     def perform(self, action: Callable[[], object]) -> None:
-        """Run what a key or click asks for, then any keys that a prompt was holding."""
+        """Run what a key or click asks for, then any keys that a dialog was holding."""
         actions = deque([action])
         while actions and not self._leaving:
-            prompt, self.notice = self.prompt, None
+            dialog, self.notice = self.dialog, None
             try:
                 actions.popleft()()
             except AnnotatorError as error:
                 self.say(str(error), "bad")
             self.view.acted()
-            if prompt and prompt.done:
-                self.prompt = None if self.prompt is prompt else self.prompt
-                actions.extendleft(partial(self._press, key) for key in reversed(prompt.held))
+            if dialog and dialog.done:
+                self.dialog = None if self.dialog is dialog else self.dialog
+                actions.extendleft(partial(self._press, key) for key in reversed(dialog.held))
         self.redraw()
 
     def _press(self, key: str) -> None:
-        if self.prompt and key in ("escape", "ctrl+c", "ctrl+q"):
-            self.prompt = None
-        elif self.prompt:
-            self.prompt.press(key)
+        if self.dialog and key in ("escape", "ctrl+c", "ctrl+q"):
+            self.dialog = None
+        elif self.dialog:
+            self.dialog.press(key)
         elif command := next((each for each in self.commands if key in each.keys), None):
             self.last_key = key
             command.run(self.view)
@@ -211,9 +211,9 @@ class Shell(App[None]):
         if not self.views:
             return
         self._header.set_height(self._header_height)
-        if self.prompt:
-            lines = self.prompt.lines(self.size.width - 4, self.view_size()[1] - 2, self.styling)
-            self.overlay.show(lines, one_line(self.prompt.title), self.prompt.hint)
+        if self.dialog:
+            lines = self.dialog.lines(self.size.width - 4, self.view_size()[1] - 2, self.styling)
+            self.overlay.show(lines, one_line(self.dialog.title), self.dialog.hint)
         else:
             self.overlay.hide()
         self.view.changed()
@@ -236,8 +236,8 @@ class Shell(App[None]):
 
     def _footer_lines(self, width: int, height: int) -> list[Text]:
         notice = self._footer_notice()
-        if self.prompt and notice is None:
-            # The view's keys do not apply just now; the prompt's border says which do.
+        if self.dialog and notice is None:
+            # The view's keys do not apply just now; the dialog's border says which do.
             return []
         if notice is not None:
             return [chrome.footer_notice(notice, width, self.styling)]
@@ -247,7 +247,7 @@ class Shell(App[None]):
         return [self._hints[key]]
 
     def _footer_clicked(self, column: int, row: int) -> None:
-        if self.prompt or self._footer_notice() is not None:
+        if self.dialog or self._footer_notice() is not None:
             return
         for command, key, words in chrome.footer_hints(self.commands, self._footer.content_size.width):
             column -= len(key) + len(words) + 3
@@ -255,12 +255,12 @@ class Shell(App[None]):
                 self.perform(partial(self._press, command.keys[0]))
                 return
 
-    def _prompt_clicked(self, column: int, row: int) -> None:
-        if self.prompt:
-            self.perform(partial(self.prompt.click, row))
+    def _dialog_clicked(self, column: int, row: int) -> None:
+        if self.dialog:
+            self.perform(partial(self.dialog.click, row))
 
-    def _prompt_scrolled(self, rows: int) -> None:
-        if isinstance(self.prompt, Pager | Picker):
+    def _dialog_scrolled(self, rows: int) -> None:
+        if isinstance(self.dialog, Pager | Picker):
             self.perform(partial(self._press, "down" if rows > 0 else "up"))
 
     def help(self) -> None:

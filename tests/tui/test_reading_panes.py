@@ -14,7 +14,7 @@ from annotator.tui.reading import StepMark, TracePanes, layout
 from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.search import Search
-from annotator.tui.theme import palette_for
+from annotator.tui.toolkit.theme import theme_for
 from tests.support import make_trace
 
 LENGTHS = st.lists(st.sampled_from([1, 2, 7, 9, 13, 40, 700]), min_size=1, max_size=6)
@@ -25,9 +25,9 @@ def numbered(lengths):
 
 
 def reader_of(texts, height=18):
-    palette = palette_for(App())
-    reader = Reader(TraceText(make_trace(steps=texts).steps, palette, lambda step: ()))
-    reader.configure(45, height, palette)
+    theme = theme_for(App())
+    reader = Reader(TraceText(make_trace(steps=texts).steps, theme, lambda step: ()))
+    reader.configure(45, height, theme)
     return reader
 
 
@@ -62,7 +62,7 @@ def test_the_current_step_is_on_screen_after_any_moves(lengths, moves):
         lambda n: reader.toggle_all_folds(),
         lambda n: reader.toggle_raw(),
         lambda n: reader.find(n, include_current=n % 2),
-        lambda n: reader.configure(20 + n, 14 + n, reader.document.palette),
+        lambda n: reader.configure(20 + n, 14 + n, reader.document.theme),
     ]
     for action, amount in moves:
         actions[action](amount)

@@ -15,9 +15,9 @@ from annotator.tui.reading.paint import text_segments
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.syntax import markdown_spans, pretty_json
 from annotator.tui.reading.wrap import wrap
-from annotator.tui.theme import palette_for
+from annotator.tui.toolkit.theme import theme_for
 
-PALETTE = palette_for(App())
+PALETTE = theme_for(App())
 
 
 def document_of(steps, width=45, raw=False):

@@ -30,10 +30,10 @@ class Hinting:
     def marks(self, step: int) -> list[StepMark]:
         if self._hints is None or (hint := self._hints.at(step)) is None:
             return []
-        palette = self._view.shell.styling
+        theme = self._view.shell.styling
         if hint.kind == "repeat":
-            return [StepMark(f"≈{hint.earlier}", palette.warn, f"hint: much the same as step {hint.earlier}")]
-        return [StepMark("error?", palette.warn, "hint: this result reads like an error")]
+            return [StepMark(f"≈{hint.earlier}", theme.warn, f"hint: much the same as step {hint.earlier}")]
+        return [StepMark("error?", theme.warn, "hint: this result reads like an error")]
 
     def toggle(self) -> None:
         session = self._view.session

@@ -7,7 +7,7 @@ from annotator.model.traces.trace import Step
 from annotator.store.traces.paging import PagedSteps
 from annotator.tui.reading.layout import Body, Fold, ScreenRow, rows_of
 from annotator.tui.reading.passages import Passage, StepMark, body, heading, mark_passage
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 
 _CONTEXT_HEAD, _CONTEXT_TAIL = 3, 2
 _LEAST_CURRENT = 5
@@ -27,7 +27,7 @@ class TraceText:
     """The steps, how each is folded, and the rows that follow from that."""
 
     def __init__(
-        self, steps: Sequence[Step], palette: Palette, marks_of: Callable[[int], Sequence[StepMark]]
+        self, steps: Sequence[Step], theme: Theme, marks_of: Callable[[int], Sequence[StepMark]]
     ) -> None:
         self.steps = steps
         self._ask_marks = marks_of
@@ -45,12 +45,12 @@ class TraceText:
             if isinstance(steps, PagedSteps)
             else [name for step in steps for name in (step.agent, *step.to)]
         )
-        self.restyle(palette)
+        self.restyle(theme)
 
-    def restyle(self, palette: Palette) -> None:
-        """Forget every row, after a change of palette, `width` or `raw`."""
-        self.palette = palette
-        self.agents = palette.cast(self._names)
+    def restyle(self, theme: Theme) -> None:
+        """Forget every row, after a change of theme, `width` or `raw`."""
+        self.theme = theme
+        self.agents = theme.cast(self._names)
         #: Stands for this document in this style, in the keys of rows that have been drawn.
         self.look = object()
         self._bodies.clear()
@@ -95,7 +95,7 @@ class TraceText:
         if step not in self._bodies:
             if len(self._bodies) >= _KEPT_STEPS:
                 del self._bodies[next(iter(self._bodies))]
-            passages = body(self.steps, step, self.palette, raw=self.raw)
+            passages = body(self.steps, step, self.theme, raw=self.raw)
             self._bodies[step] = Body(passages, self._width_of(step))
         return self._bodies[step]
 
@@ -104,9 +104,9 @@ class TraceText:
             if len(self._heads) >= _KEPT_STEPS:
                 self._heads.clear()
             width = self._width_of(step)
-            rows = rows_of(heading(step, self.steps[step], self.agents, self.palette), "heading", width)
+            rows = rows_of(heading(step, self.steps[step], self.agents, self.theme), "heading", width)
             for mark in self.marks_of(step):
-                rows += rows_of(mark_passage(mark, self.palette), "mark", width)
+                rows += rows_of(mark_passage(mark, self.theme), "mark", width)
             self._heads[step] = rows
         return self._heads[step]
 
@@ -126,15 +126,15 @@ class TraceText:
         if block == 0:
             return self._head(step)
         if block >= self._last_block(step):
-            return [ScreenRow("gap", Passage("", self.palette.text))]
+            return [ScreenRow("gap", Passage("", self.theme.text))]
         if (fold := self.fold(step)) is None:
             return self.body(step).rows(block - 1)
         first, hidden, last = fold
         if not hidden:
             return first
-        text, style = f"⋯ {hidden}", self.palette.dim
+        text, style = f"⋯ {hidden}", self.theme.dim
         if step == self.current:
-            style = self.palette.accent
+            style = self.theme.accent
             hints = (" · space reads on · enter unfolds", " · space, enter")
             text += next((hint for hint in hints if len(text + hint) <= self._width_of(step)), "")
         return [*first, ScreenRow("fold", Passage(text, style), text), *last]

@@ -16,8 +16,8 @@ from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.passages import has_error
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.wrap import cells
-from annotator.tui.theme import UNDIMMED
 from annotator.tui.toolkit.canvas import Canvas
+from annotator.tui.toolkit.theme import UNDIMMED
 
 _MARGIN = 3
 _MIN_NAME = 4
@@ -59,31 +59,31 @@ def _chips(document: TraceText, number: int, room: int) -> list[Segment]:
     else:
         while chips and sum(chip.cell_length + 1 for chip in chips) + 4 > room:
             chips.pop()
-        chips.append(Segment(f"+{len(marks) - len(chips)}", document.palette.chip))
+        chips.append(Segment(f"+{len(marks) - len(chips)}", document.theme.chip))
     return [segment for chip in chips for segment in (Segment(" "), chip)]
 
 
 def outline_line(reader: Reader, number: int, width: int, base: Style) -> Strip:
     document, current = reader.document, number == reader.step
-    step, palette, depth = document.steps[number], document.palette, document.depth(number)
+    step, theme, depth = document.steps[number], document.theme, document.depth(number)
     bar = "▌" if current else "┃" if reader.in_range(number) else " " if number in reader.seen else "·"
     digits = len(str(len(document.steps) - 1))
-    row = base + (palette.cursor if current else palette.selected if reader.in_range(number) else None)
+    row = base + (theme.cursor if current else theme.selected if reader.in_range(number) else None)
     segments = [
-        Segment(bar, palette.dim if bar == "·" else palette.accent),
-        Segment(f"{number:>{digits}} ", palette.text if current else palette.dim),
+        Segment(bar, theme.dim if bar == "·" else theme.accent),
+        Segment(f"{number:>{digits}} ", theme.text if current else theme.dim),
     ]
     room = width - digits - 2
     chips = _chips(document, number, room - _MIN_NAME - 1)
     room -= sum(chip.cell_length for chip in chips)
     name = max(width // 3, 12)
     runs = [
-        ("╎" * depth + " " * bool(depth), palette.dim),
+        ("╎" * depth + " " * bool(depth), theme.dim),
         (_cut(one_line(step.agent, 60), name), document.agents[step.agent]),
-        ("→" + _cut(one_line(", ".join(step.to), 60), name * 2 // 3) if step.to else "", palette.dim),
-        (" ✗" if has_error(step) else "", palette.bad),
-        (" ⚑" if step.intervention else "", palette.warn),
-        *zip(_first_words(step), repeat(palette.text if step.by_agent or current else palette.dim)),
+        ("→" + _cut(one_line(", ".join(step.to), 60), name * 2 // 3) if step.to else "", theme.dim),
+        (" ✗" if has_error(step) else "", theme.bad),
+        (" ⚑" if step.intervention else "", theme.warn),
+        *zip(_first_words(step), repeat(theme.text if step.by_agent or current else theme.dim)),
     ]
     for text, style in runs:
         if text:

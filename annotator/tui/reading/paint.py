@@ -19,12 +19,12 @@ _THIS_HIT = Style(bold=True, underline=True, italic=True)
 
 def gutter(reader: Reader, step: int, row: ScreenRow) -> list[Segment]:
     """What comes before a row's text: the mark of the current step or range, nesting, and the rule."""
-    palette = reader.document.palette
+    theme = reader.document.theme
     bar = "▌ " if step == reader.step else "┃ " if reader.in_range(step) else "  "
     if row.kind == "gap" and not (reader.in_range(step) and reader.in_range(step + 1)):
         bar = "  "
     lines = "╎ " * reader.document.depth(step) + row.passage.rule + " " * row.indent
-    return [Segment(bar, palette.accent), Segment(lines, palette.dim)]
+    return [Segment(bar, theme.accent), Segment(lines, theme.dim)]
 
 
 def text_segments(reader: Reader, step: int, row: ScreenRow, selected: StyleRun | None) -> list[Segment]:
@@ -56,8 +56,8 @@ def text_segments(reader: Reader, step: int, row: ScreenRow, selected: StyleRun 
 
 def _spans(reader: Reader, step: int, row: ScreenRow) -> Iterator[StyleRun]:
     """The styles that may touch a row, by offsets in its passage; search hits come last."""
-    palette, end = reader.document.palette, row.start + len(row.text)
-    styles = row.passage.styles(palette, row.start)
+    theme, end = reader.document.theme, row.start + len(row.text)
+    styles = row.passage.styles(theme, row.start)
     for span in islice(styles, bisect_right(styles, row.start, key=itemgetter(1)), None):
         if span[0] >= end:
             break
@@ -71,7 +71,7 @@ def _spans(reader: Reader, step: int, row: ScreenRow) -> Iterator[StyleRun]:
             and (hit.step, hit.offset) == (step, found.start())
             and reader.document.body(step).passages[hit.passage] is row.passage
         )
-        yield *found.span(), palette.match + _THIS_HIT if this else palette.match
+        yield *found.span(), theme.match + _THIS_HIT if this else theme.match
 
 
 def _expand_tabs(text: str, column: int) -> str:

@@ -14,7 +14,7 @@ from annotator.tui.reading.passages import StepMark
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.reading_pane import ReadingPane
 from annotator.tui.reading.search import Search
-from annotator.tui.theme import palette_for
+from annotator.tui.toolkit.theme import theme_for
 
 _BORDERS = 2
 # The borders, the gutter, and one cell on the right.
@@ -75,7 +75,7 @@ class TracePanes(Widget):
         return self._shown
 
     def _document(self, trace: Trace) -> TraceText:
-        return TraceText(trace.steps, palette_for(self.app), lambda step: self.marks_of(step))
+        return TraceText(trace.steps, theme_for(self.app), lambda step: self.marks_of(step))
 
     @property
     def step(self) -> int:
@@ -96,7 +96,7 @@ class TracePanes(Widget):
         shown, marks_of, reader = self._reader, self.marks_of, self._new_reader(trace)
         self._shown, self.marks_of = reader, lambda step: ()
         try:
-            reader.configure(shown.document.width, shown.height, shown.document.palette)
+            reader.configure(shown.document.width, shown.height, shown.document.theme)
             self._outline.draw_ahead()
             self._pane.draw_ahead()
         finally:
@@ -184,7 +184,7 @@ class TracePanes(Widget):
             self._outline.display = outline > 0
             self._outline.styles.width = outline
         text_width = max(width - outline - _AROUND_TEXT, 10)
-        if self._reader.configure(text_width, max(height - _BORDERS, 3), palette_for(self.app)):
+        if self._reader.configure(text_width, max(height - _BORDERS, 3), theme_for(self.app)):
             self._changed()
 
     def _changed(self) -> None:

@@ -8,7 +8,7 @@ from rich.style import Style
 from annotator.model.text import one_line, to_json
 from annotator.model.traces.trace import Part, Step
 from annotator.tui.reading.syntax import MAX_TEXT, StyleRun, markdown_spans, opening_spans, pretty_json
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 
 _CALL_LOOKBACK = 200
 _OPENING = 8000
@@ -39,16 +39,16 @@ class Passage:
     rule: str = ""
     source: Part | None = None
 
-    def styles(self, palette: Palette, offset: int) -> Sequence[StyleRun]:
+    def styles(self, theme: Theme, offset: int) -> Sequence[StyleRun]:
         """The spans for a row at an offset. Markdown (None) is highlighted only once it is painted."""
         if self.spans is None and len(self.text) > MAX_TEXT:
             # Often only the two ends of so long a text are seen.
             if offset >= MAX_TEXT:
                 return ()
             if offset < _OPENING * 3 // 4:
-                return opening_spans(self.text[:_OPENING], palette)
+                return opening_spans(self.text[:_OPENING], theme)
         if self.spans is None:
-            self.spans = markdown_spans(self.text, palette)
+            self.spans = markdown_spans(self.text, theme)
         return self.spans
 
     def dense(self) -> "Passage":
@@ -70,13 +70,13 @@ def has_error(step: Step) -> bool:
     return any(part.is_error for part in step.parts)
 
 
-def heading(number: int, step: Step, agents: dict[str, Style], palette: Palette) -> Passage:
-    runs = [(f"{number} ", palette.dim), (one_line(step.agent, 60), agents[step.agent])]
+def heading(number: int, step: Step, agents: dict[str, Style], theme: Theme) -> Passage:
+    runs = [(f"{number} ", theme.dim), (one_line(step.agent, 60), agents[step.agent])]
     for place, name in enumerate(step.to):
-        runs += [(", " if place else " → ", palette.dim), (one_line(name, 60), agents[name])]
+        runs += [(", " if place else " → ", theme.dim), (one_line(name, 60), agents[name])]
     facts = list(_facts(step))
     if facts:
-        runs.append(("  " + " · ".join(facts), palette.dim))
+        runs.append(("  " + " · ".join(facts), theme.dim))
     return _joined(*runs)
 
 
@@ -95,55 +95,55 @@ def _facts(step: Step) -> Iterator[str]:
             yield (text[11:19] if key == "time" and text[10:11] == "T" else text) + unit
 
 
-def mark_passage(mark: StepMark, palette: Palette) -> Passage:
-    return _joined((mark.chip, mark.style), (f" {mark.detail}" if mark.detail else "", palette.text))
+def mark_passage(mark: StepMark, theme: Theme) -> Passage:
+    return _joined((mark.chip, mark.style), (f" {mark.detail}" if mark.detail else "", theme.text))
 
 
-def body(steps: Sequence[Step], number: int, palette: Palette, *, raw: bool) -> list[Passage]:
+def body(steps: Sequence[Step], number: int, theme: Theme, *, raw: bool) -> list[Passage]:
     """Everything under a step's heading and tags; never nothing."""
     step = steps[number]
-    passages = list(_recorded(step, palette))
+    passages = list(_recorded(step, theme))
     for part in step.parts:
         if part.type != "text":
-            passages.append(_label(steps, number, part, palette))
+            passages.append(_label(steps, number, part, theme))
         if part.text:
-            passages.append(_content(part, palette, raw=raw))
+            passages.append(_content(part, theme, raw=raw))
         elif part.type == "tool_result":
-            passages.append(Passage("(empty)", palette.dim + _ITALIC, rule="│ "))
+            passages.append(Passage("(empty)", theme.dim + _ITALIC, rule="│ "))
     if not passages:
-        passages.append(Passage("(empty)", palette.dim + _ITALIC))
+        passages.append(Passage("(empty)", theme.dim + _ITALIC))
     if raw and step.locator:
-        passages.append(Passage(f"locator: {step.locator}", palette.dim))
+        passages.append(Passage(f"locator: {step.locator}", theme.dim))
     if raw and step.metadata:
-        passages.append(Passage(f"metadata: {to_json(step.metadata, indent=True)}", palette.dim))
+        passages.append(Passage(f"metadata: {to_json(step.metadata, indent=True)}", theme.dim))
     return passages
 
 
-def _recorded(step: Step, palette: Palette) -> Iterator[Passage]:
+def _recorded(step: Step, theme: Theme) -> Iterator[Passage]:
     if (recorded := step.intervention) is None:
         return
     score = "" if recorded.score is None else f" · score {recorded.score}"
-    yield Passage(f"⚑ recorded intervention: {recorded.mechanism}{score}", palette.warn + _BOLD)
+    yield Passage(f"⚑ recorded intervention: {recorded.mechanism}{score}", theme.warn + _BOLD)
     for name, text in (("feedback", recorded.feedback), ("rolled back", recorded.rolled_back)):
         if text:
-            yield Passage(f"{name}: {text}", palette.text, [(0, len(name) + 1, palette.warn)], "│ ")
+            yield Passage(f"{name}: {text}", theme.text, [(0, len(name) + 1, theme.warn)], "│ ")
 
 
-def _label(steps: Sequence[Step], number: int, part: Part, palette: Palette) -> Passage:
-    name, named = one_line(part.name or "", 100), palette.accent + _BOLD
+def _label(steps: Sequence[Step], number: int, part: Part, theme: Theme) -> Passage:
+    name, named = one_line(part.name or "", 100), theme.accent + _BOLD
     if part.type == "reasoning":
-        return Passage("reasoning", palette.dim + _ITALIC, rule="┆ ")
+        return Passage("reasoning", theme.dim + _ITALIC, rule="┆ ")
     if part.type == "attachment":
-        return _joined(("▣ attachment ", palette.dim), (name, palette.text))
+        return _joined(("▣ attachment ", theme.dim), (name, theme.text))
     if part.type == "tool_call":
-        return _joined(("▸ call ", palette.dim), (name or "tool", named))
+        return _joined(("▸ call ", theme.dim), (name or "tool", named))
     where = ""
     if answered := _call_of(steps, number, part):
         at, call = answered
         name = one_line(call.name or name, 100)
         where = "" if at == number else f" (step {at})"
-    word, style = ("✗ error", palette.bad + _BOLD) if part.is_error else ("◂ result", palette.dim)
-    return _joined((word + (" of " if name else ""), style), (name, named), (where, palette.dim))
+    word, style = ("✗ error", theme.bad + _BOLD) if part.is_error else ("◂ result", theme.dim)
+    return _joined((word + (" of " if name else ""), style), (name, named), (where, theme.dim))
 
 
 def _call_of(steps: Sequence[Step], number: int, result: Part) -> tuple[int, Part] | None:
@@ -156,11 +156,11 @@ def _call_of(steps: Sequence[Step], number: int, result: Part) -> tuple[int, Par
     return None
 
 
-def _content(part: Part, palette: Palette, *, raw: bool) -> Passage:
+def _content(part: Part, theme: Theme, *, raw: bool) -> Passage:
     if part.type == "reasoning":
-        return Passage(part.text, palette.dim + _ITALIC, (), "┆ ", part)
+        return Passage(part.text, theme.dim + _ITALIC, (), "┆ ", part)
     rule = "" if part.type == "text" else "│ "
-    if not raw and (pretty := pretty_json(part.text, palette)):
-        return Passage(pretty[0], palette.text, pretty[1], rule, part)
+    if not raw and (pretty := pretty_json(part.text, theme)):
+        return Passage(pretty[0], theme.text, pretty[1], rule, part)
     spans = None if part.type == "text" and not raw else ()
-    return Passage(part.text if raw else part.text.rstrip("\r\n"), palette.text, spans, rule, part)
+    return Passage(part.text if raw else part.text.rstrip("\r\n"), theme.text, spans, rule, part)

@@ -6,7 +6,7 @@ from itertools import islice
 from annotator.tui.reading.document import Place, TraceText
 from annotator.tui.reading.layout import ScreenRow
 from annotator.tui.reading.search import Hit, Search
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 
 _PAGE_OVERLAP = 2
 # The current step's fold line, the gap, and the next step's heading and first row.
@@ -38,15 +38,15 @@ class Reader:
     def in_range(self, step: int) -> bool:
         return self.anchor is not None and min(self.anchor, self.step) <= step <= max(self.anchor, self.step)
 
-    def configure(self, width: int, height: int, palette: Palette) -> bool:
-        """Fit a new size or palette, keeping the place in a long step. Says whether anything changed."""
+    def configure(self, width: int, height: int, theme: Theme) -> bool:
+        """Fit a new size or theme, keeping the place in a long step. Says whether anything changed."""
         document = self.document
-        if (width, height) == (document.width, self.height) and palette is document.palette:
+        if (width, height) == (document.width, self.height) and theme is document.theme:
             return False
         inside = self._reading_inside()
         document.width, self.height = width, height
         document.current_rows = height - self._lead - _AROUND_FOLD
-        document.restyle(palette)
+        document.restyle(theme)
         if inside and document.is_open(self.step):
             self._look(self._place_of(inside))
         else:
@@ -176,7 +176,7 @@ class Reader:
 
     def toggle_raw(self) -> None:
         self.document.raw = not self.document.raw
-        self.document.restyle(self.document.palette)
+        self.document.restyle(self.document.theme)
         self.go_to(self.step)
 
     def find(self, direction: int, include_current: bool) -> bool:

@@ -12,8 +12,8 @@ from textual.strip import Strip
 from annotator.tui.reading.paint import gutter, text_segments
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.wrap import TAB, cells
-from annotator.tui.theme import UNDIMMED
 from annotator.tui.toolkit.canvas import Canvas
+from annotator.tui.toolkit.theme import UNDIMMED
 
 _SELECTED = Style(reverse=True)
 
@@ -53,15 +53,15 @@ class ReadingPane(Canvas):
     def draw(self, y: int, width: int, base: Style) -> Strip:
         reader, plain = self._reader(), base
         place, row = reader.window[y]
-        palette, selection = reader.document.palette, self._selection
+        theme, selection = reader.document.theme, self._selection
         span = self._selected(selection, y) if selection else None
         before = gutter(reader, place.step, row)
         text = text_segments(reader, place.step, row, (*span, _SELECTED) if span else None)
         if row.kind == "heading" and place.step == reader.step:
-            base += palette.cursor
+            base += theme.cursor
             text = list(Segment.apply_style(text, post_style=UNDIMMED))
         elif row.kind == "heading" and reader.in_range(place.step):
-            base += palette.selected
+            base += theme.selected
         segments = [Segment(before[0].text, plain + before[0].style)]
         segments += [Segment(each.text, base + each.style) for each in before[1:] + text if each.text]
         spare = width - sum(cells(each.text) for each in segments)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.style import Style
 
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -32,7 +32,7 @@ def may_be_json(text: str) -> bool:
     return len(text) <= MAX_TEXT and _JSON_START.match(text) is not None
 
 
-def pretty_json(text: str, palette: Palette) -> tuple[str, list[StyleRun]] | None:
+def pretty_json(text: str, theme: Theme) -> tuple[str, list[StyleRun]] | None:
     """Indent a JSON object or array, or give None for any other text.
 
     It works on tokens, not parsed values, so that long numbers and repeated keys stay as written.
@@ -51,69 +51,69 @@ def pretty_json(text: str, palette: Palette) -> tuple[str, list[StyleRun]] | Non
         depth += (token in ("{", "[")) - (token in ("}", "]"))
         if depth > _MAX_DEPTH:
             return None
-        piece, style = _json_piece(token, following, "\n" + "  " * depth, palette)
+        piece, style = _json_piece(token, following, "\n" + "  " * depth, theme)
         shown.append(piece)
         spans.append((size, size + len(piece), style))
         size += len(piece)
     return "".join(shown), spans
 
 
-def _json_piece(token: str, following: str, newline: str, palette: Palette) -> tuple[str, Style]:
+def _json_piece(token: str, following: str, newline: str, theme: Theme) -> tuple[str, Style]:
     if token in ("{", "[", ","):
-        return token + newline, palette.dim
+        return token + newline, theme.dim
     if token in ("}", "]"):
-        return newline + token, palette.dim
+        return newline + token, theme.dim
     if token == ":":
-        return ": ", palette.dim
+        return ": ", theme.dim
     if token[0] in "[{":
-        return token[0] + token[-1], palette.dim
+        return token[0] + token[-1], theme.dim
     if token[0] != '"':
-        return token, palette.number
+        return token, theme.number
     if "\\" in token:
         value = json.loads(token)
         if "\n" in value and following != ":":
             inner = newline + "  "
-            return '"""' + inner + value.replace("\n", inner) + newline + '"""', palette.text
+            return '"""' + inner + value.replace("\n", inner) + newline + '"""', theme.text
         token = json.dumps(value, ensure_ascii=False)
-    return token, palette.key if following == ":" else palette.string
+    return token, theme.key if following == ":" else theme.string
 
 
-def markdown_spans(text: str, palette: Palette) -> list[StyleRun]:
+def markdown_spans(text: str, theme: Theme) -> list[StyleRun]:
     """Styles for fenced code, inline code, headings and bold. The markers stay in the text."""
     spans: list[StyleRun] = []
     budget = _MAX_CODE
     for found in _MARKDOWN.finditer(text, 0, MAX_TEXT):
         if found["code"] is None:
-            spans.append((*found.span(), _BOLD if found["strong"] else palette.key))
+            spans.append((*found.span(), _BOLD if found["strong"] else theme.key))
             continue
         start, end = found.span("code")
         code = found["code"][:budget]
         budget -= len(code)
-        spans.append((found.start(), start, palette.dim))
-        spans.extend(_code_spans(code, found["language"].lower(), start, palette))
-        spans.append((end, found.end(), palette.dim))
+        spans.append((found.start(), start, theme.dim))
+        spans.extend(_code_spans(code, found["language"].lower(), start, theme))
+        spans.append((end, found.end(), theme.dim))
     return spans
 
 
 opening_spans = lru_cache(maxsize=4)(markdown_spans)
 
 
-def _code_spans(code: str, language: str, offset: int, palette: Palette) -> Iterator[StyleRun]:
+def _code_spans(code: str, language: str, offset: int, theme: Theme) -> Iterator[StyleRun]:
     lexer = _lexer(language) if code and language else None
     if lexer is None:
         return
     styles = {
-        "Comment": palette.dim,
-        "Keyword": palette.key + _BOLD,
-        "Word": palette.key + _BOLD,
-        "Builtin": palette.key,
-        "Tag": palette.key,
+        "Comment": theme.dim,
+        "Keyword": theme.key + _BOLD,
+        "Word": theme.key + _BOLD,
+        "Builtin": theme.key,
+        "Tag": theme.key,
         "Function": _BOLD,
         "Class": _BOLD,
-        "String": palette.string,
-        "Number": palette.number,
-        "Inserted": palette.good,
-        "Deleted": palette.bad,
+        "String": theme.string,
+        "Number": theme.number,
+        "Inserted": theme.good,
+        "Deleted": theme.bad,
     }
     for start, kind, value in lexer.get_tokens_unprocessed(code):
         if style := next((styles[name] for name in kind if name in styles), None):

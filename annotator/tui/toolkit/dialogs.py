@@ -1,6 +1,6 @@
-"""Prompts: what takes the keys while the user is being asked something.
+"""Dialogs: what takes the keys while the user is being asked something.
 
-A prompt is plain state that the shell draws. It is not a screen or a focused widget, because those take over
+A dialog is plain state that the shell draws. It is not a screen or a focused widget, because those take over
 only after a delay, and keys typed in between would go to the wrong place.
 """
 
@@ -12,30 +12,30 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.lines import fitted, wrapped
+from annotator.tui.toolkit.theme import Theme
 
 
 class Dialog(ABC):
-    """A key is its character if it has one, else Textual's name for it. Escape cancels any prompt."""
+    """A key is its character if it has one, else Textual's name for it. Escape cancels any dialog."""
 
     title = ""
     hint = "esc cancel"
     done = False
-    #: Keys to be pressed again once the prompt has gone.
+    #: Keys to be pressed again once the dialog has gone.
     held: Sequence[str] = ()
 
     @abstractmethod
     def press(self, key: str) -> None: ...
 
     @abstractmethod
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         """What to draw, in at most `height` lines."""
 
-    def paste(self, text: str) -> None:  # noqa: B027 - most prompts take no text
+    def paste(self, text: str) -> None:  # noqa: B027 - most dialogs take no text
         pass
 
-    def click(self, row: int) -> None:  # noqa: B027 - most prompts have nothing to click
+    def click(self, row: int) -> None:  # noqa: B027 - most dialogs have nothing to click
         pass
 
 
@@ -69,16 +69,16 @@ class Choice(Dialog):
         if row < len(self._rows):
             self.press(self._rows[row].key)
 
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         column = max(cell_len(option.name) for option in self._options) + 7
         beside = column + max(cell_len(option.meaning) for option in self._options) <= width
         beside = beside or 2 * len(self._options) > height
         lines, self._rows = [], []
         for option in self._options:
             tick = "✓" if option.on else " "
-            name = Text.assemble((f" {option.key} ", palette.accent + Style(bold=True)), (tick, palette.good))
+            name = Text.assemble((f" {option.key} ", theme.accent + Style(bold=True)), (tick, theme.good))
             name.append(f" {option.name}")
-            meaning = Text(option.meaning, palette.dim)
+            meaning = Text(option.meaning, theme.dim)
             rows = (
                 [Text.assemble(fitted(name, column), meaning)]
                 if beside
@@ -114,7 +114,7 @@ class Refusal(Dialog):
     def click(self, row: int) -> None:
         self.done = True
 
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         return wrapped(self._text, width)[:height]
 
 
@@ -158,14 +158,14 @@ class Question(Dialog):
         if 0 <= row - self._first_answer_row < 2:
             self.press("yn"[row - self._first_answer_row])
 
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         lines = wrapped(self._text, width)
         self._first_answer_row = len(lines)
         lines += [
-            Text.assemble((f" {key}  ", palette.accent), text) for key, (text, _) in self._answers.items()
+            Text.assemble((f" {key}  ", theme.accent), text) for key, (text, _) in self._answers.items()
         ]
         if self._waiting:
-            lines.append(Text(f"Waiting for your answer: {' '.join(self._waiting[:20])}", palette.warn))
+            lines.append(Text(f"Waiting for your answer: {' '.join(self._waiting[:20])}", theme.warn))
         return lines[:height]
 
 
@@ -174,12 +174,12 @@ class Pager(Dialog):
 
     hint = "j k scroll · esc close"
 
-    def __init__(self, title: str, source: Callable[[int, Palette], list[Text]]) -> None:
+    def __init__(self, title: str, source: Callable[[int, Theme], list[Text]]) -> None:
         self.title = title
         self._source = source
         self._top = 0
         self._page = 10
-        self._drawn: tuple[int, Palette, list[Text]] | None = None
+        self._drawn: tuple[int, Theme, list[Text]] | None = None
 
     def press(self, key: str) -> None:
         moves = {
@@ -197,9 +197,9 @@ class Pager(Dialog):
             self.done = True
             self.held = [] if key in ("q", "?", "enter", "T") else [key]
 
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
-        if self._drawn is None or self._drawn[:2] != (width, palette):
-            self._drawn = (width, palette, self._source(width, palette))
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
+        if self._drawn is None or self._drawn[:2] != (width, theme):
+            self._drawn = (width, theme, self._source(width, theme))
         lines = self._drawn[2]
         self._page = max(height - 2, 1)
         self._top = min(self._top, max(len(lines) - height, 0))

@@ -1,4 +1,4 @@
-"""Prompts that take typed text."""
+"""Dialogs that take typed text."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import printable, storable
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.dialogs import Dialog
 from annotator.tui.toolkit.lines import fitted, spread, wrapped
+from annotator.tui.toolkit.theme import Theme
 
 _CARET = Style(reverse=True)
 
@@ -58,19 +58,19 @@ class TextEntry(Dialog):
             self.done = True
             self._accept(self.text.strip())
 
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         lines: list[Text] = []
         start = caret_row = 0
         shown = printable(self.text).replace("\n", " ").replace("\t", " ")
         for piece in chop_cells(shown + " ", max(width - 2, 2)):
-            line = Text.assemble(("  " if lines else "› ", palette.accent), piece)
+            line = Text.assemble(("  " if lines else "› ", theme.accent), piece)
             if start <= self._caret < start + len(piece):
                 line.stylize(_CARET, 2 + self._caret - start, 3 + self._caret - start)
                 caret_row = len(lines)
             lines.append(line)
             start += len(piece)
         if not self.text:
-            lines[0].append(self._placeholder, palette.dim)
+            lines[0].append(self._placeholder, theme.dim)
         return lines[max(caret_row - height + 1, 0) :][:height]
 
 
@@ -147,7 +147,7 @@ class Picker(TextEntry):
             self._cursor = self._top + row - 1
             self.press("enter")
 
-    def lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         matches = self.matches
         detail_rows = self._DETAIL_ROWS if any(item.details for item in self._items) else 0
         # The height does not depend on the matches, so that the line being typed stays still.
@@ -155,22 +155,22 @@ class Picker(TextEntry):
         self._top = min(max(self._top, self._cursor - rows + 1), self._cursor)
         page = matches[self._top : self._top + rows]
         self._shown = len(page)
-        lines = super().lines(width, 1, palette)
+        lines = super().lines(width, 1, theme)
         for place, item in enumerate(page, self._top):
             current = place == self._cursor
             name = Text.assemble(
-                ("▸" if current else " ", palette.accent), ("✓" if item.on else " ", palette.good)
+                ("▸" if current else " ", theme.accent), ("✓" if item.on else " ", theme.good)
             )
-            line = spread(name.append(item.name), Text(item.keys + " ", palette.dim), width)
-            line.style = palette.cursor if current else ""
+            line = spread(name.append(item.name), Text(item.keys + " ", theme.dim), width)
+            line.style = theme.cursor if current else ""
             lines.append(line)
         if not matches:
-            lines.append(Text("  nothing fits", palette.dim))
+            lines.append(Text("  nothing fits", theme.dim))
         lines += [Text()] * (1 + rows - len(lines))
         if detail_rows:
-            lines.append(Text("─" * width, palette.dim))
+            lines.append(Text("─" * width, theme.dim))
             for place, detail in enumerate(matches[self._cursor].details if matches else ()):
-                lines += wrapped(detail, width, palette.dim if place else "")
+                lines += wrapped(detail, width, theme.dim if place else "")
         lines += [Text()] * detail_rows
         return [fitted(line, width) if cell_len(line.plain) > width else line for line in lines][
             : min(1 + rows + detail_rows, height)

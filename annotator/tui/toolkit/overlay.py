@@ -1,4 +1,4 @@
-"""The box that shows a prompt. It is drawn over the rows beneath, as a new layout would slow the key."""
+"""The box that shows a dialog. It is drawn over the rows beneath, as a new layout would slow the key."""
 
 from rich.text import Text
 from textual import events

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from rich.text import Text
 from textual.widget import Widget
 
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 
 if TYPE_CHECKING:
     from annotator.tui.shell import Shell
@@ -50,11 +50,11 @@ class View(Widget):
         self.shell = shell
         self.session = shell.session
 
-    def title_line(self, palette: Palette) -> Text:
+    def title_line(self, theme: Theme) -> Text:
         """What is on show, for the top line."""
         raise NotImplementedError
 
-    def context_lines(self, width: int, height: int, palette: Palette) -> list[Text]:
+    def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         """What stays in view under the top line."""
         return []
 
@@ -62,7 +62,7 @@ class View(Widget):
         """How many are done, of how many, and the word for it."""
         return len(self.session.finished), self.session.total, "done"
 
-    def status(self, palette: Palette) -> Text | None:
+    def status(self, theme: Theme) -> Text | None:
         """A state that the next key depends on, shown in the footer in place of the hints."""
         return None
 

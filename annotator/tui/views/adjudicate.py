@@ -18,9 +18,9 @@ from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
 from annotator.tui.marks import Marks, combined, mode_title, others_marks
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, wrapped
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command
 from annotator.tui.views.trace import TraceView
 from annotator.workflows.labelling.adjudication import Adjudication, open_adjudication
@@ -96,9 +96,9 @@ class AdjudicateView(TraceView):
         bookmark = Bookmark(self.session.annotator, trace.id, step)
         self.show(OpenTrace(case.summary, trace, collections, lambda facts: self.adjudication, bookmark))
 
-    def gather_marks(self, palette: Palette) -> Marks:
-        people = others_marks([each.review for each in self.case.people], self.session.catalog, palette)
-        return combined(super().gather_marks(palette), people)
+    def gather_marks(self, theme: Theme) -> Marks:
+        people = others_marks([each.review for each in self.case.people], self.session.catalog, theme)
+        return combined(super().gather_marks(theme), people)
 
     def edited(self, message: str) -> None:
         self._just_decided = None
@@ -165,8 +165,8 @@ class AdjudicateView(TraceView):
     def progress(self) -> tuple[int, int, str]:
         return sum(self.settled), len(self.cases), "settled"
 
-    def review_state(self, palette: Palette) -> Text:
-        return Text("settled", palette.good) if self.settled[self.place] else Text("open", palette.warn)
+    def review_state(self, theme: Theme) -> Text:
+        return Text("settled", theme.good) if self.settled[self.place] else Text("open", theme.warn)
 
     def changed(self) -> None:
         dispute = self.case.disagreement
@@ -195,18 +195,18 @@ class AdjudicateView(TraceView):
         return who + (f": as {decision.side}" if decision.side else ""), lines
 
     def _side_lines(self, width: int, height: int) -> list[Text]:
-        palette, bold = self.shell.styling, Style(bold=True)
+        theme, bold = self.shell.styling, Style(bold=True)
         columns, silent = [], []
         for key, each in zip(_SIDES, self.case.people, strict=False):
             name = each.review.annotator
             if lines := position(self.case.disagreement, each):
-                letter = (f" {key} ", palette.accent + Style(reverse=True))
+                letter = (f" {key} ", theme.accent + Style(reverse=True))
                 columns.append((Text.assemble(letter, " ", (name, bold)), lines))
             else:
                 silent.append(f"{key} {name}")
         title, ruling = self._ruling()
-        columns.append((Text(title, palette.warn + bold), ruling))
-        foot = [fitted(Text(f"No position: {', '.join(silent)}", palette.dim), width)] if silent else []
+        columns.append((Text(title, theme.warn + bold), ruling))
+        foot = [fitted(Text(f"No position: {', '.join(silent)}", theme.dim), width)] if silent else []
         height -= len(foot)
         room = (width + 3) // len(columns) - 3
         cells = [
@@ -214,9 +214,9 @@ class AdjudicateView(TraceView):
         ]
         for cell in cells:
             if len(cell) > height:
-                cell[height - 1] = Text("… more above, at the step", palette.dim)
+                cell[height - 1] = Text("… more above, at the step", theme.dim)
         return [
-            Text.assemble((" │ ", palette.dim)).join(
+            Text.assemble((" │ ", theme.dim)).join(
                 fitted(cell[row] if row < len(cell) else Text(), room) for cell in cells
             )
             for row in range(height)

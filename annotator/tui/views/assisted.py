@@ -13,7 +13,7 @@ from annotator.store.reviews.reviews import load_reviews
 from annotator.tui.marks import Marks, combined, label_mark, mode_title
 from annotator.tui.reading import StepMark
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command
 from annotator.tui.views.label import LabelView
 
@@ -70,19 +70,19 @@ class AssistedView(LabelView):
         where = range_text(suggestion.step, suggestion.last_step)
         return f"{mode_title(suggestion.mode, self.session.catalog)} on {where}"
 
-    def gather_marks(self, palette: Palette) -> Marks:
+    def gather_marks(self, theme: Theme) -> Marks:
         suggested: Marks = {}
         for each in self._pending:
             if isinstance(each, Label):
-                mark = label_mark(each, self.session.catalog, palette)
+                mark = label_mark(each, self.session.catalog, theme)
                 text, detail = mark.text, mark.detail
             else:
                 text, detail = "★root", each.note or "root cause"
             mark = StepMark(
-                f"{text}?", palette.accent + Style(underline=True), f"{self._model} suggests: {detail}"
+                f"{text}?", theme.accent + Style(underline=True), f"{self._model} suggests: {detail}"
             )
             suggested.setdefault(each.step, []).append(mark)
-        return combined(super().gather_marks(palette), suggested)
+        return combined(super().gather_marks(theme), suggested)
 
     def _here(self) -> _Suggestion | None:
         step = None if self.tagging.whole_trace else self.step

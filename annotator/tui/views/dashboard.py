@@ -13,9 +13,9 @@ from annotator.reports.render.document import Document, Section
 from annotator.reports.render.terminal import renderables
 from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.entry import Item
 from annotator.tui.toolkit.lines import Lines
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command, View
 from annotator.tui.views.adjudicate import AdjudicateView
 from annotator.workflows.labelling.adjudication import cases_for
@@ -137,15 +137,13 @@ class DashboardView(View):
     def _adjudicate(self, cases: list[DisputeCase]) -> None:
         self.shell.open(AdjudicateView(self.shell, cases))
 
-    def title_line(self, palette: Palette) -> Text:
-        return Text.assemble(
-            ("Dashboard", Style(bold=True)), (f" · {self.session.db.path.name}", palette.dim)
-        )
+    def title_line(self, theme: Theme) -> Text:
+        return Text.assemble(("Dashboard", Style(bold=True)), (f" · {self.session.db.path.name}", theme.dim))
 
-    def context_lines(self, width: int, height: int, palette: Palette) -> list[Text]:
-        current = palette.accent + Style(reverse=True)
+    def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
+        current = theme.accent + Style(reverse=True)
         tabs = [
-            (f" {name} ", current if tab == self._tab else palette.dim)
+            (f" {name} ", current if tab == self._tab else theme.dim)
             for tab, name in enumerate(self._reports)
         ]
         return [Text.assemble(*tabs)]

@@ -4,14 +4,14 @@ from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import to_json
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.lines import wrapped
+from annotator.tui.toolkit.theme import Theme
 from annotator.workflows.labelling.session import OpenTrace
 
 _LONGEST_VALUE = 20_000
 
 
-def detail_lines(opened: OpenTrace, width: int, palette: Palette) -> list[Text]:
+def detail_lines(opened: OpenTrace, width: int, theme: Theme) -> list[Text]:
     trace, review = opened.trace, opened.editor.review
     facts = {
         "Name": trace.name,
@@ -38,8 +38,8 @@ def detail_lines(opened: OpenTrace, width: int, palette: Palette) -> list[Text]:
     lines: list[Text] = []
     for title, text in sections.items():
         if text:
-            lines += [Text(title, palette.accent + Style(bold=True)), *wrapped(text[:_LONGEST_VALUE], width)]
+            lines += [Text(title, theme.accent + Style(bold=True)), *wrapped(text[:_LONGEST_VALUE], width)]
             if len(text) > _LONGEST_VALUE:
-                lines.append(Text("… `annotator show --json` has the rest", palette.dim))
+                lines.append(Text("… `annotator show --json` has the rest", theme.dim))
             lines.append(Text())
     return lines[:-1]

@@ -18,9 +18,9 @@ from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
 from annotator.tui.marks import Marks, combined, others_marks
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.dialogs import Question
 from annotator.tui.toolkit.entry import TextEntry
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command
 from annotator.tui.views.trace import TraceView
 from annotator.workflows.labelling.session import OpenTrace
@@ -130,9 +130,9 @@ class LabelView(TraceView):
 
         self.shell.open(DashboardView(self.shell, blind=True))
 
-    def gather_marks(self, palette: Palette) -> Marks:
+    def gather_marks(self, theme: Theme) -> Marks:
         return combined(
-            super().gather_marks(palette), others_marks(self._others or [], self.session.catalog, palette)
+            super().gather_marks(theme), others_marks(self._others or [], self.session.catalog, theme)
         )
 
     def toggle_others(self) -> None:

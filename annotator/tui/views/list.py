@@ -17,9 +17,9 @@ from annotator.store.traces.listing import OutcomeFilter, ReviewFilter, count_tr
 from annotator.store.traces.runs import collection_sizes
 from annotator.tui.marks import chips, label_mark, mode_title
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.entry import Item, TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, joined, spread, tail_of
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command, View
 from annotator.tui.views.label import LabelView
 from annotator.workflows.labelling.queues import FilterQueue
@@ -167,14 +167,14 @@ class ListView(View):
         self._labelling.go_to_trace(self.rows[self.cursor], browsed=True)
         self.shell.close()
 
-    def title_line(self, palette: Palette) -> Text:
+    def title_line(self, theme: Theme) -> Text:
         return joined(
-            [Text("Traces", Style(bold=True)), Text(counted(self._count, "match", "matches"))], palette.dim
+            [Text("Traces", Style(bold=True)), Text(counted(self._count, "match", "matches"))], theme.dim
         )
 
-    def context_lines(self, width: int, height: int, palette: Palette) -> list[Text]:
-        filters = [Text(f" {each} ", palette.chip) for each in self._description()]
-        return [joined(filters, palette.dim, " ") if filters else Text("No filter", palette.dim)]
+    def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
+        filters = [Text(f" {each} ", theme.chip) for each in self._description()]
+        return [joined(filters, theme.dim, " ") if filters else Text("No filter", theme.dim)]
 
     def changed(self) -> None:
         self._table.update()
@@ -193,35 +193,35 @@ class ListView(View):
         return self._reviews
 
     def _table_lines(self, width: int, height: int) -> list[Text]:
-        palette = self.shell.styling
+        theme = self.shell.styling
         name_width = min(max((len(row.name) for row in self.rows), default=4), width // 3) + 1
-        lines = [Text(f"  {'Name':<{max(name_width, 5)}} {'Review':<9}{'Run':<7}Steps  Task", palette.dim)]
+        lines = [Text(f"  {'Name':<{max(name_width, 5)}} {'Review':<9}{'Run':<7}Steps  Task", theme.dim)]
         for place, row in enumerate(self.rows):
-            line = self._row(row, max(name_width, 5), width - 2, palette)
+            line = self._row(row, max(name_width, 5), width - 2, theme)
             current = place == self.cursor
             lines.append(
                 Text.assemble(
-                    ("▸ " if current else "  ", palette.accent), line, style=palette.cursor if current else ""
+                    ("▸ " if current else "  ", theme.accent), line, style=theme.cursor if current else ""
                 )
             )
-        return lines if self.rows else [*lines, Text("  No trace fits; x clears the filters", palette.warn)]
+        return lines if self.rows else [*lines, Text("  No trace fits; x clears the filters", theme.warn)]
 
-    def _row(self, row: TraceSummary, name_width: int, width: int, palette: Palette) -> Text:
+    def _row(self, row: TraceSummary, name_width: int, width: int, theme: Theme) -> Text:
         review = self._own_reviews().get(row.id)
         labels = (
             {label.mode: label for label in self.session.catalog.current(review, keep_retired=True).labels}
             if review
             else {}
         )
-        tags = chips([label_mark(labels[mode], self.session.catalog, palette) for mode in sorted(labels)])
+        tags = chips([label_mark(labels[mode], self.session.catalog, theme) for mode in sorted(labels)])
         tags.truncate(width // 4, overflow="ellipsis")
         status = review.status if review else ""
-        outcome = {True: ("✓ pass", palette.good), False: ("✗ fail", palette.bad), None: ("?", palette.dim)}
+        outcome = {True: ("✓ pass", theme.good), False: ("✗ fail", theme.bad), None: ("?", theme.dim)}
         line = Text.assemble(
             fitted(Text(tail_of(row.name, name_width - 1)), name_width + 1),
-            (f"{status:<9}", palette.good if status == "complete" else palette.warn),
+            (f"{status:<9}", theme.good if status == "complete" else theme.warn),
             fitted(Text.assemble(outcome[row.success]), 7),
             f"{row.steps:>5}  ",
-            (one_line(row.task or ""), palette.dim),
+            (one_line(row.task or ""), theme.dim),
         )
         return spread(line, tags, width)

@@ -15,8 +15,8 @@ from annotator.store.traces.listing import find_trace
 from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
 from annotator.tui.reading import StepMark, TracePanes
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.lines import Lines, fitted, joined, tail_of
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import Command
 from annotator.tui.views.label import LabelView
 from annotator.workflows.labelling.pairs import common_prefix
@@ -45,7 +45,7 @@ class PairView(LabelView):
         self._pairs = pairs
         self._place = self._side = self._shared = 0
         self._both: list[OpenTrace] = []
-        self._resting_marks: tuple[Palette, Marks] | None = None
+        self._resting_marks: tuple[Theme, Marks] | None = None
         super().__init__(shell, start)
 
     def make_panes(self) -> TracePanes:
@@ -92,18 +92,18 @@ class PairView(LabelView):
         self._align()
 
     def _marks_on(self, side: int, step: int) -> Sequence[StepMark]:
-        palette = self.shell.styling
+        theme = self.shell.styling
         if not self._both:
             return ()
         if side == self._side:
             marks = self.marks
         else:
-            if self._resting_marks is None or self._resting_marks[0] is not palette:
+            if self._resting_marks is None or self._resting_marks[0] is not theme:
                 review = self._both[side].editor.review
-                self._resting_marks = (palette, review_marks(review, self.session.catalog, palette))
+                self._resting_marks = (theme, review_marks(review, self.session.catalog, theme))
             marks = self._resting_marks[1]
         fork = (
-            [StepMark("≠", palette.warn + Style(reverse=True), "first difference")]
+            [StepMark("≠", theme.warn + Style(reverse=True), "first difference")]
             if step == self._shared
             else []
         )
@@ -156,28 +156,28 @@ class PairView(LabelView):
         super().changed()
         self._titles.update()
 
-    def title_line(self, palette: Palette) -> Text:
+    def title_line(self, theme: Theme) -> Text:
         pair = self._pairs[self._place]
-        cell = {"recovered": palette.good, "disrupted": palette.bad}.get(pair.cell, palette.dim)
+        cell = {"recovered": theme.good, "disrupted": theme.bad}.get(pair.cell, theme.dim)
         parts = [
             Text(one_line(pair.task_id, max(self.shell.size.width - 64, 12)), Style(bold=True)),
             Text(pair.cell.replace("-", " "), cell),
-            Text(f"pair {self._place + 1:,}/{len(self._pairs):,}", palette.dim),
+            Text(f"pair {self._place + 1:,}/{len(self._pairs):,}", theme.dim),
         ]
         if self.shell.size.width >= 120:
-            parts.append(Text(f"{counted(self._shared, 'step')} in common", palette.dim))
-        return joined(parts, palette.dim)
+            parts.append(Text(f"{counted(self._shared, 'step')} in common", theme.dim))
+        return joined(parts, theme.dim)
 
     def _title_lines(self, width: int, height: int) -> list[Text]:
-        palette, pair, titles = self.shell.styling, self._pairs[self._place], []
+        theme, pair, titles = self.shell.styling, self._pairs[self._place], []
         for side, (run, opened) in enumerate(zip((pair.baseline, pair.treatment), self._both, strict=True)):
             name = tail_of(run.collection, max(width // 2 - 28, 8))
-            style = palette.accent + Style(reverse=True) if side == self._side else palette.dim
-            on_trace = chips(review_marks(opened.editor.review, self.session.catalog, palette).get(None, []))
+            style = theme.accent + Style(reverse=True) if side == self._side else theme.dim
+            on_trace = chips(review_marks(opened.editor.review, self.session.catalog, theme).get(None, []))
             parts = [
                 Text(f" {name} ", style),
-                outcome_text(run.success, palette),
-                review_status(opened.editor, palette),
+                outcome_text(run.success, theme),
+                review_status(opened.editor, theme),
             ]
-            titles.append(fitted(Text.assemble(" ", joined([*parts, on_trace], palette.dim)), width // 2))
+            titles.append(fitted(Text.assemble(" ", joined([*parts, on_trace], theme.dim)), width // 2))
         return [Text.assemble(*titles)]

@@ -16,9 +16,9 @@ from annotator.tui.commands.tagging import Tagging
 from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
 from annotator.tui.reading import StepMark, TracePanes
 from annotator.tui.shell import Shell
-from annotator.tui.theme import Palette
 from annotator.tui.toolkit.dialogs import Choice, Pager
 from annotator.tui.toolkit.lines import fitted, joined, spread, tail_of, wrapped
+from annotator.tui.toolkit.theme import Theme
 from annotator.tui.toolkit.view import View
 from annotator.tui.views.details import detail_lines
 from annotator.workflows.labelling.editor import ReviewEditor
@@ -27,35 +27,33 @@ from annotator.workflows.labelling.session import OpenTrace
 _ROOMY = 96
 
 
-def _whole_trace(marks: tuple[StepMark, ...], width: int, palette: Palette) -> Text:
+def _whole_trace(marks: tuple[StepMark, ...], width: int, theme: Theme) -> Text:
     """The marks on the whole trace, ruled off from the task. Those that would crowd it out are counted."""
     if not marks:
         return Text()
-    lead = Text("│ whole trace " if width >= _ROOMY else "│ trace ", palette.dim)
+    lead = Text("│ whole trace " if width >= _ROOMY else "│ trace ", theme.dim)
     for shown in range(len(marks), 0, -1):
         rest = f" +{len(marks) - shown}" if shown < len(marks) else ""
-        tail = Text.assemble(lead, chips(list(marks[:shown])), (rest, palette.dim))
+        tail = Text.assemble(lead, chips(list(marks[:shown])), (rest, theme.dim))
         if tail.cell_len <= width // 3:
             break
     return tail
 
 
 @lru_cache(maxsize=4)
-def _task_lines(
-    words: str, marks: tuple[StepMark, ...], width: int, height: int, palette: Palette
-) -> list[Text]:
+def _task_lines(words: str, marks: tuple[StepMark, ...], width: int, height: int, theme: Theme) -> list[Text]:
     """The task, beside the marks on the whole trace. They are asked for after every key."""
-    tail = _whole_trace(marks, width, palette)
+    tail = _whole_trace(marks, width, theme)
     room = width - 6 - tail.cell_len
     task = wrapped(one_line(words, width * (height + 1)), room)
     if not words:
-        task = [Text("none given", palette.dim)]
+        task = [Text("none given", theme.dim)]
     if len(task) > height > 0:
         # The last line is filled to its end, not just to the last whole word.
         cut = fitted(Text(" ").join(task[height - 1 : height + 1]) + Text("…"), room - 7)
-        task[height - 1] = Text.assemble(cut, (" T", palette.accent), (" more", palette.dim))
+        task[height - 1] = Text.assemble(cut, (" T", theme.accent), (" more", theme.dim))
     lines = [
-        Text.assemble(("     " if row else "Task ", palette.accent), line) for row, line in enumerate(task)
+        Text.assemble(("     " if row else "Task ", theme.accent), line) for row, line in enumerate(task)
     ]
     return [spread(lines[0], tail, width), *lines[1:height]]
 
@@ -70,7 +68,7 @@ class TraceView(View):
         self.tagging = Tagging(self)
         self.moving = Moving(self)
         self.hinting = Hinting(self)
-        self._marks: tuple[Palette, Marks] | None = None
+        self._marks: tuple[Theme, Marks] | None = None
 
     def make_panes(self) -> TracePanes:
         panes = TracePanes()
@@ -96,13 +94,13 @@ class TraceView(View):
 
     @property
     def marks(self) -> Marks:
-        palette = self.shell.styling
-        if self._marks is None or self._marks[0] is not palette:
-            self._marks = (palette, self.gather_marks(palette))
+        theme = self.shell.styling
+        if self._marks is None or self._marks[0] is not theme:
+            self._marks = (theme, self.gather_marks(theme))
         return self._marks[1]
 
-    def gather_marks(self, palette: Palette) -> Marks:
-        return review_marks(self.editor.review, self.session.catalog, palette)
+    def gather_marks(self, theme: Theme) -> Marks:
+        return review_marks(self.editor.review, self.session.catalog, theme)
 
     def marks_of(self, step: int) -> Sequence[StepMark]:
         return [*self.marks.get(step, ()), *self.hinting.marks(step)]
@@ -131,8 +129,8 @@ class TraceView(View):
 
     def mouse_moved(self) -> None:
         # A half-typed tag was meant for the step that has just been left.
-        if isinstance(self.shell.prompt, Choice):
-            self.shell.prompt = None
+        if isinstance(self.shell.dialog, Choice):
+            self.shell.dialog = None
 
     def cancel(self) -> None:
         self.tagging.reset()
@@ -149,32 +147,32 @@ class TraceView(View):
     def show_details(self) -> None:
         self.shell.ask(Pager(self.trace.name, partial(detail_lines, self.opened)))
 
-    def review_state(self, palette: Palette) -> Text:
-        return review_status(self.editor, palette)
+    def review_state(self, theme: Theme) -> Text:
+        return review_status(self.editor, theme)
 
-    def title_line(self, palette: Palette) -> Text:
+    def title_line(self, theme: Theme) -> Text:
         trace = self.trace
         width = min(max(self.shell.size.width - 58, 12), max(self.shell.size.width - 105, 30))
         parts = [
             Text(tail_of(trace.name, width), Style(bold=True)),
-            outcome_text(trace.success, palette),
-            self.review_state(palette),
+            outcome_text(trace.success, theme),
+            self.review_state(theme),
         ]
         if trace.no_answer:
-            parts.append(Text("no answer", palette.warn))
+            parts.append(Text("no answer", theme.warn))
         if "order" in trace.metadata:
-            parts.append(Text("order uncertain (T)", palette.warn))
+            parts.append(Text("order uncertain (T)", theme.warn))
         if self.shell.size.width >= 120:
-            parts += [Text(one_line(fact, 40), palette.dim) for fact in (trace.system, trace.model) if fact]
-        return joined(parts, palette.dim)
+            parts += [Text(one_line(fact, 40), theme.dim) for fact in (trace.system, trace.model) if fact]
+        return joined(parts, theme.dim)
 
-    def context_lines(self, width: int, height: int, palette: Palette) -> list[Text]:
-        return _task_lines(self.trace.task or "", tuple(self.marks.get(None, ())), width, height, palette)
+    def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
+        return _task_lines(self.trace.task or "", tuple(self.marks.get(None, ())), width, height, theme)
 
-    def status(self, palette: Palette) -> Text | None:
+    def status(self, theme: Theme) -> Text | None:
         if self.tagging.anchor is None and not self.tagging.whole_trace:
             return None
         return Text.assemble(
-            (f" {range_text(*self.tagging.target)} ", palette.accent + Style(reverse=True)),
-            (" takes the next tag: two digits or t · esc cancels", palette.dim),
+            (f" {range_text(*self.tagging.target)} ", theme.accent + Style(reverse=True)),
+            (" takes the next tag: two digits or t · esc cancels", theme.dim),
         )

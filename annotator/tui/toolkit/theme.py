@@ -8,10 +8,10 @@ from zlib import crc32
 
 from rich.style import Style
 from textual.app import App
-from textual.theme import Theme
+from textual.theme import Theme as TextualTheme
 
-THEMES = (
-    Theme(
+TEXTUAL_THEMES = (
+    TextualTheme(
         name="annotator-dark",
         dark=True,
         primary="#7aa2f7",
@@ -26,7 +26,7 @@ THEMES = (
         error="#f7768e",
         variables={"border-blurred": "#3b4259", "text-muted": "#858da8"},
     ),
-    Theme(
+    TextualTheme(
         name="annotator-light",
         dark=False,
         primary="#2857c5",
@@ -47,7 +47,7 @@ _MAST_GROUPS = {"1": 0, "2": 1, "3": 2}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Palette:
+class Theme:
     """Styles by meaning. `cursor` and `selected` are backgrounds, to be added to another style."""
 
     text: Style
@@ -97,14 +97,14 @@ def _steady(name: str, choices: int) -> int:
 UNDIMMED = Style(dim=False)
 
 
-def palette_for(app: App[Any]) -> Palette:
-    """The palette for an app's present theme."""
+def theme_for(app: App[Any]) -> Theme:
+    """The styles that an app shows at present."""
     return _plain() if app.no_color else _coloured(app.current_theme.dark)
 
 
 @cache
-def _coloured(dark: bool) -> Palette:
-    theme = THEMES[0 if dark else 1]
+def _coloured(dark: bool) -> Theme:
+    theme = TEXTUAL_THEMES[0 if dark else 1]
     if dark:
         cursor, selected, chip = "#2b3450", "#33294a", "#3b4259"
         agents = "#7dcfff #ff9e64 #9ece6a #c7a4ff #f5d76e #4fd6be #ff9ac8 #8fb0ff #d7b899 #c3e88d #e58fe5"
@@ -113,7 +113,7 @@ def _coloured(dark: bool) -> Palette:
         cursor, selected, chip = "#dae3f8", "#ebdff7", "#d9dbe3"
         agents = "#00689d #b04a00 #3c7212 #7b3fc4 #806600 #00756a #b82c76 #2857c5 #7d5230 #587000 #9c2aa0"
         chips = "#2857c5 #b04a00 #3c7212 #7b3fc4 #00756a #b82c76"
-    return Palette(
+    return Theme(
         text=Style(color=theme.foreground),
         dim=Style(color=theme.variables["text-muted"]),
         accent=Style(color=theme.accent),
@@ -133,9 +133,9 @@ def _coloured(dark: bool) -> Palette:
 
 
 @cache
-def _plain() -> Palette:
+def _plain() -> Theme:
     none, bold, reverse = Style(), Style(bold=True), Style(reverse=True)
-    return Palette(
+    return Theme(
         text=none,
         dim=Style(dim=True),
         accent=bold,

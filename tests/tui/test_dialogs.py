@@ -25,7 +25,7 @@ def disputed(db):
     store_review(db, trace, "ann3", [])
 
 
-def test_a_prompt_covers_whole_rows_and_leaves_nothing_behind(db):
+def test_a_dialog_covers_whole_rows_and_leaves_nothing_behind(db):
     store_trace(db, steps=30)
     before, asked, after = drive(db, "", "1", "<escape>")
     rows = asked.split("\n")
@@ -36,7 +36,7 @@ def test_a_prompt_covers_whole_rows_and_leaves_nothing_behind(db):
     assert after == before
 
 
-def test_a_click_on_a_prompt_does_not_reach_the_step_beneath(db):
+def test_a_click_on_a_dialog_does_not_reach_the_step_beneath(db):
     store_trace(db, steps=30)
 
     async def click_border(pilot):
