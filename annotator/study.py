@@ -13,9 +13,10 @@ from typing import Any, Literal, Self
 
 from annotator.model.errors import UsageError
 from annotator.model.text import to_json
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.native import summary_json, to_native
 from annotator.store.database import Database
-from annotator.store.traces.listing import TraceFilter, find_trace, iter_traces
+from annotator.store.traces.listing import find_trace, iter_traces
 from annotator.store.traces.runs import require_collection
 from annotator.store.traces.traces import load_trace
 

@@ -15,12 +15,13 @@ from annotator.model.identity import stable_id
 from annotator.model.reviews.history import HistoryRecord, difference
 from annotator.model.reviews.review import Label, Review, RootCause
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import all_steps
 from annotator.model.traces.trace import Part, Run, Step, Trace
 from annotator.store.database import Database
 from annotator.store.reviews.history import append_records
 from annotator.store.reviews.reviews import save_review
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import add_run
 from annotator.store.traces.traces import add_trace
 from benchmarks.harness import ANNOTATOR, Bench, Result, Usage, run

@@ -4,11 +4,12 @@ import sys
 from collections import Counter
 
 from annotator.model.rules.consensus import Consensus
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.hints import Hints
 from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import collection_sizes
 from annotator.store.traces.traces import load_trace
 

@@ -14,11 +14,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from annotator.model.reviews.history import ASSIST
-from annotator.model.reviews.review import Intervention, Label, Note, Review, RootCause
+from annotator.model.reviews.review import Cause, Intervention, Label, Note, Quote, Review, RootCause
 from annotator.store.database import Database
 from annotator.store.file.study_file import FORMAT_VERSION
+from annotator.store.file.views import ATTACHED
 from annotator.store.reviews.history import put_review
+from annotator.store.settings import change_settings
 from annotator.store.traces.listing import find_trace
+from annotator.store.traces.runs import load_runs
 from annotator.store.traces.traces import load_trace
 from annotator.workflows.labelling.adjudication import cases_for, open_adjudication
 from annotator.workflows.labelling.editor import ReviewEditor
@@ -90,6 +93,10 @@ def label(study: Path) -> None:
         editor.set_root_cause("root cause", RootCause(1, "booker"))
         editor.undo()
         editor.redo()
+        editor.put("quote", Quote("label 1.3 0 1", 0, "Friday", 0, 12, 18))
+        editor.put("quote", Quote("root_cause", 2, "Sold out", verified=False))
+        editor.put("cause", Cause("label team:stale 2 2", 1))
+        editor.act("judge success", {"success": "no"})
         editor.complete(range(4))
     with reviewing(study, "an2", "lunch") as editor:
         editor.toggle("1.3", 0)
@@ -116,6 +123,19 @@ def adjudicate(study: Path) -> None:
         session.saver.close()
 
 
+def attach_and_practise(study: Path) -> None:
+    with Database(study) as db:
+        [run] = [run for run in load_runs(db, "table") if run.task_id == "lunch"]
+        attached = {"success": False, "repeat": 1, "metadata": {"grader": "rerun"}}
+        change_settings(db, {ATTACHED + run.id: attached}, actor="lead", action="attach")
+        practice = {"number": 2, "plan": {}, "practice": True}
+        change_settings(db, {"round drill": practice}, actor="lead", action="assign")
+        review = Review(find_trace(db, "lunch").id, "trainee", round="drill", status="complete")
+        review.taxonomies, review.covered, review.whole_trace = ("mast@3",), ((0, 3),), True
+        review.add(Label("3.3", "mast@3", 3))
+        put_review(db, review, actor="trainee", action="complete")
+
+
 def make(study: Path) -> None:
     for name, text in FILES.items():
         study.with_name(name).write_text(text, encoding="utf-8")
@@ -127,6 +147,7 @@ def make(study: Path) -> None:
     command(study, "labels import judge.csv --kind model")
     command(study, "taxonomy add team-2.toml --as lead")
     adjudicate(study)
+    attach_and_practise(study)
     command(study, "remove brunch --as lead")
     command(study, "check")
 
@@ -136,9 +157,9 @@ def judge(study: Path) -> None:
     with Database(study) as db:
         review = Review(find_trace(db, "dinner").id, "bot", "model", status="complete", whole_trace=True)
         review.taxonomies, review.seen, review.covered = ("mast@3",), ((0, 3),), ((0, 3),)
+        review.examples = (find_trace(db, "lunch").id,)
         review.metadata = {
             "model": "none",
-            "examples": [find_trace(db, "lunch").id],
             "unverified": [{"step": 2, "mode": "3.2"}],
         }
         review.add(Label("2.6", "mast@3", 1, note="Books the wrong thing", evidence="seats"))
@@ -150,11 +171,9 @@ def work_in_handout(study: Path, handout: Path) -> None:
     command(study, "assign ann1 --round pilot --out . --as lead")
     judge(handout)
     with reviewing(handout, "ann1", "dinner") as editor:
-        editor.act(ASSIST, {"revealed": True, "metadata": {"assisted_by": "bot"}})
+        editor.act(ASSIST, {"revealed": True, "assisted_by": "bot"})
         editor.put("accept", Label("2.6", "mast@3", 1, note="Books the wrong thing", evidence="seats"))
-        editor.act(
-            "dismiss", {"metadata": {"assisted_by": "bot", "dismissed_suggestions": ["label 3.2 2 2"]}}
-        )
+        editor.act("dismiss", {"metadata": {"dismissed_suggestions": ["label 3.2 2 2"]}})
         editor.complete(range(4))
 
 

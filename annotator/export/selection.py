@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
-from annotator.model.rules.verdicts import latest_complete
+from annotator.model.rules.standing import latest_complete
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.store.database import Database

@@ -112,7 +112,7 @@ def make_plan(
 
     own = load_reviews(db, annotator=name)
     done = {review.trace: review for review in own if review.status == "complete"}
-    earlier = next((review.metadata.get("examples") or [] for review in done.values()), [])
+    earlier = next((review.examples for review in done.values()), ())
     room = _room(prompt, max_chars) // 2
     chosen = choose_examples(
         db, catalog, prompt, among=readable, count=examples, seed=seed, room=room, earlier=earlier

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from annotator.judge.plan import JudgePlan, require_own_name
 from annotator.judge.server import Server
 from annotator.judge.windows import Window, split
 from annotator.model.errors import AnnotatorError, UsageError
-from annotator.model.reviews.review import Label, Review
+from annotator.model.reviews.review import Label, Quote, Review
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import all_steps, ranges_of
 from annotator.model.traces.trace import Trace
@@ -48,6 +48,13 @@ class Tally:
 
 def _total(first: int | None, second: int | None) -> int | None:
     return None if first is None and second is None else (first or 0) + (second or 0)
+
+
+def _located(quote: Quote, trace: Trace) -> Quote:
+    for number, part in enumerate(trace.steps[quote.step].parts):
+        if (start := part.text.find(quote.text)) >= 0:
+            return replace(quote, part=number, start=start, end=start + len(quote.text))
+    return quote
 
 
 @dataclass
@@ -85,6 +92,7 @@ class _Run:
     async def _review(self, trace: Trace) -> Review:
         plan = self.plan
         review = Review(trace.id, plan.annotator, "model", taxonomies=plan.taxonomies, selection="order")
+        review.examples = tuple(plan.examples)
         review.metadata = {**plan.identity, "input_tokens": None, "output_tokens": None}
         try:
             windows = split(trace, plan.room)
@@ -94,7 +102,7 @@ class _Run:
             review.status, review.skip_reason = "skipped", failure.reason
             review.metadata["error"] = one_line(self.server.redact(failure.detail), 300)
             return review
-        self._add_labels(review, found)
+        self._add_labels(review, trace, found)
         review.status, review.seen = "complete", all_steps(len(trace.steps))
         # Only what the model had before it in one piece can be clean: a step, or the trace as a whole.
         review.covered = ranges_of(piece.step for window in windows for piece in window.pieces if piece.whole)
@@ -116,7 +124,7 @@ class _Run:
                 facts["maybe_cut"] = True
         return read_answer(reply.text(), window, self.plan.prompt.modes)
 
-    def _add_labels(self, review: Review, found: list[tuple[Finding, Window]]) -> None:
+    def _add_labels(self, review: Review, trace: Trace, found: list[tuple[Finding, Window]]) -> None:
         """One label for each mode and step, with a verified quote if any window gave one."""
         verified: dict[str, bool] = {}
         for finding, window in found:
@@ -128,6 +136,13 @@ class _Run:
             if not verified.get(label.key):
                 verified[label.key] = quoted
                 review.add(label)
+        for label in review.labels:
+            if label.evidence and label.step is not None:
+                review.add(
+                    _located(
+                        Quote(label.key, label.step, label.evidence, verified=verified[label.key]), trace
+                    )
+                )
         review.metadata["unverified"] = [
             {"step": label.step, "mode": label.mode} for label in review.labels if not verified[label.key]
         ]

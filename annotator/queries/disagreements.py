@@ -9,11 +9,12 @@ from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.disagreements import Disagreement, find_disagreements
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews, reviewed_traces
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import require_collection
 
 _BATCH = 200
@@ -90,7 +91,7 @@ def study_cases(
     """Every disagreement among people, settled or not, trace by trace in the order of import."""
     if collection is not None:
         require_collection(db, collection)
-    reviewed = set(reviewed_traces(db))
+    reviewed = {each.trace for each in load_reviews(db)}
     summaries = (each for each in iter_traces(db, TraceFilter(collection=collection)) if each.id in reviewed)
     while batch := list(islice(summaries, _BATCH)):
         reviews = load_reviews(db, traces=[summary.id for summary in batch], status="complete")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from annotator.model.errors import DataError
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import PLACEHOLDER
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import (
@@ -11,7 +12,7 @@ from annotator.store.reviews.rounds import (
     marked_owner,
     traces_of_format,
 )
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 
 
 def find_round(rounds: Sequence[Round], name: str) -> Round:

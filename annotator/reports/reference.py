@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.verdicts import latest_complete
+from annotator.model.rules.standing import latest_complete
 from annotator.model.taxonomies.catalog import Catalog
 
 
@@ -26,14 +26,7 @@ def model_names(reviews: Iterable[Review]) -> list[str]:
 def model_work(name: str, reviews: Iterable[Review], traces: Container[str]) -> ModelWork:
     """Its work on `traces`. `reviews` are the whole study's, as any of them may name an example."""
     own = [review for review in reviews if review.annotator == name and review.kind == "model"]
-    lists = (review.metadata.get("examples") for review in own)
-    examples = {
-        trace
-        for each in lists
-        if isinstance(each, list | tuple)
-        for trace in each
-        if isinstance(trace, str) and trace in traces
-    }
+    examples = {trace for review in own for trace in review.examples if trace in traces}
     own = [each for each in own if each.trace in traces and each.trace not in examples]
     complete = {review.trace: review for review in latest_complete(own) if review.role == "annotation"}
     failed = {review.trace for review in own if review.status == "skipped"} - complete.keys()

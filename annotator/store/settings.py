@@ -34,7 +34,10 @@ def replay_settings(db: StudyFile) -> Changes:
 
 def settings_under(db: StudyFile, prefix: str) -> dict[str, Any]:
     """The settings whose keys start with a prefix, by the rest of their keys."""
-    rows = db.rows("SELECT key, value FROM settings WHERE instr(key, ?) = 1 ORDER BY key", [prefix])
+    rows = db.rows(
+        "SELECT key, value FROM settings WHERE key >= ? AND key < ? ORDER BY key",
+        [prefix, prefix + "\U0010ffff"],
+    )
     return {key.removeprefix(prefix): json.loads(value) for key, value in rows}
 
 

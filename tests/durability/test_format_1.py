@@ -136,8 +136,8 @@ def assert_holds_the_handouts_work(db):
     assisted, judged = reviews["ann1"], reviews["bot"]
     assert (assisted.status, assisted.revealed, assisted.round) == ("complete", True, "pilot")
     assert set(assisted.labels) == {Label("1.1", "mast@3", 0), accepted}
-    assert assisted.metadata == {"assisted_by": "bot", "dismissed_suggestions": ["label 3.2 2 2"]}
-    assert (judged.kind, judged.metadata["examples"]) == ("model", [LUNCH])
+    assert (assisted.assisted_by, assisted.metadata) == ("bot", {"dismissed_suggestions": ["label 3.2 2 2"]})
+    assert (judged.kind, judged.examples) == ("model", (LUNCH,))
     assert [label.mode for label in judged.labels] == ["2.6", "3.2"]
 
 

@@ -12,7 +12,7 @@ import pytest
 from annotator.store.database import Database
 from annotator.store.file import schema, study_file
 from tests.durability.studies import labels_in
-from tests.durability.victim import second_format
+from tests.durability.victim import next_format
 from tests.support import ROOT, store_review, store_trace
 from tests.terminal import Terminal
 from tests.workflows.copies import state
@@ -102,20 +102,20 @@ def test_a_study_killed_while_being_created_is_created_again(cli, tmp_path):
 def test_an_upgrade_is_whole_or_not_begun(tmp_path, monkeypatch):
     populate(tmp_path / "start.db")
     before = state(tmp_path / "start.db")
-    _, studies = killed(tmp_path, "traces", SECOND_FORMAT="1")
+    _, studies = killed(tmp_path, "traces", NEXT_FORMAT="1")
     untouched = 0
     for study in studies:
         connection = sqlite3.connect(study)
         [(version,)] = connection.execute("PRAGMA user_version")
         columns = [row[1] for row in connection.execute("PRAGMA table_info(steps)")]
         connection.close()
-        assert ("length" in columns) == (version == 2)
-        untouched += version == 1
+        assert ("length" in columns) == (version == 3)
+        untouched += version == 2
     assert untouched
     migrations = schema.Migrations("annotator")
-    migrations()(schema.format_1), migrations()(second_format)
+    migrations()(schema.format_1), migrations()(schema.format_2), migrations()(next_format)
     monkeypatch.setattr(schema, "migrations", migrations)
-    monkeypatch.setattr(study_file, "FORMAT_VERSION", 2)
+    monkeypatch.setattr(study_file, "FORMAT_VERSION", 3)
     for study in studies:
         assert state(study) == before
         assert len(labels_in(study)) == 30

@@ -23,7 +23,7 @@ from annotator.store.transfer import copying
 from annotator.workflows.importing import ingest
 
 
-def second_format(db):
+def next_format(db):
     db.execute("ALTER TABLE steps ADD COLUMN length INTEGER")
     for (position,) in db.execute("SELECT position FROM traces").fetchall():
         db.execute("UPDATE steps SET length = length(content) WHERE position = ?", [position])
@@ -60,9 +60,9 @@ if __name__ == "__main__":
     folder, runs, arguments = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]
     ingest._BATCH_CHARACTERS = copying._BATCH_CHARACTERS = 50_000
     copying._BATCH_ROWS = 30
-    if os.environ.get("SECOND_FORMAT"):
-        schema.migrations()(second_format)
-        study_file.FORMAT_VERSION = 2
+    if os.environ.get("NEXT_FORMAT"):
+        schema.migrations()(next_format)
+        study_file.FORMAT_VERSION += 1
     total, chance = run(folder, 0, arguments), random.Random(7)
     gc.collect()
     for number in range(1, runs + 1):

@@ -19,7 +19,7 @@ from annotator.workflows.importing.ingest import import_paths
 from tests.support import SAMPLES, store_review, store_trace
 
 KEPT = {"traces", "trace_texts", "steps", "runs", "history", "taxonomies", "bookmarks"}
-DERIVED = {"reviews", "labels", "interventions", "notes", "decisions", "settings"}
+DERIVED = {"quotes", "causes", "reviews", "labels", "interventions", "notes", "decisions", "settings"}
 
 
 def dump(db, folder):
@@ -135,7 +135,7 @@ def with_settings(changes):
 
 
 DAMAGE = {
-    "line 1: the dump has version 2, newer": SAMPLE.replace('"version": 1', '"version": 2'),
+    "line 1: the dump has version 3, newer": SAMPLE.replace('"version": 1', '"version": 3'),
     "has no end record": "".join(LINES[:-1]),
     "line 5: the file is cut off": SAMPLE[:-60],
     "should have 4 records, but has 3": "".join(LINES[:4] + LINES[5:]),

@@ -45,7 +45,7 @@ def test_findings_become_a_models_review_with_checked_quotes(db, server, judge):
         (2, "[unverified quote] why"),
     }
     assert (result["labels"], result["unverified_quotes"], result["maybe_cut"]) == (3, 2, 0)
-    expected = {"model": "m", "seed": 0, "examples": [], "input_tokens": 50_000, "output_tokens": 7}
+    expected = {"model": "m", "seed": 0, "input_tokens": 50_000, "output_tokens": 7}
     assert review.metadata.items() >= {**expected, "prompt_hash": result["prompt_hash"]}.items()
 
 
@@ -147,7 +147,7 @@ def test_examples_and_their_tasks_are_not_judged_and_stay_on_resuming(db, server
         store_review(db, trace, "lead", role="adjudication")
     judge("--examples", 1)
     reviews = load_reviews(db, annotator="m")
-    assert {each.trace: each.metadata["examples"] for each in reviews} == {t.id: [example.id] for t in others}
+    assert {each.trace: each.examples for each in reviews} == {t.id: (example.id,) for t in others}
 
 
 def test_an_undecided_trace_is_no_example(db, judge):

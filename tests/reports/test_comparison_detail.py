@@ -7,7 +7,8 @@ from annotator.model.errors import DataError
 from annotator.model.reviews.review import INTERVENTION, Intervention, Ruling
 from annotator.model.traces.pairing import pair_runs
 from annotator.model.traces.trace import Part, RecordedIntervention, Run, Step
-from annotator.reports.comparison.detail.measure import detail_sections, measure_detail
+from annotator.reports.comparison.detail.document import detail_sections
+from annotator.reports.comparison.detail.measure import measure_detail
 from annotator.reports.render.document import Document
 from annotator.reports.render.markdown import document_markdown
 from annotator.store.traces.runs import add_run, load_runs

@@ -49,7 +49,7 @@ def test_only_a_random_blind_sample_corrects(db, cli):
         "judge",
         kind="model",
         status="skipped",
-        metadata={"examples": [example.id]},
+        examples=(example.id,),
     )
     report = corrected(cli)
     assert [report["modes"]["1.3"][key] for key in ("sample", "judge_only", "judge_rate")] == [1, 4, 0.5]

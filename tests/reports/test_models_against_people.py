@@ -86,7 +86,7 @@ def test_assisted_failed_and_example_traces_are_counted_and_not_scored(db, cli):
     for trace in (good, assisted, example):
         store_review(db, trace, "judge", [(0, "1.3")], kind="model")
     elsewhere = store_trace(db, "other", collection="other")
-    store_review(db, elsewhere, "judge", kind="model", metadata={"examples": [example.id]})
+    store_review(db, elsewhere, "judge", kind="model", examples=(example.id,))
     report = scored(cli, "--collection", "main")
     assert counts(report["step"]["1.3"]) == (1, 0, 0, 3)
     assert report["left_out"] == {"failed": 1, "examples": 1, "no_reference": 1}

@@ -5,13 +5,14 @@ import pytest
 from annotator.model.errors import DataError, StudyError
 from annotator.model.reviews.history import replay
 from annotator.model.reviews.review import Intervention, Note, RootCause
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
 from annotator.store.file.study_file import FORMAT_VERSION
 from annotator.store.file.views import VIEWS
 from annotator.store.records import load_history
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import TraceFilter, count_traces, find_trace
+from annotator.store.traces.listing import count_traces, find_trace
 from annotator.store.traces.traces import load_trace
 from tests.support import ROOT, store_review, store_trace
 

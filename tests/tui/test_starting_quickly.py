@@ -8,8 +8,9 @@ import pytest
 from annotator.cli import opening
 from annotator.cli.app import app
 from annotator.cli.commands import label
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Part, Step, Trace
-from annotator.store.traces.listing import TraceFilter, find_trace, first_trace
+from annotator.store.traces.listing import find_trace, first_trace
 from annotator.store.traces.paging import PagedSteps, page_trace
 from annotator.store.traces.traces import add_trace, load_trace
 from tests.support import store_trace

@@ -49,10 +49,11 @@ def list_traces(
 ) -> None:
     """List, filter and search traces."""
     from annotator.model.taxonomies.lookup import resolve_mode
+    from annotator.model.traces.filters import TraceFilter
     from annotator.model.traces.native import summary_json
     from annotator.store.database import Database
     from annotator.store.taxonomies import load_catalog
-    from annotator.store.traces.listing import TraceFilter, iter_traces
+    from annotator.store.traces.listing import iter_traces
     from annotator.store.traces.runs import require_collection
 
     with Database(db) as study:

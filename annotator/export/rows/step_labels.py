@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from operator import methodcaller
 
 from annotator.export.rows.kind import ExportTrace
-from annotator.model.reviews.review import ASSISTED_BY, MODES, ROOT_CAUSE, Review
+from annotator.model.reviews.review import MODES, ROOT_CAUSE, Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import to_json
@@ -85,7 +85,7 @@ class StepLabels:
         wanted = self._case.context.filters.modes
         if faulty and wanted and set(modes).isdisjoint(wanted):
             return "other_modes"
-        assisted = any(ASSISTED_BY in each.review.metadata for each in voters)
+        assisted = any(each.review.assisted_by for each in voters)
         if self._case.in_test and (consensus is self.models or assisted):
             return "model_labelled_in_test"
         return Verdict(number, faulty, modes, voters)

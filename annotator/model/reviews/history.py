@@ -7,11 +7,21 @@ applied in order of (clock, id), so histories can be merged by union, in any ord
 import os
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from annotator.model.reviews.review import Intervention, Label, Mark, Note, Review, RootCause, Ruling
-from annotator.model.traces.step_ranges import range_text
+from annotator.model.reviews.review import (
+    Cause,
+    Intervention,
+    Label,
+    Mark,
+    MarkKey,
+    Note,
+    Quote,
+    Review,
+    RootCause,
+    Ruling,
+)
 
 #: JSON values by key. A key is a review's field or a mark's key; None removes a mark.
 Changes = dict[str, Any]
@@ -24,6 +34,7 @@ REMOVE_IMPORT = "remove import"
 REVERT_IMPORT = "revert import"
 RESTORE_IMPORT = "restore import"
 IMPORT = "import"
+TAKEN_BACK = (REMOVE_IMPORT, REVERT_IMPORT)
 CARRY = "carry over from an earlier version of the trace"
 AFRESH = "start afresh, as the trace was labelled again"
 ASSIST = "show a model's suggestions"
@@ -34,11 +45,15 @@ FINAL = frozenset({IMPORT, REMOVE_IMPORT, REVERT_IMPORT, RESTORE_IMPORT, CARRY, 
 IDENTITY_FIELDS = ("trace", "annotator", "role", "round")
 _DERIVED = ("marks", "id", "updated", "completed")
 REVIEW_FIELDS = tuple(item.name for item in fields(Review) if item.name not in _DERIVED)
+#: Records of format 1 have these fields inside `metadata`.
+_ONCE_METADATA = (("assisted_by", str), ("examples", list))
 MARK_TYPES: dict[str, type[Mark]] = {
     "label": Label,
     "intervention": Intervention,
     "note": Note,
     "decision": Ruling,
+    "quote": Quote,
+    "cause": Cause,
 }
 
 
@@ -67,8 +82,8 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _tuples(value: Any) -> Any:
-    return tuple(_tuples(item) for item in value) if isinstance(value, list) else value
+def as_tuples(value: Any) -> Any:
+    return tuple(as_tuples(item) for item in value) if isinstance(value, list) else value
 
 
 def value_of(review: Review, key: str) -> Any:
@@ -76,12 +91,7 @@ def value_of(review: Review, key: str) -> Any:
 
 
 def key_text(key: str) -> str:
-    """A record's key in words: "label 1.3 on step 4"."""
-    if key in REVIEW_FIELDS:
-        return key.replace("_", " ")
-    what, *places = key.rsplit(" ", 2 if key.startswith("label ") else 1)
-    first, last = (None if place == "None" else int(place) for place in (places[0], places[-1]))
-    return f"{what} on {range_text(first, last)}"
+    return MarkKey(key).in_words
 
 
 def apply(review: Review, changes: Changes) -> None:
@@ -91,13 +101,17 @@ def apply(review: Review, changes: Changes) -> None:
         elif key == "revealed":
             # What has been seen cannot be unseen, whichever copy of the study wrote last.
             review.revealed = review.revealed or bool(value)
+        elif key == "metadata":
+            lifted = {name: value[name] for name, kind in _ONCE_METADATA if isinstance(value.get(name), kind)}
+            review.metadata = {name: item for name, item in value.items() if name not in lifted}
+            apply(review, lifted)
         elif key in REVIEW_FIELDS:
-            setattr(review, key, _tuples(value))
+            setattr(review, key, as_tuples(value))
         elif value is None:
             review.marks.pop(key, None)
         else:
             arguments: Changes = {"step": None, **value}
-            review.marks[key] = MARK_TYPES[key.partition(" ")[0]](**arguments)
+            review.marks[key] = MARK_TYPES[MarkKey(key).kind](**arguments)
 
 
 def difference(old: Review | None, new: Review) -> Changes:
@@ -113,19 +127,42 @@ def difference(old: Review | None, new: Review) -> Changes:
     return changes
 
 
+def relinked(review: Review, changes: Changes) -> Changes:
+    """The changes, with links taken along: to what is left of a label that is cut, or away with it."""
+    added = [Label(**value) for key, value in changes.items() if value and MarkKey(key).kind == "label"]
+    moves: Changes = {}
+    for link in review.links:
+        if changes.get(link.of, True) is None and link.key not in changes:
+            moves[link.key] = None
+            old = review.marks.get(link.of)
+            if heir := next((new for new in added if isinstance(old, Label) and new.mode == old.mode), None):
+                moved = replace(link, of=heir.key)
+                moves[moved.key] = plain(moved)
+    return moves | changes
+
+
 def advance(review: Review, record: HistoryRecord) -> None:
-    """Apply a stored record. Touching up a completed review does not make it any later."""
+    """Apply a stored record. Touching up a completed review does not make it any later; a ruling does."""
     was_complete = review.status == "complete"
     apply(review, record.changes)
     review.updated = record.clock
-    if review.status == "complete" and (not was_complete or record.action == IMPORT):
+    is_later = not was_complete or record.action == IMPORT or review.role == "adjudication"
+    if review.status == "complete" and is_later:
         review.completed = record.clock
 
 
 def replay(records: Iterable[HistoryRecord]) -> Review | None:
-    """The review that some records make."""
-    review = None
+    """The review that some records make. Taking back an import, or restoring it, goes back in time too."""
+    review, before_imports, as_imported = None, 0, 0
     for record in sorted(records, key=lambda record: (record.clock, record.id)):
         review = review or Review("", "", id=record.subject)
         advance(review, record)
+        if record.action in TAKEN_BACK:
+            review.completed = before_imports
+        elif record.action == RESTORE_IMPORT:
+            review.completed = as_imported or review.completed
+        elif record.action == IMPORT:
+            as_imported = review.completed
+        else:
+            before_imports = review.completed
     return review

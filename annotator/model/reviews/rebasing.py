@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from annotator.model.reviews.history import Changes, HistoryRecord, plain, value_of
-from annotator.model.reviews.review import Review
+from annotator.model.reviews.review import MarkKey, Review
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 
 _SCOPE = ("status", "skip_reason", "covered", "whole_trace", "taxonomies", "selection")
@@ -47,7 +47,7 @@ def _combined(record: Edit, key: str, now: Any) -> Any:
         return wanted if wanted != was else now or (wanted and record.action == "complete")
     if key in _SCOPE:
         return now if wanted == was and "status" not in record.changes else wanted
-    if key == "metadata" or (key.startswith("label ") and now and wanted):
+    if key == "metadata" or (MarkKey(key).kind == "label" and now and wanted):
         return _entries(was or {}, now, wanted)
     return now if record.action in ("undo", "redo") else wanted
 

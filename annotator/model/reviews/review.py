@@ -1,10 +1,11 @@
 """Reviews and what they hold."""
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 from annotator.model.identity import stable_id
-from annotator.model.traces.step_ranges import StepRanges, step_range
+from annotator.model.traces.step_ranges import StepRanges, range_text, step_range
 from annotator.model.traces.trace import Mechanism
 
 Status = Literal["draft", "complete", "skipped"]
@@ -12,10 +13,35 @@ AnnotatorKind = Literal["human", "model"]
 Role = Literal["annotation", "adjudication"]
 Severity = Literal["low", "medium", "high"]
 JudgedOutcome = Literal["recovered", "disrupted", "no-effect", "unclear"]
-#: The key in a review's metadata that names the model whose suggestions were on show.
-ASSISTED_BY = "assisted_by"
+JudgedSuccess = Literal["yes", "no", "unclear"]
 #: What a disagreement can be about.
 MODES, WHOLE_TRACE, ROOT_CAUSE, INTERVENTION = "modes", "whole-trace", "root-cause", "intervention"
+
+
+class MarkKey(str):
+    """What a mark is called in history: its kind, then its place. Stored studies depend on the spelling."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, kind: str, *place: object) -> Self:
+        return cls(" ".join(map(str, (kind, *place))))
+
+    @property
+    def kind(self) -> str:
+        return self.partition(" ")[0]
+
+    @property
+    def in_words(self) -> str:
+        """Such as "label 1.3 on step 4". A review's field, which has no place, is just its name."""
+        kind, *place = self.split(" ")
+        if kind in ("quote", "cause"):
+            return f"{kind} for {MarkKey(' '.join(place[4 * (kind == 'quote') :])).in_words}"
+        if not place:
+            return self.replace("_", " ")
+        what, steps = (place[:-2], place[-2:]) if kind == "label" else (place[:-1], place[-1:])
+        first, last = (None if step == "None" else int(step) for step in (steps[0], steps[-1]))
+        return f"{' '.join([kind, *what])} on {range_text(first, last)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +67,7 @@ class Label:
 
     @property
     def key(self) -> str:
-        return f"label {self.mode} {self.step} {self.last_step}"
+        return MarkKey.of("label", self.mode, self.step, self.last_step)
 
     @property
     def steps(self) -> range:
@@ -62,7 +88,7 @@ class Intervention:
 
     @property
     def key(self) -> str:
-        return f"intervention {self.step}"
+        return MarkKey.of("intervention", self.step)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +100,7 @@ class Note:
 
     @property
     def key(self) -> str:
-        return f"note {self.step}"
+        return MarkKey.of("note", self.step)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,10 +127,44 @@ class Ruling:
 
     @property
     def key(self) -> str:
-        return f"decision {self.question} {self.mode} {self.step}"
+        return MarkKey.of("decision", self.question, self.mode, self.step)
 
 
-Mark = Label | Intervention | Note | Ruling
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """Evidence for the label whose key is `of`, or for "root_cause": characters `start` to `end` of a part.
+
+    It has no position unless it is there word for word. If not `verified`, nothing like it is there.
+    """
+
+    of: str
+    step: int
+    text: str
+    part: int | None = None
+    start: int | None = None
+    end: int | None = None
+    verified: bool = True
+
+    @property
+    def key(self) -> str:
+        return MarkKey.of("quote", self.step, self.part, self.start, self.end, self.of)
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    """The earlier step that led to the label whose key is `of`."""
+
+    of: str
+    step: int
+
+    @property
+    def key(self) -> str:
+        return MarkKey.of("cause", self.of)
+
+
+#: The marks that belong to a label, and go where it goes.
+Link = Quote | Cause
+Mark = Label | Intervention | Note | Ruling | Link
 
 
 @dataclass(slots=True)
@@ -131,14 +191,19 @@ class Review:
     #: Whether others' labels (people's or a model's) were visible, and whether hints were on.
     revealed: bool = False
     hints: bool = False
+    #: The model whose suggestions were on show; and the traces that a model was given as examples.
+    assisted_by: str | None = None
+    examples: tuple[str, ...] = ()
     #: Credit for published labels.
     source: str | None = None
     seconds: float = 0.0
     root_cause: RootCause | None = None
+    #: The annotator's own answer to whether the run succeeded.
+    success: JudgedSuccess | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     marks: dict[str, Mark] = field(default_factory=dict)
     id: str = ""
-    #: The clocks of its latest history record, and of the one that last completed it.
+    #: The clocks of its latest history record, and of the one that last completed it or made a ruling.
     updated: int = 0
     completed: int = 0
 
@@ -148,6 +213,17 @@ class Review:
 
     def add(self, mark: Mark) -> None:
         self.marks[mark.key] = mark
+
+    def follow(self, links: list[Link], keys: Mapping[str, str]) -> None:
+        """Add the links whose labels are here, under the new key that `keys` may give each label."""
+        for link in links:
+            of = keys.get(link.of, link.of)
+            if of in self.marks or (of == "root_cause" and self.root_cause):
+                self.add(replace(link, of=of))
+
+    @property
+    def links(self) -> list[Link]:
+        return [mark for mark in self.marks.values() if isinstance(mark, Link)]
 
     @property
     def labels(self) -> list[Label]:

@@ -6,7 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from annotator.model.reviews.review import ROOT_CAUSE, Review
-from annotator.model.rules.verdicts import Verdicts, latest_complete
+from annotator.model.rules.standing import lapsed, latest_complete
+from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
 
 Answer = TypeVar("Answer", bound=Hashable)
@@ -16,7 +17,9 @@ class Consensus:
     """The consensus of one trace's reviews. Models vote only where no person has an answer, and if asked."""
 
     def __init__(self, reviews: Iterable[Review], catalog: Catalog, *, with_models: bool = False) -> None:
-        newest_first = sorted(latest_complete(reviews), key=lambda review: -review.updated)
+        reviews = list(reviews)
+        standing = (each for each in latest_complete(reviews) if each.id not in lapsed(reviews))
+        newest_first = sorted(standing, key=lambda review: -review.updated)
         verdicts = [Verdicts(review, catalog) for review in newest_first]
         self.adjudications = [each for each in verdicts if each.review.role == "adjudication"]
         annotations = [each for each in verdicts if each.review.role == "annotation"]

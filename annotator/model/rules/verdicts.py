@@ -1,8 +1,7 @@
 """The three states. True is marked, False is looked at and clean, None is unknown."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 from functools import cached_property
-from operator import attrgetter
 
 from annotator.model.reviews.review import WHOLE_TRACE, Review
 from annotator.model.taxonomies.catalog import Catalog
@@ -104,35 +103,3 @@ class Verdicts:
         if step in self.faulty_steps:
             return True
         return False if self.clears_faults and step in self.covered else None
-
-
-def order_of_work(review: Review) -> tuple[bool, str, int]:
-    """Storing one trace's reviews again in this order leaves the same ones counting."""
-    return review.role == "adjudication", review.annotator, review.completed
-
-
-def _lapsed(reviews: Iterable[Review], redone: set[str]) -> set[str]:
-    """The ids of adjudications of labels that have all been replaced since, in a later round."""
-    reviews = [review for review in reviews if review.trace in redone and review.kind == "human"]
-    oldest: dict[str, int] = {}
-    for review in reviews:
-        if review.role == "annotation" and review.source is None:
-            oldest[review.trace] = min(review.completed, oldest.get(review.trace, review.completed))
-    rulings = (review for review in reviews if review.role == "adjudication")
-    return {review.id for review in rulings if review.updated < oldest.get(review.trace, 0)}
-
-
-def latest_complete(reviews: Iterable[Review]) -> list[Review]:
-    """One completed review for each trace, annotator and role: the last completed, whatever its round."""
-    latest: dict[tuple[str, str, str], Review] = {}
-    redone: set[str] = set()
-    for review in reviews:
-        if review.status == "complete":
-            key = review.trace, review.annotator, review.role
-            held = latest.setdefault(key, review)
-            if held is not review:
-                redone.add(review.trace)
-                latest[key] = max(held, review, key=attrgetter("completed", "id"))
-    counting = [latest[key] for key in sorted(latest)]
-    lapsed = _lapsed(counting, redone) if redone else ()
-    return [review for review in counting if review.id not in lapsed] if lapsed else counting

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import get_args
 
-from annotator.model.reviews.review import Label, Review, Severity
+from annotator.model.reviews.review import Label, Link, Review, Severity
 from annotator.model.taxonomies.keys import FastKeys
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.model.taxonomies.versions import in_order, reading
@@ -58,6 +58,13 @@ class Catalog:
         """The current code of a mode chosen under the version with this key. None if it is retired."""
         bare = code.partition("@")[0]
         return self.readings[taxonomy].codes.get(bare) if taxonomy in self.readings else bare
+
+    def stored_as(self, code: str) -> set[tuple[str, str]]:
+        """The (taxonomy, code) of the labels that are read as a current mode, or that carry an old code."""
+        pairs = {(mode.taxonomy, mode.code) for each in self.by_key.values() for mode in each.modes}
+        if code in self.modes:
+            return {(taxonomy, old) for taxonomy, old in pairs if self.read_as(old, taxonomy) == code}
+        return {(taxonomy, code) for taxonomy in self.by_key}
 
     def _newest(self, keys: Iterable[str]) -> list[Taxonomy]:
         wanted = set(keys)
@@ -112,14 +119,17 @@ class Catalog:
             review,
             taxonomies=self.in_version_order([*review.taxonomies, *(self.latest[e.name].key for e in used)]),
             unsure=tuple(sorted(self._unsure(review) | self.added_since(each.key for each in used))),
-            marks={key: mark for key, mark in review.marks.items() if not isinstance(mark, Label)},
+            marks={key: mark for key, mark in review.marks.items() if not isinstance(mark, Label | Link)},
         )
         for decision in review.rulings:
             for now in self._bare_codes(review, [decision.mode] if decision.mode else []):
                 if copy.marks.get(decision.key) is decision:
                     del copy.marks[decision.key]
                 copy.add(replace(decision, mode=now))
+        keys: dict[str, str] = {}
         for label in sorted(review.labels, key=lambda label: label.key):
+            # Its old key may be another label's now.
+            keys[label.key] = ""
             if code := self.read_as(label.mode, label.taxonomy):
                 new = label
                 if label.taxonomy in self.readings:
@@ -127,10 +137,13 @@ class Catalog:
                     new = replace(label, mode=code, taxonomy=self.modes[code].taxonomy, original=original)
                 twin = copy.marks.get(new.key)
                 copy.add(_combined(twin, new) if isinstance(twin, Label) else new)
+                keys[label.key] = new.key
             elif keep_retired:
                 # A retired mode's code may now mean something else, and then it carries its version.
                 suffix = f"@{self.by_key[label.taxonomy].version}" if label.mode in self.modes else ""
-                copy.add(replace(label, mode=label.mode + suffix))
+                copy.add(new := replace(label, mode=label.mode + suffix))
+                keys[label.key] = new.key
+        copy.follow(review.links, keys)
         return copy
 
     def mapping_notes(self, reviews: Iterable[Review]) -> list[str]:

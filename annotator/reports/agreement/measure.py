@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from annotator.model.reviews.review import Review
-from annotator.model.rules.verdicts import latest_complete
+from annotator.model.rules.standing import latest_complete
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.reports.agreement import questions
 from annotator.reports.agreement.level import Level

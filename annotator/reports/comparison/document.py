@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from annotator.reports.comparison.detail.measure import detail_sections
+from annotator.reports.comparison.detail.document import detail_sections
 from annotator.reports.comparison.result import Comparison
 from annotator.reports.comparison.wording import LEFT_OUT, counted, effect_chart, examples, percent, points
 from annotator.reports.render.charts import Estimate, Guide, IntervalChart, Mark

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from annotator.model.traces.pairing import Pairing
-from annotator.reports.comparison.detail.measure import Detail
+from annotator.reports.comparison.detail.result import Detail
 from annotator.stats.paired import Effect, Verdict, independent_effect
 from annotator.stats.paired_noise import Noise
 from annotator.stats.proportions import Proportion

@@ -7,7 +7,8 @@ from typing import Any
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.verdicts import Verdicts, latest_complete
+from annotator.model.rules.standing import latest_complete
+from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted
 from annotator.reports.agreement.ratings import independent_reviews, reviews_of
 from annotator.reports.prevalence.findings import judges_all

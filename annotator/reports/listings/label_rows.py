@@ -8,11 +8,12 @@ from typing import Any
 from annotator.importers.labels.schema import NONE, LabelRow
 from annotator.model.reviews.history import plain
 from annotator.model.reviews.review import Review, RootCause
-from annotator.model.rules.verdicts import order_of_work
+from annotator.model.rules.standing import order_of_work
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 
 LabelCells = dict[str, Any]
 

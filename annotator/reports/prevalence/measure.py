@@ -9,7 +9,7 @@ from statistics import median
 
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.verdicts import latest_complete
+from annotator.model.rules.standing import latest_complete
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
 from annotator.reports.collector import without_cycle_collection

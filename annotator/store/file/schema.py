@@ -1,10 +1,14 @@
 """The tables, as migrations. A released migration never changes: add one, and raise FORMAT_VERSION."""
 
+import json
 import sqlite3
+from contextlib import suppress
 
 from sqlite_utils import Database, Migrations
 
+from annotator.model.reviews.history import RESTORE_IMPORT, TAKEN_BACK, HistoryRecord, replay
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, bundled_taxonomy
+from annotator.model.text import to_json
 from annotator.store.file.views import VIEWS
 
 migrations = Migrations("annotator")
@@ -171,6 +175,42 @@ def format_1(db: Database) -> None:
         db.table("taxonomies").insert(
             {"name": taxonomy.name, "version": taxonomy.version, "text": taxonomy.text}
         )
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    """Attached outcomes and practice rounds are settings, which need no table."""
+    db.table("reviews").add_column("assisted_by", str)
+    db.table("reviews").add_column("examples", str, not_null_default="[]")
+    db.table("reviews").add_column("success", str)
+    quote = {"text": str, "part": int, "start": int, "end": int, "verified": int}
+    for name, columns in {"quotes": quote, "causes": {}}.items():
+        link = {"review": str, "of": str, "step": int}
+        db.table(name).create(link | columns, foreign_keys=[("review", "reviews", "id")])
+        db.table(name).create_index(["review"])
+    # Two fields leave the metadata, and rulings and restored imports get the times that replay gives them.
+    for (review_id,) in db.execute(
+        "SELECT id FROM reviews WHERE role = 'adjudication' OR metadata != '{}'"
+        " UNION SELECT subject FROM history WHERE action IN (?, ?, ?)",
+        [*TAKEN_BACK, RESTORE_IMPORT],
+    ).fetchall():
+        rows = db.execute("SELECT action, changes, id, clock FROM history WHERE subject = ?", [review_id])
+        # A damaged review is left for `check` to report.
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            records = (
+                HistoryRecord(review_id, "", act, json.loads(text), *rest) for act, text, *rest in rows
+            )
+            if review := replay(records):
+                db.execute(
+                    "UPDATE reviews SET (assisted_by, examples, metadata, completed) = (?, ?, ?, ?)"
+                    " WHERE id = ?",
+                    [
+                        review.assisted_by,
+                        *map(to_json, (review.examples, review.metadata)),
+                        review.completed,
+                        review_id,
+                    ],
+                )
 
 
 def migrate(connection: sqlite3.Connection) -> None:

@@ -5,7 +5,7 @@ import random
 import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 APPLICATION_ID = 0x4D415354  # "MAST"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEMO_DB = Path("annotator-demo.db")
 _DEFAULT_DB = Path("annotator.db")
 _OLDEST_SQLITE = (3, 26)
@@ -33,6 +33,7 @@ DAMAGED = "the file is damaged; `annotator check` says where. Restore a copy, or
 MOVED = "it was deleted, moved or replaced while it was open"
 # SQLite has no error code for these.
 _DAMAGE_MESSAGES = ("Could not decode to UTF-8", "malformed JSON")
+_UNWRITABLE = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
 _CAUSES = {
     sqlite3.SQLITE_BUSY: "another program is keeping it locked",
     sqlite3.SQLITE_FULL: "the disk is full; free some space and try again",
@@ -44,7 +45,7 @@ _CAUSES = {
 }
 
 
-def _error_code(error: sqlite3.Error) -> int:
+def _error_code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -119,16 +120,32 @@ class StudyFile:
         if version == 0 and not create:
             raise StudyError(f"{self.path}: the file is empty; import some traces first")
         if version < FORMAT_VERSION:
-            # Most opens need no migration, and sqlite-utils is slow to load.
-            from annotator.store.file.schema import migrate
-
-            self.rows("PRAGMA page_size = 16384")
-            with self.write() as connection:
-                if self._format_version() < FORMAT_VERSION:
-                    migrate(connection)
-                    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-                    connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            try:
+                self._upgrade()
+            except StudyError as error:
+                if not version or _error_code(error.__cause__) not in _UNWRITABLE:
+                    raise
+                self._read_upgraded_copy()
         self.rows("PRAGMA foreign_keys = ON")
+
+    def _upgrade(self) -> None:
+        # Most opens need no migration, and sqlite-utils is slow to load.
+        from annotator.store.file.schema import migrate
+
+        self.rows("PRAGMA page_size = 16384")
+        with self.write() as connection:
+            if self._format_version() < FORMAT_VERSION:
+                migrate(connection)
+                connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def _read_upgraded_copy(self) -> None:
+        """An old study that cannot be written can still be read, through a copy that goes when it closes."""
+        with self._explained(), closing(self._connection) as original:
+            self._connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            original.backup(self._connection)
+        self._upgrade()
+        self.rows("PRAGMA query_only = ON")
 
     def _format_version(self) -> int:
         [(application, version, tables)] = self.rows(

@@ -1,25 +1,40 @@
-"""The SQL views that people may rely on. docs/study-file.md describes them."""
+"""SQL views. People may rely on those whose names start with v_, which docs/study-file.md describes."""
 
-_REVIEWED = "JOIN reviews r ON r.id = m.review JOIN traces t ON t.id = r.trace WHERE NOT t.removed"
+#: With a run's id, the key of the setting that holds what was attached to the run after import.
+ATTACHED = "attached to run "
+_REVIEWED = "JOIN reviews r ON r.id = m.review JOIN live_traces t ON t.id = r.trace"
 _WHOSE = "r.trace, t.name AS trace_name, r.annotator, r.kind, r.role, r.round, r.status"
+_RUN_FACTS = ", ".join(
+    f"ifnull(json_extract(a.value, '$.{name}'), u.{name}) AS {name}"
+    for name in ("task_id", "repeat", "success")
+)
 
 VIEWS = {
+    # These two are the only place that says what is removed, and what an outcome is. A run's is the attached
+    # one, else its source's. A trace's is that of its runs, and unknown if they differ.
+    "live_runs": f"""
+        SELECT u.rowid AS position, u.id, u.collection, {_RUN_FACTS}, u.no_answer, u.trace,
+               ifnull(json_patch(u.metadata, json_extract(a.value, '$.metadata')), u.metadata) AS metadata
+        FROM runs u LEFT JOIN settings a ON a.key = '{ATTACHED}' || u.id WHERE NOT u.removed""",
+    "live_traces": """
+        SELECT position, id, name, source_id, task_id, repeat, system, model, format, steps,
+               (SELECT CASE count(DISTINCT success) WHEN 0 THEN t.success WHEN 1 THEN min(success) END
+                FROM live_runs WHERE trace = t.id) AS success
+        FROM traces t WHERE NOT removed""",
     "v_traces": """
         SELECT t.id, t.name, t.task_id, t.repeat, t.success, t.system, t.model, t.format, t.steps,
                x.task, x.metadata
-        FROM traces t JOIN trace_texts x USING (position) WHERE NOT t.removed""",
+        FROM live_traces t JOIN trace_texts x USING (position)""",
     "v_steps": """
         SELECT t.id AS trace, t.name AS trace_name, s.step, s.agent, s.recipients, s.kind, s.parent,
                s.locator, s.content
-        FROM steps s JOIN traces t USING (position) WHERE NOT t.removed""",
-    "v_runs": """
-        SELECT collection, task_id, repeat, success, no_answer, trace, metadata
-        FROM runs WHERE NOT removed""",
+        FROM steps s JOIN live_traces t USING (position)""",
+    "v_runs": "SELECT collection, task_id, repeat, success, no_answer, trace, metadata FROM live_runs",
     "v_reviews": f"""
         SELECT {_WHOSE}, r.skip_reason, r.taxonomies, r.covered, r.whole_trace, r.selection, r.revealed,
                r.source, r.seconds, json_extract(r.root_cause, '$.step') AS root_cause_step,
                json_extract(r.root_cause, '$.agent') AS root_cause_agent
-        FROM reviews r JOIN traces t ON t.id = r.trace WHERE NOT t.removed""",
+        FROM reviews r JOIN live_traces t ON t.id = r.trace""",
     "v_labels": f"""
         SELECT {_WHOSE}, m.step, m.last_step, m.mode, m.taxonomy, m.severity, m.agent, m.note, m.evidence,
                m.original

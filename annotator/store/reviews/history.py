@@ -10,6 +10,7 @@ from annotator.model.reviews.history import (
     REMOVE_IMPORT,
     RESTORE_IMPORT,
     SETTINGS,
+    TAKEN_BACK,
     HistoryRecord,
     advance,
     difference,
@@ -39,7 +40,7 @@ def append_records(db: StudyFile, records: Iterable[HistoryRecord]) -> None:
                 fitted = rebased(record, review) if review.trace else record
                 if insert_record(connection, fitted):
                     advance(review, fitted)
-            if review.annotator in renamed or acts[-1].action == REMOVE_IMPORT:
+            if review.annotator in renamed or acts[-1].action in (*TAKEN_BACK, RESTORE_IMPORT):
                 rebuild_reviews(db, [review_id])
             else:
                 save_review(connection, review)

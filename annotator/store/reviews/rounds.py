@@ -1,6 +1,6 @@
-"""Rounds, each person's share of them, and whose take-away file this is.
+"""Rounds, each person's share of them, and whose handout this is.
 
-A round's plan and each share are settings with a history record of their own. A take-away file holds copies
+A round's plan and each share are settings with a history record of their own. A handout holds copies
 of those very records, so merging it back adds nothing that could win over the study's settings.
 """
 
@@ -41,6 +41,10 @@ def save_round(
             change_settings(db, {_SHARE + to_json([name, person]): traces}, actor=actor, action="assign")
 
 
+def practice_rounds(db: StudyFile) -> set[str]:
+    return {name for name, stored in settings_under(db, _ROUND).items() if stored.get("practice")}
+
+
 def has_rounds(db: StudyFile) -> bool:
     return bool(settings_under(db, _ROUND))
 
@@ -54,7 +58,7 @@ def load_rounds(db: StudyFile) -> list[Round]:
         }
         if not rounds:
             return []
-        present = {trace for (trace,) in db.rows("SELECT id FROM traces WHERE NOT removed")}
+        present = {trace for (trace,) in db.rows("SELECT id FROM live_traces")}
         for key, traces in settings_under(db, _SHARE).items():
             name, given = json.loads(key)
             person, queues = current_name(db, given), rounds[name].queues

@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from annotator.model.errors import DataError
 from annotator.model.text import storable
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.file.study_file import StudyFile
 from annotator.store.traces.traces import flag
-
-ReviewFilter = Literal["unfinished", "new", "draft", "complete", "skipped"]
-OutcomeFilter = Literal["success", "failure", "unknown"]
 
 _SUMMARY = """
     SELECT t.position, t.id, t.name, t.task_id, t.repeat, t.success, t.steps, t.system, t.model,
@@ -30,28 +28,6 @@ _STATUSES = {
     },
 }
 _PAGE = 500
-
-
-@dataclass(frozen=True, slots=True)
-class TraceFilter:
-    """Which traces to list. `status` and `mode` look at `annotator`'s reviews; `mode` alone, at anyone's.
-
-    `title` is sought in the name, task id and task; `text` in those and in every step.
-    """
-
-    collection: str | None = None
-    outcome: OutcomeFilter | None = None
-    system: str | None = None
-    model: str | None = None
-    agent: str | None = None
-    title: str | None = None
-    text: str | None = None
-    annotator: str | None = None
-    status: ReviewFilter | None = None
-    #: The round that `status` is about; None for any.
-    round: str | None = None
-    mode: str | None = None
-    ids: tuple[str, ...] | None = None
 
 
 def _contains(column: str, needle: str) -> tuple[str, str]:

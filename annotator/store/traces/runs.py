@@ -44,8 +44,8 @@ def load_runs(db: StudyFile, collection: str | None = None) -> list[Run]:
     """The runs of one collection or of all, in the order of import."""
     if collection is not None:
         require_collection(db, collection)
-    where, parameters = ("", []) if collection is None else ("AND collection = ?", [collection])
-    rows = db.rows(f"SELECT {_COLUMNS} FROM runs WHERE NOT removed {where} ORDER BY rowid", parameters)
+    where, parameters = ("", []) if collection is None else ("WHERE collection = ?", [collection])
+    rows = db.rows(f"SELECT {_COLUMNS} FROM live_runs {where} ORDER BY position", parameters)
     return [
         Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run_id)
         for name, task_id, repeat, success, no_answer, trace, metadata, run_id in rows

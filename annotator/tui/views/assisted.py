@@ -5,8 +5,8 @@ from dataclasses import replace
 from rich.style import Style
 
 from annotator.model.reviews.history import ASSIST, plain
-from annotator.model.reviews.review import ASSISTED_BY, Label, RootCause
-from annotator.model.rules.verdicts import latest_complete
+from annotator.model.reviews.review import Label, RootCause
+from annotator.model.rules.standing import latest_complete
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.reviews.reviews import load_reviews
@@ -47,10 +47,8 @@ class AssistedView(LabelView):
             return
         # Seeing that a model found nothing sways a reader too.
         own = self.editor.review
-        if own.metadata.get(ASSISTED_BY) != self._model:
-            self.editor.act(
-                ASSIST, {"revealed": True, "metadata": {**own.metadata, ASSISTED_BY: self._model}}
-            )
+        if own.assisted_by != self._model:
+            self.editor.act(ASSIST, {"revealed": True, "assisted_by": self._model})
         review = self.session.catalog.current(found[0])
         self._suggestions = [*review.labels, *([review.root_cause] if review.root_cause else [])]
         self._suggestions.sort(key=lambda each: (each.step is None, each.step or 0))

@@ -11,9 +11,10 @@ from textual.app import ComposeResult
 
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted, one_line
+from annotator.model.traces.filters import OutcomeFilter, ReviewFilter
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import OutcomeFilter, ReviewFilter, count_traces, list_traces
+from annotator.store.traces.listing import count_traces, list_traces
 from annotator.store.traces.runs import collection_sizes
 from annotator.tui.marks import chips, label_mark, mode_title
 from annotator.tui.shell import Shell

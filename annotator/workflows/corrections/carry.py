@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.history import CARRY
 from annotator.model.reviews.review import Label, Mark, Review
-from annotator.model.rules.verdicts import order_of_work
+from annotator.model.rules.standing import order_of_work
 from annotator.model.traces.growth import Alignment, align
 from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
 from annotator.store.database import Database

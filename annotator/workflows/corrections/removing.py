@@ -10,6 +10,7 @@ from annotator.model.reviews.history import (
     REMOVE_IMPORT,
     RESTORE_IMPORT,
     REVERT_IMPORT,
+    TAKEN_BACK,
     HistoryRecord,
     difference,
     replay,
@@ -25,8 +26,7 @@ from annotator.store.traces.listing import find_trace
 from annotator.store.traces.removals import HeldRun, count_reviews, held_runs
 from annotator.store.traces.runs import require_collection, set_removed
 
-_TAKEN_BACK = (REMOVE_IMPORT, REVERT_IMPORT)
-_IMPORTING = (IMPORT, RESTORE_IMPORT, *_TAKEN_BACK)
+_IMPORTING = (IMPORT, RESTORE_IMPORT, *TAKEN_BACK)
 
 
 @dataclass(slots=True)
@@ -114,7 +114,7 @@ def remove_imported_labels(db: Database, annotator: str, *, actor: str) -> Remov
     removal = Removal()
     with db.write():
         for records in _histories_of(db, annotator):
-            if records[-1].action in _TAKEN_BACK:
+            if records[-1].action in TAKEN_BACK:
                 continue
             imports = len(list(takewhile(lambda record: record.action in _IMPORTING, reversed(records))))
             if not imports:
@@ -133,11 +133,11 @@ def remove_imported_labels(db: Database, annotator: str, *, actor: str) -> Remov
 
 def restore_imported_labels(db: Database, annotator: str, *, actor: str) -> Removal:
     with db.write():
-        taken = [records for records in _histories_of(db, annotator) if records[-1].action in _TAKEN_BACK]
+        taken = [records for records in _histories_of(db, annotator) if records[-1].action in TAKEN_BACK]
         if not taken:
             raise DataError(f"{annotator!r} has no removed reviews")
         for records in taken:
             # Two copies may each have removed it.
-            removals = len(list(takewhile(lambda record: record.action in _TAKEN_BACK, reversed(records))))
+            removals = len(list(takewhile(lambda record: record.action in TAKEN_BACK, reversed(records))))
             append_records(db, [_return_to(records, records[:-removals], actor, RESTORE_IMPORT)])
     return Removal(reviews=len(taken))

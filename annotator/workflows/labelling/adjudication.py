@@ -7,7 +7,8 @@ from typing import Any
 from annotator.model.reviews.history import AFRESH, Changes, difference, plain
 from annotator.model.reviews.review import INTERVENTION, MODES, ROOT_CAUSE, WHOLE_TRACE, Label, Review
 from annotator.model.rules.disagreements import Disagreement, find_disagreements
-from annotator.model.rules.verdicts import Verdicts, latest_complete
+from annotator.model.rules.standing import lapsed
+from annotator.model.rules.verdicts import Verdicts
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
@@ -162,9 +163,7 @@ class Adjudication(ReviewEditor):
 def _has_lapsed(session: Session, adjudication: Review) -> bool:
     if any(record.subject == adjudication.id for record in session.saver.unsaved):
         return False
-    stored = load_reviews(session.db, traces=[adjudication.trace], status="complete")
-    counting = latest_complete(stored)
-    return any(each.id == adjudication.id and each not in counting for each in stored)
+    return adjudication.id in lapsed(load_reviews(session.db, traces=[adjudication.trace]))
 
 
 def open_adjudication(session: Session, trace: Trace, case: DisputeCase) -> Adjudication:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from annotator.model.reviews.review import Review
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import TraceSummary
 from annotator.queries.rounds import counted_rounds, find_round
 from annotator.store.database import Database
@@ -14,7 +15,6 @@ from annotator.store.reviews.rounds import (
     own_statuses,
 )
 from annotator.store.traces.listing import (
-    TraceFilter,
     count_traces,
     find_trace,
     finished_ids,

@@ -11,8 +11,9 @@ from weakref import WeakValueDictionary
 from annotator.model.errors import AnnotatorError, StudyError, UsageError
 from annotator.model.reviews.history import Changes, HistoryRecord, plain
 from annotator.model.reviews.review import Review
-from annotator.model.rules.verdicts import latest_complete
+from annotator.model.rules.standing import latest_complete
 from annotator.model.text import counted
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.store.database import Database
@@ -22,7 +23,7 @@ from annotator.store.reviews.bookmarks import Bookmark, last_trace, load_bookmar
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import find_review, is_model, load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.listing import TraceFilter, find_trace, list_traces
+from annotator.store.traces.listing import find_trace, list_traces
 from annotator.store.traces.paging import page_trace, read_ahead
 from annotator.store.traces.runs import collections_of
 from annotator.workflows.labelling.editor import ReviewEditor

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from annotator.model.errors import UsageError
+from annotator.model.traces.filters import TraceFilter
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import has_rounds, load_rounds, marked_owner
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import require_collection
 from annotator.workflows.labelling.queues import FilterQueue, ListQueue, Queue
 from annotator.workflows.labelling.session import Session

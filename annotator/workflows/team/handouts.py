@@ -1,4 +1,4 @@
-"""Take-away files: a study for one person, with their traces and their own work, and nobody else's."""
+"""Handouts: a study for one person, with their traces and their own work, and nobody else's."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from annotator.model.errors import DataError, StudyError, UsageError
 from annotator.model.reviews.history import SETTINGS
 from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
+from annotator.store.file.views import ATTACHED
 from annotator.store.records import load_history
 from annotator.store.reviews.history import adopt_records
 from annotator.store.reviews.names import RENAMED, load_renames
@@ -22,7 +23,7 @@ from annotator.store.transfer.copying import copy_study
 _UNFIT_FOR_A_FILE_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
 _LONGEST_NAME_BYTES = 200
 # Settings go by a list of what is allowed, so that a new kind of setting cannot leak by default.
-_SETTINGS_FOR_EVERYONE = ("taxonomy ", REMOVED_RUN)
+_SETTINGS_FOR_EVERYONE = ("taxonomy ", REMOVED_RUN, ATTACHED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,10 @@ import pytest
 from annotator.model.bundled import DEMO
 from annotator.model.errors import DataError
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, bundled_taxonomy
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.pairing import pair_runs
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import TraceFilter, iter_traces
+from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import collection_sizes, load_runs
 from annotator.store.traces.traces import load_trace
 from annotator.workflows.importing.demo import REFERENCE_ANNOTATORS, build_demo, holds_other_work

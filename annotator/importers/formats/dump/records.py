@@ -87,7 +87,7 @@ def _check_header(value: Any) -> None:
             " upgrade annotator"
         )
     with_keys(value, {HEADER: dict}, "the header")
-    if with_keys(value[HEADER], {"version": int}, "the header")["version"] != VERSION:
+    if with_keys(value[HEADER], {"version": int}, "the header")["version"] < 1:
         raise DataError(f"there is no version {version} of the dump format")
 
 
