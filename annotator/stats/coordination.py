@@ -1,6 +1,5 @@
 """Difficulty and retention, after CooperBench (arXiv 2601.13295)."""
 
-import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from fractions import Fraction
@@ -37,17 +36,3 @@ def retention(solo: dict[int, float], coop: dict[int, float]) -> float | None:
     """The share of the area under the solo curve that cooperating agents keep."""
     solo_area = area(solo)
     return area(coop) / solo_area if solo_area else None
-
-
-def pooled_interval(tasks: Sequence[Sequence[int]]) -> tuple[float, float] | None:
-    """A 95% t interval for the mean of all differences, allowing for those of one task being alike."""
-    from scipy.special import stdtrit
-
-    size = sum(map(len, tasks))
-    mean = Fraction(sum(map(sum, tasks)), size)
-    squares = sum((sum(own) - mean * len(own)) ** 2 for own in tasks)
-    if not squares:
-        return None
-    count = len(tasks)
-    margin = float(stdtrit(count - 1, 0.975)) * math.sqrt(squares * count / (count - 1)) / size
-    return max(float(mean) - margin, -1.0), min(float(mean) + margin, 1.0)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from annotator.stats.paired import Cells
 
@@ -32,18 +32,9 @@ def among_repeats(outcomes: Sequence[bool]) -> Cells:
 
 def measure_noise(by_task: Iterable[Cells]) -> Noise | None:
     """None if no task has a pair."""
-    tasks = [astuple(cells) for cells in by_task if cells.pairs]
+    tasks = [cells for cells in by_task if cells.pairs]
     if not tasks:
         return None
-    both_fail, recovered, disrupted, both_succeed = (
-        math.fsum(task[cell] / sum(task) for task in tasks) / len(tasks) for cell in range(4)
-    )
-    failures, successes = both_fail + recovered, disrupted + both_succeed
-    return Noise(
-        len(tasks),
-        Cells(*map(sum, zip(*tasks, strict=True))),
-        flip_rate=recovered + disrupted,
-        recovery_rate=recovered / failures if failures else None,
-        disruption_rate=disrupted / successes if successes else None,
-        oracle_gain=recovered,
-    )
+    shares = Cells.shares(tasks)
+    rates = shares.flips, shares.recovery_rate, shares.disruption_rate
+    return Noise(len(tasks), Cells.total(tasks), *rates, oracle_gain=shares.recovered)

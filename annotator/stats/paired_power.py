@@ -4,7 +4,8 @@ import math
 from bisect import bisect_left
 from statistics import NormalDist
 
-from annotator.stats.paired import ALPHA, Effect
+from annotator.stats.paired import Effect
+from annotator.stats.paired_intervals import ALPHA
 
 POWER = 0.8
 #: Above this size, the approximation is as good as the exact sum.
@@ -59,11 +60,8 @@ def tasks_needed(effect: Effect, alpha: float = ALPHA) -> int | None:
     """
     if not effect.net_effect or effect.interval is None:
         return None
-    if effect.method == "t" and effect.spread:
-        # Guenther's (1981) size for a t test.
-        critical = _quantile(1 - alpha / 2)
-        size = ((critical + _quantile(POWER)) * effect.spread / effect.net_effect) ** 2 + critical**2 / 2
-    else:
-        flip_rate = abs(effect.net_effect) if effect.repeated else effect.cells.flips / effect.tasks
-        size = _single_runs(effect.net_effect, flip_rate, alpha)
+    changes = [abs(task.difference) for task in effect.counts]
+    # Flips of this one size have the mean and the variance of the tasks' differences.
+    flip = sum(change**2 for change in changes) / sum(changes)
+    size = _single_runs(effect.net_effect / flip, sum(changes) / effect.tasks / flip, alpha)
     return _rounded_up(max(size, effect.tasks + 1))

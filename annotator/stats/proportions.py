@@ -11,6 +11,11 @@ _Z = NormalDist().inv_cdf(0.975)
 _FEWEST_CLUSTERS = 5
 
 
+def whole_if_near(count: float) -> float:
+    """An int where a sum of fractions is whole, but for rounding errors."""
+    return round(count) if math.isclose(count, round(count)) else count
+
+
 def wilson_interval(share: float, size: float) -> tuple[float, float]:
     """`size` may be an effective sample size, so it need not be whole."""
     pull = _Z**2 / size
@@ -19,7 +24,7 @@ def wilson_interval(share: float, size: float) -> tuple[float, float]:
     return 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin
 
 
-def effective_size(clusters: Sequence[tuple[float, int]]) -> float:
+def effective_size(clusters: Sequence[tuple[float, float]]) -> float:
     """How many independent answers the clusters, each (yes, total), are worth (Korn and Graubard).
 
     It is at most their number, and at least what they would be worth if each cluster always answered as one.
@@ -28,7 +33,7 @@ def effective_size(clusters: Sequence[tuple[float, int]]) -> float:
     count, total = sum(yes for yes, _ in clusters), sum(size for _, size in clusters)
     least = total**2 / sum(size**2 for _, size in clusters)
     rarer = min(sum(yes > 0 for yes, _ in clusters), sum(yes < size for yes, size in clusters))
-    if len(clusters) == total or rarer < _FEWEST_CLUSTERS:
+    if least >= total or rarer < _FEWEST_CLUSTERS:
         return least
     # Slow to load, and needed only when tasks repeat.
     from scipy.special import stdtrit
@@ -70,9 +75,7 @@ def proportion(answers: Iterable[tuple[Hashable, float]]) -> Proportion:
     if not clusters:
         return Proportion(0, 0, 0)
     counts = [(sum(each), len(each)) for each in clusters.values()]
-    count, total = math.fsum(yes for yes, _ in counts), sum(size for _, size in counts)
-    if math.isclose(count, round(count)):
-        count = round(count)
+    count, total = whole_if_near(sum(yes for yes, _ in counts)), sum(size for _, size in counts)
     share, size = count / total, effective_size(counts)
     return Proportion(count, total, len(clusters), share, wilson_interval(share, size), size)
 

@@ -34,6 +34,17 @@ def test_repeats_numbered_apart_are_matched_in_order():
     assert pairing.by_order
 
 
+def test_runs_without_a_number_are_separate_attempts():
+    pairing = paired([("x", None, True), ("x", None, False)], [("x", None, False)] * 3)
+    assert cells(pairing) == [("x", "disrupted"), ("x", "both-fail")]
+    assert (len(pairing.tasks[0].treatment), pairing.left_out, pairing.by_order) == (3, {}, True)
+
+
+def test_a_shared_repeat_number_comes_before_the_order():
+    pairing = paired([("x", 0, True), ("x", 1, True), ("x", 2, False)], [("x", 2, True), ("x", 7, True)])
+    assert [(pair.baseline.repeat, pair.treatment.repeat) for pair in pairing.pairs] == [(0, 7), (2, 2)]
+
+
 def test_nothing_is_guessed():
     pairing = paired(
         [(None, 0, True), ("twice", 0, True), ("twice", 0, False), ("open", 0, None)],
@@ -50,7 +61,8 @@ runs = st.lists(st.tuples(*map(st.sampled_from, ([None, "x", "y"], [None, 0, 1, 
 @given(runs, runs)
 def test_every_run_is_accounted_for_once(baseline, treatment):
     pairing = paired(baseline, treatment)
-    seen = [run for pair in pairing.pairs for run in (pair.baseline, pair.treatment)]
+    seen = [run for task in pairing.tasks for run in (*task.baseline, *task.treatment)]
     seen += [run for each in pairing.left_out.values() for run in each]
     assert len(seen) == len(set(map(id, seen))) == len(baseline) + len(treatment)
-    assert len(paired(treatment, baseline).pairs) == len(pairing.pairs)
+    matched = {id(run) for pair in pairing.pairs for run in (pair.baseline, pair.treatment)}
+    assert len(matched) == 2 * sum(min(len(task.baseline), len(task.treatment)) for task in pairing.tasks)

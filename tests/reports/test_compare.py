@@ -1,6 +1,7 @@
 """Expected figures are from statsmodels and scipy, or from the publications named."""
 
 import json
+from itertools import product
 
 import pytest
 from scipy import stats
@@ -86,7 +87,7 @@ def test_reference_cases(db, cli, case):
         ),
         *(
             got[key]
-            for key in ("interval", "recovery_rate_interval", "disruption_rate_interval", "mcnemar_p")
+            for key in ("tango_interval", "recovery_rate_interval", "disruption_rate_interval", "mcnemar_p")
         ),
         (got["recovered"] + got["disrupted"]) / got["pairs"],
         got["baseline_success"],
@@ -95,7 +96,13 @@ def test_reference_cases(db, cli, case):
         got["verdict"],
     ]
     assert figures == [near(value) for value in expected]
-    for key in ("threshold", "disruption_rate", "tasks_needed", "noise", "best_of_2"):
+    low, high = got["tango_interval"]
+    if (low > 0 or high < 0) == (got["verdict"] != "inconclusive"):
+        assert got["interval"] == near([low, high])
+    else:
+        assert got["interval"][0] < 0 < got["interval"][1]
+    assert got["p"] == near(got["mcnemar_p"])
+    for key in ("these_tasks_interval", "threshold", "disruption_rate", "tasks_needed", "noise", "best_of_2"):
         assert (got[key] is None) == (key in got["reasons"])
     text = words(cli("compare", "base", "new"))
     assert f"Verdict: {'' if got['verdict'] == 'inconclusive' else 'new '}{expected[-1]}." in text
@@ -111,9 +118,12 @@ def test_repeats_are_handled_by_task(db, cli):
     arm(db, "base", airline(0, 2))
     arm(db, "new", airline(2, 4))
     got = cli("compare", "base", "new", "--json").json
-    assert (got["pairs"], got["tasks"], got["method"]) == (100, 50, "t")
-    assert [got["net_effect"], *got["interval"]] == near([-0.02, -0.110602, 0.070602])
-    assert "assume that pairs are independent" in words(cli("compare", "base", "new"))
+    assert (got["pairs"], got["tasks"], got["net_effect"]) == (100, 50, near(-0.02))
+    # Near the t interval over tasks.
+    assert got["interval"] == pytest.approx([-0.110602, 0.070602], abs=0.01)
+    text = words(cli("compare", "base", "new"))
+    assert "The verdict is about new tasks" in text
+    assert "On these same tasks, the 95% interval is" in text
 
 
 def test_repeating_two_lucky_tasks_is_no_verdict(db, cli):
@@ -121,8 +131,43 @@ def test_repeating_two_lucky_tasks_is_no_verdict(db, cli):
     arm(db, "new", "11111 " * 2 + "00000 " * 8)
     got = cli("compare", "base", "new", "--json").json
     assert got["mcnemar_p"] == near(2 / 2**10)
-    assert got["p"] == near(stats.ttest_1samp([1] * 2 + [0] * 8, 0).pvalue)
+    assert got["p"] == near(stats.binomtest(2, 2).pvalue)
     assert got["verdict"] == "inconclusive"
+    assert got["interval"][0] < 0 < got["these_tasks_interval"][0]
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "flips"),
+    [
+        (["0" * 20] * 5, ["1" * 20] * 5, 5),
+        (["0" * 20] * 5, ["1" * 20] * 4 + ["1" * 19 + "0"], 5),
+        (["00"] * 5, ["10"] * 5, 5),
+        (["00"] * 5, ["10"] * 4 + ["00"], 4),
+        (["0"] * 50, ["1"] * 4 + ["0"] * 46, 4),
+        (["0"] * 49 + ["00"], ["1"] * 4 + ["0"] * 45 + ["00"], 4),
+    ],
+)
+def test_one_test_decides_however_tasks_are_repeated(db, cli, base, new, flips):
+    arm(db, "base", " ".join(base))
+    arm(db, "new", " ".join(new))
+    got = cli("compare", "base", "new", "--json").json
+    assert (got["p"], got["verdict"]) == (near(stats.binomtest(flips, flips).pvalue), "inconclusive")
+    assert got["interval"][0] < 0
+
+
+def test_every_run_counts_whatever_its_number(db, cli):
+    arm(db, "new", "1 " * 20 + "0 " * 20)
+    results = []
+    for name, numbers in {"a": (0, 1, 2, 3), "b": (1, 2, 3, 0), "c": (None,) * 4}.items():
+        with db.write():
+            for task, (at, solved) in product(range(40), enumerate((17, 8, 8, 7))):
+                add_run(db, Run(name, f"t{task}", numbers[at], task < solved, id=f"{name}/{task}/{at}"))
+        got = cli("compare", name, "new", "--json").json
+        assert (got["runs"], got["left_out"], got["verdict"]) == (200, [], "helps")
+        keys = ("net_effect", "failure_rate", "recovery_rate", "disruption_rate", "recovered", "pairs")
+        assert [got[key] for key in keys] == near([0.25, 0.75, 1 / 3, 0, 10, 40])
+        results.append([got[key] for key in ("interval", "p", "recovery_rate_interval", "threshold")])
+    assert results[0] == results[1] == results[2]
 
 
 def test_each_task_counts_once_however_often_it_ran(db, cli):
@@ -171,6 +216,7 @@ def test_holm_decides_among_several(db, cli):
     assert cli("compare", "base", "new", "--json").json["verdict"] == "helps"
     got = cli("compare", "base", "new", "idle", "--json").json["treatments"]["new"]
     assert [got["mcnemar_p"], got["adjusted_p"], got["verdict"]] == near([1 / 32, 1 / 16, "inconclusive"])
+    assert got["interval"][0] < 0 < got["tango_interval"][0]
     assert "p = 0.0625 after Holm's correction" in words(cli("compare", "base", "new", "idle"))
 
 
@@ -184,7 +230,7 @@ def test_what_is_left_out_is_reported(db, cli):
         ("new", "no_partner", "t2"),
         ("base", "no_partner", "t3"),
     }
-    assert "left out of the pairs: 3" in result.err
+    assert "left out: 3" in result.err
     assert "outcome unknown" in words(cli("compare", "base", "new", "--markdown"))
 
 

@@ -16,7 +16,7 @@ from tests.support import SAMPLES, store_review, store_trace
 
 
 def measured(db, arms="ab", **options):
-    detail = measure_detail(db, pair_runs(*(load_runs(db, arm) for arm in arms)).pairs, **options)
+    detail = measure_detail(db, pair_runs(*(load_runs(db, arm) for arm in arms)), **options)
     text = document_markdown(Document("", detail_sections(detail)))
     return json.loads(json.dumps(detail.as_json(), allow_nan=False)), text
 
@@ -52,7 +52,7 @@ def test_bare_outcomes_give_one_line_on_what_is_needed(db):
     result, text = measured(db)
     assert not any(result.values())
     assert text.count("Not shown") == 1
-    assert not any(measure_detail(db, [], by=["model"]).as_json().values())
+    assert not any(measure_detail(db, pair_runs([], []), by=["model"]).as_json().values())
 
 
 def test_interventions_are_placed_by_agent_action(db):
@@ -132,6 +132,19 @@ def test_by_any_field(db):
     assert "multiplicity" in text
     with pytest.raises(DataError, match=r"they have: env\.Level, model, task_id"):
         measured(db, by=["env.levl"])
+
+
+def test_groups_and_the_gap_use_the_runs_that_are_in_no_pair(db):
+    for task, level in enumerate("xy"):
+        for repeat in range(4):
+            row(db, "a", task, repeat <= task, repeat, level=level, setting="coop")
+        row(db, "b", task, True, 0, setting="solo")
+    result, _ = measured(db, by=["level", "repeat"])
+    effects = {
+        name: {each["value"]: each["net_effect"] for each in own} for name, own in result["by"].items()
+    }
+    assert effects == {"level": {"x": 0.75, "y": 0.5}, "repeat": {"0": 0}}
+    assert result["coordination"]["gap"] == 0.625
 
 
 @pytest.mark.parametrize(("arms", "solo_arm"), [("ab", "baseline"), ("ba", "treatment")])

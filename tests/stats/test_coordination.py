@@ -1,9 +1,9 @@
 from fractions import Fraction
 
 import pytest
-from scipy import integrate, stats
+from scipy import integrate
 
-from annotator.stats.coordination import area, buckets, difficulty, pooled_interval, retention
+from annotator.stats.coordination import area, buckets, difficulty, retention
 
 
 def test_models_weigh_the_same_in_difficulty():
@@ -20,10 +20,3 @@ def test_area_is_that_of_trapezoids_between_the_buckets_with_runs():
     expected = integrate.trapezoid([0.9, 0.5, 0.1], [0.05, 0.35, 0.95])
     assert area({9: 0.1, 0: 0.9, 3: 0.5}) == pytest.approx(expected)
     assert retention({0: 0, 9: 0}, {0: 1, 9: 0}) is None
-
-
-def test_with_equal_repeats_the_pooled_interval_is_the_t_interval_over_tasks():
-    tasks = [[1, 0], [0, 0], [1, 1], [-1, 0], [0, 1], [0, 0]]
-    expected = stats.ttest_1samp([sum(own) / 2 for own in tasks], 0).confidence_interval()
-    assert pooled_interval(tasks) == pytest.approx(tuple(expected))
-    assert pooled_interval([[1, 0, 0]]) is None

@@ -84,5 +84,5 @@ def compare(
         results = compare_collections(db, baseline, treatments, noise=noise, by=by or ())
     for result in results:
         if count := sum(map(len, result.pairing.left_out.values())):
-            tell(f"warning: {result.treatment} against {baseline}: runs left out of the pairs: {count:,}")
+            tell(f"warning: {result.treatment} against {baseline}: runs left out: {count:,}")
     output.emit(lambda: comparisons_json(results), lambda: comparison_document(results))

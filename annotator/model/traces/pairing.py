@@ -1,14 +1,15 @@
-"""Pairing the runs of two collections by task. What cannot be paired is counted, never guessed."""
+"""Grouping runs by task, in one collection or two. What cannot be used is counted, never guessed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from annotator.model.traces.trace import Run
 
 PairCell = Literal["both-fail", "recovered", "disrupted", "both-succeed"]
-#: Why a run is in no pair.
+#: Why a run is in no figure.
 Unpaired = Literal["no_task_id", "duplicate", "unknown_outcome", "no_partner"]
 
 _CELLS: dict[tuple[bool | None, bool | None], PairCell] = {
@@ -17,7 +18,6 @@ _CELLS: dict[tuple[bool | None, bool | None], PairCell] = {
     (True, False): "disrupted",
     (True, True): "both-succeed",
 }
-_ByTask = dict[str, dict[int | None, Run]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,52 +31,6 @@ class RunPair:
     @property
     def cell(self) -> PairCell:
         return _CELLS[self.baseline.success, self.treatment.success]
-
-
-@dataclass(slots=True)
-class Pairing:
-    """With `by_order`, the collections have no repeat number in common, so repeats were matched in order."""
-
-    pairs: list[RunPair] = field(default_factory=list)
-    left_out: dict[Unpaired, list[Run]] = field(default_factory=lambda: defaultdict(list))
-    by_order: bool = False
-
-
-def runs_by_task(runs: Iterable[Run], left_out: dict[Unpaired, list[Run]]) -> _ByTask:
-    """Runs by task and repeat. Those with no task, or that share a task and a repeat, go to `left_out`."""
-    runs = list(runs)
-    counts = Counter((run.task_id, run.repeat) for run in runs)
-    tasks: _ByTask = defaultdict(dict)
-    for run in runs:
-        if run.task_id is None:
-            left_out["no_task_id"].append(run)
-        elif counts[run.task_id, run.repeat] > 1:
-            left_out["duplicate"].append(run)
-        else:
-            tasks[run.task_id][run.repeat] = run
-    return tasks
-
-
-def _in_order(runs: dict[int | None, Run]) -> dict[int | None, Run]:
-    return dict(enumerate(runs[repeat] for repeat in sorted(runs, key=lambda repeat: repeat or 0)))
-
-
-def pair_runs(baseline: Iterable[Run], treatment: Iterable[Run]) -> Pairing:
-    """Pairs by task and repeat, in the baseline's order of tasks."""
-    pairing = Pairing()
-    arms = [runs_by_task(runs, pairing.left_out) for runs in (baseline, treatment)]
-    first, second = ({repeat for runs in arm.values() for repeat in runs} for arm in arms)
-    pairing.by_order = bool(first and second) and first.isdisjoint(second)
-    for task in arms[0] | arms[1]:
-        before, after = (_in_order(arm[task]) if pairing.by_order else arm[task] for arm in arms)
-        for repeat in sorted(before | after, key=lambda repeat: repeat or 0):
-            runs = [each[repeat] for each in (before, after) if repeat in each]
-            if len(runs) == 2 and all(run.success is not None for run in runs):
-                pairing.pairs.append(RunPair(task, *runs))
-                continue
-            for run in runs:
-                pairing.left_out["unknown_outcome" if run.success is None else "no_partner"].append(run)
-    return pairing
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,3 +71,60 @@ def group_attempts(runs: Iterable[Run]) -> tuple[list[TaskRuns], dict[Unpaired, 
     for attempts in by_task.values():
         attempts.sort(key=lambda run: (run.repeat is None, run.repeat or 0))
     return [TaskRuns(task_id, attempts) for task_id, attempts in by_task.items()], left_out
+
+
+@dataclass(frozen=True)
+class TaskArms:
+    """The runs of a task in both collections, each ordered as in `TaskRuns`."""
+
+    task_id: str
+    baseline: list[Run]
+    treatment: list[Run]
+
+    @cached_property
+    def pairs(self) -> list[RunPair]:
+        """Runs with the same repeat number, and the others in order until one arm has no more."""
+        numbers = {run.repeat for run in self.baseline} - {None}
+        same = {run.repeat: run for run in self.treatment if run.repeat in numbers}
+        others = (run for run in self.treatment if run.repeat not in same)
+        partners = ((run, same.get(run.repeat) or next(others, None)) for run in self.baseline)
+        return [RunPair(self.task_id, run, partner) for run, partner in partners if partner]
+
+
+def tasks_of(pairs: Iterable[RunPair]) -> list[TaskArms]:
+    tasks: dict[str, TaskArms] = {}
+    for pair in pairs:
+        task = tasks.setdefault(pair.task_id, TaskArms(pair.task_id, [], []))
+        task.baseline.append(pair.baseline)
+        task.treatment.append(pair.treatment)
+    return list(tasks.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    tasks: list[TaskArms]
+    left_out: dict[Unpaired, list[Run]]
+
+    @property
+    def pairs(self) -> list[RunPair]:
+        return [pair for task in self.tasks for pair in task.pairs]
+
+    @property
+    def by_order(self) -> bool:
+        """Whether some runs were matched without a repeat number in common."""
+        return any(
+            pair.baseline.repeat != pair.treatment.repeat or (pair.baseline.repeat is None and at > 0)
+            for task in self.tasks
+            for at, pair in enumerate(task.pairs)
+        )
+
+
+def pair_runs(baseline: Iterable[Run], treatment: Iterable[Run]) -> Pairing:
+    """The tasks that both collections ran, in the baseline's order."""
+    (first, left_out), (second, also_left) = group_attempts(baseline), group_attempts(treatment)
+    before, after = ({task.task_id: task.runs for task in arm} for arm in (first, second))
+    left_out = {why: runs + also_left[why] for why, runs in left_out.items()}
+    alone = before.keys() ^ after.keys()
+    left_out["no_partner"] = [run for task in first + second if task.task_id in alone for run in task.runs]
+    tasks = [TaskArms(task, runs, after[task]) for task, runs in before.items() if task in after]
+    return Pairing(tasks, {why: runs for why, runs in left_out.items() if runs})

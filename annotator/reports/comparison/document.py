@@ -4,22 +4,25 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from annotator.model.text import counted
 from annotator.reports.comparison.detail.document import detail_sections
 from annotator.reports.comparison.result import Comparison
-from annotator.reports.comparison.wording import LEFT_OUT, counted, effect_chart, examples, percent, points
+from annotator.reports.comparison.wording import (
+    LEFT_OUT,
+    effect_chart,
+    examples,
+    pair_count,
+    percent,
+    percent_range,
+    points,
+)
 from annotator.reports.render.charts import Estimate, Guide, IntervalChart, Mark
-from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table
-from annotator.stats.paired import ALPHA, Cells, Effect
+from annotator.reports.render.document import Block, Cell, Document, Number, Section, Table
+from annotator.stats.paired import Cells
 from annotator.stats.paired_power import POWER
 
-_TESTS = {"tango": "exact McNemar", "t": "t test over tasks", "sign": "sign test over tasks"}
-#: With fewer tasks, their differences are too far from normal to trust a t interval.
-_FEW_TASKS = 10
+_EFFECT_COLUMNS = ("Verdict", "Net effect", "95% interval", "p")
 _SMALLEST_P = 0.0001
-
-
-def _interval(bounds: tuple[float, float] | None) -> Interval:
-    return Interval(bounds, digits=1, percent=True)
 
 
 class _PValue(Number):
@@ -32,6 +35,12 @@ def _p(value: float) -> str:
     return f"p < {_SMALLEST_P}" if value < _SMALLEST_P else f"p = {value:.4f}"
 
 
+def _range(bounds: tuple[float, float] | None, result: Comparison, key: str) -> str:
+    if bounds is None:
+        return f"there is no interval, as {result.reasons[key]}"
+    return f"the 95% interval is {points(bounds[0])} to {points(bounds[1])}"
+
+
 def _verdict(result: Comparison) -> Iterator[str]:
     effect = result.effect
     opening = {
@@ -40,24 +49,19 @@ def _verdict(result: Comparison) -> Iterator[str]:
         "inconclusive": f"inconclusive. These runs do not show whether {result.treatment} helps or harms.",
     }
     yield f"Verdict: {opening[result.verdict]}"
-    change = (
-        f"Over {counted(effect.cells.pairs, 'pair')} on {counted(effect.tasks, 'task')}, success goes from "
-        f"{percent(result.oracle.baseline_success)} to {percent(result.treatment_success)}: "
-        f"{points(effect.net_effect or 0)} points"
-    )
-    if effect.interval is None or effect.p is None or result.adjusted_p is None:
-        yield f"{change}. There is no interval, as {effect.reason}. Run more tasks."
-        return
-    low, high = effect.interval
     corrected = f", and {_p(result.adjusted_p)} after Holm's correction" if result.compared > 1 else ""
-    test = f"{_TESTS[effect.method]}, {_p(effect.p)}{corrected}"
-    yield f"{change} (95% interval {points(low)} to {points(high)}; {test})."
-    if effect.method == "t" and effect.tasks < _FEW_TASKS:
-        yield f"With fewer than {_FEW_TASKS} tasks, the interval and the test are rough."
-    if result.verdict != "inconclusive":
+    yield (
+        f"Over {counted(effect.runs, 'run')} of {counted(effect.tasks, 'task')}, success goes from "
+        f"{percent(effect.baseline_success)} to {percent(effect.treatment_success)}: "
+        f"{points(effect.net_effect)} points."
+    )
+    yield (
+        f"The verdict is about new tasks like these, for which {_range(effect.interval, result, 'interval')}"
+        f" (sign-flip test over tasks, {_p(effect.p)}{corrected})."
+    )
+    yield f"On these same tasks, {_range(result.these_tasks_interval, result, 'these_tasks_interval')}."
+    if result.verdict != "inconclusive" or effect.interval is None:
         return
-    if low > 0 or high < 0:
-        yield f"The interval leaves out 0, but a verdict also needs p below {ALPHA}."
     if result.tasks_needed is None:
         yield "With no net change, there is no effect to size a larger study by."
     else:
@@ -72,10 +76,10 @@ def _cells(cells: Cells, other: str, gained: str, lost: str) -> Table:
     return Table(
         ["Outcome", "Baseline", other, "Pairs"],
         [
-            ["Both fail", "fails", "fails", cells.both_fail],
-            [gained, "fails", "succeeds", cells.recovered],
-            [lost, "succeeds", "fails", cells.disrupted],
-            ["Both succeed", "succeeds", "succeeds", cells.both_succeed],
+            ["Both fail", "fails", "fails", pair_count(cells.both_fail)],
+            [gained, "fails", "succeeds", pair_count(cells.recovered)],
+            [lost, "succeeds", "fails", pair_count(cells.disrupted)],
+            ["Both succeed", "succeeds", "succeeds", pair_count(cells.both_succeed)],
         ],
     )
 
@@ -85,10 +89,15 @@ def _pairs(result: Comparison) -> Iterator[Block]:
     ratios = [f"{ratio:.2f} in {kind}" for kind, ratio in result.ratios.items() if ratio is not None]
     if ratios:
         yield f"The ratio of disrupted to recovered is {' and '.join(ratios)}."
-    if result.pairing.by_order:
-        yield "The collections have no repeat number in common, so each task's runs were matched in order."
+    if result.effect.runs > 2 * result.effect.cells.pairs:
+        yield (
+            "The arms have different numbers of runs, so these are means over every way to match a task's"
+            " runs. The sections on interventions and labels, and `annotator pairs`, use one matching."
+        )
+    elif result.pairing.by_order:
+        yield "Runs with no repeat number in common were matched in order."
     if not result.left_out():
-        yield "Every run is in a pair."
+        yield "Every run counts."
 
 
 def _left_out(result: Comparison) -> Table:
@@ -96,62 +105,43 @@ def _left_out(result: Comparison) -> Table:
         [each["collection"], LEFT_OUT[each["reason"]], each["runs"], examples(each["task_ids"])]
         for each in result.left_out()
     ]
-    return Table(["Collection", "Why", "Runs", "Task ids"], rows, note="These runs are in no pair.")
+    return Table(["Collection", "Why", "Runs", "Task ids"], rows, note="These runs are in no figure.")
 
 
 def _rates(result: Comparison) -> Iterator[Block]:
-    cells = result.effect.cells
-    names = ("Failure rate p", "Recovery rate r", "Disruption rate d")
-    rows: list[list[Cell]] = [
-        [name, percent(rate.share), _interval(rate.interval), round(rate.count), rate.total]
-        for name, rate in zip(names, result.rates.values(), strict=True)
-    ]
-    rows.append(["Threshold d/(r+d)", percent(cells.threshold), _interval(None), Number(None), Number(None)])
+    effect, threshold = result.effect, result.effect.shares.threshold
+    failure, recovery, disruption = result.rates.values()
+    figures = {
+        "Failure rate p": failure,
+        "Recovery rate r": recovery,
+        "Disruption rate d": disruption,
+        "Threshold d/(r+d)": (threshold, None),
+        "Net effect on these tasks": (effect.net_effect, result.these_tasks_interval),
+    }
     yield Table(
-        ["Figure", "Value", "95% interval", "Pairs", "Out of"],
-        rows,
+        ["Figure", "Value", "95% interval"],
+        [[name, percent(value), percent_range(bounds)] for name, (value, bounds) in figures.items()],
         note="p is the share of baseline runs that fail, r the share of those that were recovered, and d the "
-        "share of baseline successes that were disrupted. Wilson intervals"
-        + (", widened for repeated tasks." if result.effect.repeated else "."),
+        "share of baseline successes that were disrupted. Each task counts once. The net effect is "
+        "p·r - (1-p)·d.",
     )
-    if cells.threshold is None:
+    if threshold is None:
         yield f"There is no threshold, as {result.reasons['threshold']}."
     else:
         yield (
-            f"At these rates, intervening pays where the baseline fails more than {percent(cells.threshold)} "
-            f"of the time; here it fails {percent(cells.failure_rate)}. That alone says only which of "
-            "recovered and disrupted is the larger count, so it is no verdict."
+            f"At these rates, intervening pays where the baseline fails more than {percent(threshold)} "
+            f"of the time; here it fails {percent(failure.share)}. That alone says only which side of 0 "
+            "the net effect is on, so it is no verdict."
         )
+    if failure.share is not None and recovery.share is not None and disruption.share is not None:
+        spans = failure.interval, effect.interval
+        mark = Mark("This pilot, with 95% intervals", failure.share, effect.net_effect, *spans)
+        yield effect_chart(recovery.share, disruption.share, mark)
 
 
-def _effect_row(name: str, effect: Effect) -> list[Cell]:
-    return [name, percent(effect.net_effect), _interval(effect.interval), _PValue(effect.p)]
-
-
-def _net_effect(result: Comparison) -> Iterator[Block]:
-    effect, cells = result.effect, result.effect.cells
-    rows = [_effect_row("By pair: Tango, exact McNemar", result.pooled)]
-    if effect.repeated:
-        rows.insert(0, _effect_row(f"By task: {effect.method} test", effect))
-    rows = [[*row, "" if at else result.verdict] for at, row in enumerate(rows)]
-    yield Table(["Method", "Net effect", "95% interval", "p", "Verdict"], rows)
-    if effect.repeated:
-        yield (
-            "Tasks are repeated, so the row by task decides the verdict, and each task counts once in it. "
-            "Tango's interval and McNemar's test assume that pairs are independent, "
-            "and pairs of one task are not."
-        )
-    if effect.method == "sign":
-        yield (
-            "Every task has the same difference, so a t interval would have no width. "
-            "The row by task is Tango's interval with each task as one pair."
-        )
-    rate, gain, loss = cells.failure_rate, cells.recovery_rate, cells.disruption_rate
-    if rate is not None and gain is not None and loss is not None:
-        spans = result.rates["failure_rate"].interval, effect.interval
-        yield effect_chart(
-            gain, loss, Mark("This pilot, with 95% intervals", rate, effect.net_effect or 0, *spans)
-        )
+def _net_effect(result: Comparison) -> list[Cell]:
+    effect = result.effect
+    return [result.verdict, percent(effect.net_effect), percent_range(effect.interval), _PValue(effect.p)]
 
 
 def _noise(result: Comparison) -> Iterator[Block]:
@@ -171,7 +161,7 @@ def _noise(result: Comparison) -> Iterator[Block]:
     yield (
         f"With no treatment, outcomes differ {percent(noise.flip_rate)} of the time ({source}, on "
         f"{counted(noise.tasks, 'task')}). With the treatment they differ in "
-        f"{percent(result.effect.cells.flip_rate)} of pairs."
+        f"{percent(result.effect.shares.flips)} of pairs."
     )
     yield _cells(noise.cells, "Second run", "Gained by chance", "Lost by chance")
     figures = {"r": noise.recovery_rate, "d": noise.disruption_rate, "Oracle gain": noise.oracle_gain}
@@ -213,7 +203,7 @@ def _sections(result: Comparison) -> Iterator[Section]:
     if result.left_out():
         yield Section([_left_out(result)], "Left out")
     yield Section(list(_rates(result)), "Rates")
-    yield Section(list(_net_effect(result)), "Net effect")
+    yield Section([Table(_EFFECT_COLUMNS, [_net_effect(result)])], "Net effect on new tasks")
     yield Section(list(_noise(result)), "Noise floor")
     yield Section(list(_ceilings(result)), "Ceilings")
     yield from detail_sections(result.detail)
@@ -222,13 +212,10 @@ def _sections(result: Comparison) -> Iterator[Section]:
 
 def _overview(results: Sequence[Comparison]) -> Section:
     table = Table(
-        ["Treatment", "Verdict", "Net effect", "95% interval", "p", "Holm p"],
-        [
-            [each.treatment, each.verdict, *_effect_row("", each.effect)[1:], _PValue(each.adjusted_p)]
-            for each in results
-        ],
+        ["Treatment", *_EFFECT_COLUMNS, "Holm p"],
+        [[each.treatment, *_net_effect(each), _PValue(each.adjusted_p)] for each in results],
         note=f"Holm's p allows for trying {len(results)} treatments, and decides the verdict. "
-        "The intervals are not adjusted.",
+        "An interval is widened only where it would disagree.",
     )
     estimates = [Estimate(each.treatment, each.effect.net_effect, each.effect.interval) for each in results]
     chart = IntervalChart(

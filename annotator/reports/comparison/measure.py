@@ -1,19 +1,20 @@
 """Measuring treatments against a baseline."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from statistics import fmean
+from collections.abc import Sequence
+from dataclasses import replace
 
 from annotator.model.errors import DataError, UsageError
-from annotator.model.traces.pairing import Pairing, RunPair, pair_runs, runs_by_task
+from annotator.model.text import counted
+from annotator.model.traces.pairing import Pairing, group_attempts, pair_runs
 from annotator.model.traces.trace import Run
 from annotator.reports.comparison.detail.measure import measure_detail
 from annotator.reports.comparison.result import Ceiling, Comparison
-from annotator.reports.comparison.wording import LEFT_OUT, counted, examples
-from annotator.stats.paired import ALPHA, Cells, holm, measure_effect
+from annotator.reports.comparison.wording import LEFT_OUT, examples
+from annotator.stats.paired import holm, measure_effect
+from annotator.stats.paired_intervals import ALPHA, agreeing_with_test
 from annotator.stats.paired_noise import among_repeats, measure_noise
 from annotator.stats.paired_power import tasks_needed
-from annotator.stats.proportions import Proportion, proportion
 from annotator.stats.reliability import pass_at_k
 from annotator.store.database import Database
 from annotator.store.traces.runs import load_runs
@@ -21,7 +22,7 @@ from annotator.store.traces.runs import load_runs
 
 def _paired(baseline: list[Run], other: list[Run]) -> Pairing:
     pairing = pair_runs(baseline, other)
-    if pairing.pairs:
+    if pairing.tasks:
         return pairing
     causes = "; ".join(
         f"{counted(len(runs), 'run')}: {LEFT_OUT[why]}" for why, runs in pairing.left_out.items()
@@ -34,34 +35,12 @@ def _paired(baseline: list[Run], other: list[Run]) -> Pairing:
     raise DataError(f"{names} make no pairs ({causes}). Task ids: {tasks}")
 
 
-def _cells_by_task(pairs: list[RunPair]) -> dict[str, Cells]:
-    tasks = defaultdict(list)
-    for pair in pairs:
-        tasks[pair.task_id].append(pair)
-    return {task: Cells.of(each) for task, each in tasks.items()}
-
-
 def _outcomes_by_task(*collections: list[Run]) -> dict[str, list[bool]]:
     outcomes: dict[str, list[bool]] = defaultdict(list)
     for runs in collections:
-        for task, repeats in runs_by_task(runs, defaultdict(list)).items():
-            ordered = sorted(repeats.values(), key=lambda run: run.repeat or 0)
-            outcomes[task] += [run.success for run in ordered if run.success is not None]
+        for task in group_attempts(runs)[0]:
+            outcomes[task.task_id] += [bool(run.success) for run in task.runs]
     return outcomes
-
-
-def _rates(pairs: list[RunPair]) -> dict[str, Proportion]:
-    failed = [pair for pair in pairs if not pair.baseline.success]
-    passed = [pair for pair in pairs if pair.baseline.success]
-    return {
-        "failure_rate": proportion((pair.task_id, not pair.baseline.success) for pair in pairs),
-        "recovery_rate": proportion((pair.task_id, pair.cell == "recovered") for pair in failed),
-        "disruption_rate": proportion((pair.task_id, pair.cell == "disrupted") for pair in passed),
-    }
-
-
-def _mean(rates: Iterable[float | None]) -> float:
-    return fmean(rate for rate in rates if rate is not None)
 
 
 def _best_of_2(outcomes: list[list[bool]]) -> Ceiling | None:
@@ -91,36 +70,30 @@ def compare_collections(
     second = [] if noise is None else load_runs(db, noise)
     outcomes = _outcomes_by_task(base, second)
     if second:
-        untreated = _cells_by_task(_paired(base, second).pairs)
+        again = _paired(base, second).tasks
+        untreated = dict(zip((task.task_id for task in again), measure_effect(again).by_task, strict=True))
     else:
         untreated = {task: among_repeats(each) for task, each in outcomes.items()}
-    effects = [measure_effect(pairing.pairs) for pairing in pairings]
-    # A treatment that cannot be tested still counts among those tried.
-    adjusted = holm([1.0 if effect.p is None else effect.p for effect in effects])
+    effects = [measure_effect(pairing.tasks) for pairing in pairings]
+    adjusted = holm([effect.p for effect in effects])
     results = []
     for name, pairing, effect, p in zip(treatments, pairings, effects, adjusted, strict=True):
-        tasks = _cells_by_task(pairing.pairs)
+        tasks = [task.task_id for task in pairing.tasks]
+        interval = effect.interval and agreeing_with_test(effect.interval, effect.net_effect, p)
         undecided = effect.verdict_at(p) == "inconclusive"
         results.append(
             Comparison(
                 baseline,
                 name,
                 pairing,
-                effect,
+                replace(effect, interval=interval),
                 compared=len(treatments),
-                adjusted_p=None if effect.p is None else p,
+                adjusted_p=p,
                 tasks_needed=tasks_needed(effect, ALPHA / len(treatments)) if undecided else None,
-                treatment_success=_mean(cells.treatment_success for cells in tasks.values()),
-                rates=_rates(pairing.pairs),
-                oracle=Ceiling(
-                    len(tasks),
-                    _mean(cells.baseline_success for cells in tasks.values()),
-                    _mean(cells.oracle_success for cells in tasks.values()),
-                ),
                 best_of_2=_best_of_2([outcomes[task] for task in tasks]),
                 noise=measure_noise(untreated[task] for task in tasks if task in untreated),
                 second_baseline=noise,
-                detail=measure_detail(db, pairing.pairs, by=by),
+                detail=measure_detail(db, pairing, by=by),
             )
         )
     return results

@@ -6,9 +6,9 @@ from typing import Any
 
 from annotator.model.traces.pairing import Pairing
 from annotator.reports.comparison.detail.result import Detail
-from annotator.stats.paired import Effect, Verdict, independent_effect
+from annotator.stats.paired import Effect, Rate, Verdict, mcnemar_p
+from annotator.stats.paired_intervals import Bounds, tango_interval, these_tasks_interval
 from annotator.stats.paired_noise import Noise
-from annotator.stats.proportions import Proportion
 
 NO_FAILURE = "no baseline run failed"
 NO_SUCCESS = "no baseline run succeeded"
@@ -43,11 +43,8 @@ class Comparison:
     pairing: Pairing
     effect: Effect
     compared: int
-    adjusted_p: float | None
+    adjusted_p: float
     tasks_needed: int | None
-    treatment_success: float
-    rates: dict[str, Proportion]
-    oracle: Ceiling
     best_of_2: Ceiling | None
     noise: Noise | None
     second_baseline: str | None
@@ -58,16 +55,25 @@ class Comparison:
         return self.effect.verdict_at(self.adjusted_p)
 
     @property
-    def pooled(self) -> Effect:
-        return independent_effect(self.effect.cells)
+    def rates(self) -> dict[str, Rate]:
+        return {name: self.effect.rate(name) for name in self.effect.shares.rates}
+
+    @property
+    def these_tasks_interval(self) -> Bounds | None:
+        return these_tasks_interval(self.effect.counts, self.effect.net_effect)
+
+    @property
+    def oracle(self) -> Ceiling:
+        """If the treatment were applied only where the baseline fails."""
+        return Ceiling(self.effect.tasks, self.effect.baseline_success, 1 - self.effect.shares.both_fail)
 
     @property
     def ratios(self) -> dict[str, float | None]:
         """Disrupted to recovered."""
-        cells = self.effect.cells
-        if not cells.recovery_rate:
+        cells, shares = self.effect.cells, self.effect.shares
+        if not shares.recovery_rate:
             return {"counts": None, "rates": None}
-        rates = None if cells.disruption_rate is None else cells.disruption_rate / cells.recovery_rate
+        rates = None if shares.disruption_rate is None else shares.disruption_rate / shares.recovery_rate
         return {"counts": cells.disrupted / cells.recovered, "rates": rates}
 
     @property
@@ -83,12 +89,14 @@ class Comparison:
             reasons["threshold"] = NO_FLIP
         if None in self.ratios.values():
             reasons["disrupted_per_recovered"] = NO_SUCCESS if cells.recovered else "nothing was recovered"
-        if self.effect.reason:
-            reasons |= dict.fromkeys(("interval", "p", "adjusted_p"), self.effect.reason)
+        if self.effect.interval is None:
+            reasons["interval"] = "every pair is of one task"
+        if self.these_tasks_interval is None:
+            reasons["these_tasks_interval"] = "an arm ran no task twice"
         if self.verdict != "inconclusive":
             reasons["tasks_needed"] = "there is a verdict"
         elif self.tasks_needed is None:
-            reasons["tasks_needed"] = self.effect.reason or "the net effect is 0"
+            reasons["tasks_needed"] = reasons.get("interval", "the net effect is 0")
         for key, figure in (("noise", self.noise), ("best_of_2", self.best_of_2)):
             if figure is None:
                 reasons[key] = "no paired task has two baseline runs"
@@ -105,31 +113,38 @@ class Comparison:
         return found
 
     def as_json(self) -> dict[str, Any]:
-        effect, pooled = self.effect, self.pooled
+        effect, cells, rates = self.effect, self.effect.cells, self.rates
         return {
             "baseline": self.baseline,
             "treatment": self.treatment,
             "verdict": self.verdict,
-            "pairs": effect.cells.pairs,
+            "pairs": cells.pairs,
             "tasks": effect.tasks,
-            **asdict(effect.cells),
-            "baseline_success": self.oracle.baseline_success,
-            "treatment_success": self.treatment_success,
-            **{name: rate.share for name, rate in self.rates.items()},
-            **{f"{name}_interval": _listed(rate.interval) for name, rate in self.rates.items()},
-            "threshold": effect.cells.threshold,
+            "runs": effect.runs,
+            **cells._asdict(),
+            "baseline_success": effect.baseline_success,
+            "treatment_success": effect.treatment_success,
+            **{name: rate.share for name, rate in rates.items()},
+            **{f"{name}_interval": _listed(rate.interval) for name, rate in rates.items()},
+            "threshold": effect.shares.threshold,
             "disrupted_per_recovered": self.ratios,
             "net_effect": effect.net_effect,
             "interval": _listed(effect.interval),
-            "method": effect.method,
+            "these_tasks_interval": _listed(self.these_tasks_interval),
+            "method": "sign-flip",
             "p": effect.p,
             "adjusted_p": self.adjusted_p,
-            "mcnemar_p": pooled.p,
-            "tango_interval": _listed(pooled.interval),
+            "mcnemar_p": mcnemar_p(cells.recovered, cells.disrupted),
+            "tango_interval": list(tango_interval(cells.recovered, cells.disrupted, cells.pairs)),
             "tasks_needed": self.tasks_needed,
             "oracle": self.oracle.as_json(),
             "best_of_2": self.best_of_2 and self.best_of_2.as_json(),
-            "noise": self.noise and {"collection": self.second_baseline, **asdict(self.noise)},
+            "noise": self.noise
+            and {
+                "collection": self.second_baseline,
+                **asdict(self.noise),
+                "cells": self.noise.cells._asdict(),
+            },
             "matched_in_order": self.pairing.by_order,
             "left_out": self.left_out(),
             "reasons": self.reasons,
@@ -137,7 +152,7 @@ class Comparison:
         }
 
 
-def _listed(bounds: tuple[float, float] | None) -> list[float] | None:
+def _listed(bounds: Bounds | None) -> list[float] | None:
     return None if bounds is None else list(bounds)
 
 

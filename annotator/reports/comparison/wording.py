@@ -5,20 +5,16 @@ from collections.abc import Iterable
 from annotator.model.text import one_line
 from annotator.model.traces.pairing import Unpaired
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
-from annotator.reports.render.document import Number
+from annotator.reports.render.document import Interval, Number
 from annotator.stats.paired import break_even
 
 LEFT_OUT: dict[Unpaired, str] = {
     "no_task_id": "no task id",
-    "duplicate": "same task as another run, and no repeat number to tell them apart",
+    "duplicate": "same task and repeat number as another run",
     "unknown_outcome": "outcome unknown",
-    "no_partner": "no usable run of that task and repeat in the other collection",
+    "no_partner": "no usable run of that task in the other collection",
 }
 _EXAMPLES = 3
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def examples(names: Iterable[str]) -> str:
@@ -29,6 +25,15 @@ def examples(names: Iterable[str]) -> str:
 
 def percent(share: float | None) -> Number:
     return Number(share, 1, percent=True)
+
+
+def percent_range(bounds: tuple[float, float] | None) -> Interval:
+    return Interval(bounds, digits=1, percent=True)
+
+
+def pair_count(count: float) -> int | Number:
+    """A mean over matchings need not be whole."""
+    return count if isinstance(count, int) else Number(count, 1)
 
 
 def points(change: float) -> str:

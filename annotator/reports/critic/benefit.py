@@ -45,8 +45,8 @@ def _measured(db: Database, baseline: str, treatment: str) -> Rates:
         lacking, rate = ("fails", "recovery") if recovery.share is None else ("succeeds", "disruption")
         raise DataError(f"no paired run of {baseline!r} {lacking}, so there is no {rate} rate")
     origin = (
-        f"The rates are those of {treatment} against {baseline}: {recovery.count:,} of {recovery.total:,}"
-        f" failures recovered and {disruption.count:,} of {disruption.total:,} successes disrupted (verdict:"
+        f"The rates are those of {treatment} against {baseline}: {recovery.share:.1%} of"
+        f" failures recovered and {disruption.share:.1%} of successes disrupted (verdict:"
         f" {comparison.verdict}). They are over all pairs, not only those where the critic fired. That"
         " understates both if it fired in few runs, while flips by chance inflate both."
     )

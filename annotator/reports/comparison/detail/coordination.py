@@ -7,10 +7,12 @@ from fractions import Fraction
 from statistics import fmean
 from typing import Any
 
-from annotator.model.traces.pairing import RunPair
+from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
 from annotator.model.traces.trace import Run
 from annotator.stats import coordination
 from annotator.stats.paired import measure_effect
+from annotator.stats.paired_intervals import new_tasks_interval
+from annotator.stats.sign_flip import TaskCounts
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import metadata_values
 from annotator.store.traces.run_details import trace_models
@@ -33,31 +35,20 @@ class Gap:
     interval: tuple[float, float] | None
 
 
-def _by_task(pairs: list[RunPair]) -> list[list[RunPair]]:
-    tasks: dict[str, list[RunPair]] = defaultdict(list)
-    for pair in pairs:
-        tasks[pair.task_id].append(pair)
-    return list(tasks.values())
-
-
-def _rates(units: list[list[RunPair]]) -> tuple[float, float, float]:
-    """Solo, cooperating and the gap, each unit counting once. The treatment is the solo run."""
-    solo = fmean(fmean(bool(pair.treatment.success) for pair in own) for own in units)
-    coop = fmean(fmean(bool(pair.baseline.success) for pair in own) for own in units)
-    return solo, coop, solo - coop
-
-
-def _overall_gap(pairs: list[RunPair]) -> Gap:
-    return Gap(len(pairs), *_rates(_by_task(pairs)), measure_effect(pairs).interval)
+def _overall_gap(tasks: list[TaskArms]) -> Gap:
+    """Each task counts once. The treatment is the solo arm."""
+    effect = measure_effect(tasks)
+    rates = effect.treatment_success, effect.baseline_success
+    return Gap(effect.cells.pairs, *rates, effect.net_effect, effect.interval)
 
 
 def _bucket_gap(pairs: list[RunPair]) -> Gap:
     """Pairs weigh the same: how many of a task's pairs share a bucket depends on their own outcomes."""
-    tasks = _by_task(pairs)
-    if len(tasks) == len(pairs):
-        return _overall_gap(pairs)
-    gaps = [[bool(pair.treatment.success) - bool(pair.baseline.success) for pair in own] for own in tasks]
-    return Gap(len(pairs), *_rates([pairs]), coordination.pooled_interval(gaps))
+    solo = fmean(bool(pair.treatment.success) for pair in pairs)
+    coop = fmean(bool(pair.baseline.success) for pair in pairs)
+    tasks = list(map(TaskCounts.of, tasks_of(pairs)))
+    interval = new_tasks_interval([task.difference for task in tasks], [task.runs_after for task in tasks])
+    return Gap(len(pairs), solo, coop, solo - coop, interval)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,20 +115,25 @@ def _difficulties(db: Database, pairs: list[RunPair], setting: _Setting) -> list
     return rated
 
 
-def measure_coordination(db: Database, pairs: list[RunPair], setting: _Setting) -> Coordination | None:
+def measure_coordination(db: Database, tasks: list[TaskArms], setting: _Setting) -> Coordination | None:
     """None unless one arm is all solo and the other all cooperating."""
-    arms = {(setting(pair.baseline), setting(pair.treatment)) for pair in pairs}
-    if arms == {("solo", "coop")}:
-        solo_arm, pairs = "baseline", [RunPair(pair.task_id, pair.treatment, pair.baseline) for pair in pairs]
-    elif arms == {("coop", "solo")}:
+    arms = [
+        {setting(run) for task in tasks for run in getattr(task, arm)} for arm in ("baseline", "treatment")
+    ]
+    if arms == [{"solo"}, {"coop"}]:
+        solo_arm, tasks = (
+            "baseline",
+            [TaskArms(task.task_id, task.treatment, task.baseline) for task in tasks],
+        )
+    elif arms == [{"coop"}, {"solo"}]:
         solo_arm = "treatment"
     else:
         return None
-    rated = _difficulties(db, pairs, setting)
+    rated = _difficulties(db, [pair for task in tasks for pair in task.pairs], setting)
     members: dict[int, list[RunPair]] = defaultdict(list)
     for (pair, _), bucket in zip(rated, coordination.buckets([each for _, each in rated]), strict=True):
         members[bucket].append(pair)
-    tasks = len({pair.task_id for pair, _ in rated})
-    enough = tasks >= FEWEST_TASKS and len(members) > 1
+    rated_tasks = len({pair.task_id for pair, _ in rated})
+    enough = rated_tasks >= FEWEST_TASKS and len(members) > 1
     by_bucket = {bucket: _bucket_gap(members[bucket]) for bucket in sorted(members) if enough}
-    return Coordination(solo_arm, _overall_gap(pairs), tasks, by_bucket)
+    return Coordination(solo_arm, _overall_gap(tasks), rated_tasks, by_bucket)

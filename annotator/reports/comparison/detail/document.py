@@ -10,19 +10,12 @@ from annotator.reports.comparison.detail.groups import Subgroup
 from annotator.reports.comparison.detail.interventions import CASCADE, InterventionCounts, NoAnswers
 from annotator.reports.comparison.detail.labels import Judged, Labelled
 from annotator.reports.comparison.detail.result import Detail
-from annotator.reports.render.document import Block, Cell, Interval, Number, Section, Table
+from annotator.reports.comparison.wording import pair_count, percent, percent_range
+from annotator.reports.render.document import Block, Cell, Number, Section, Table
 
 _GROUP_COLUMNS = ("Pairs", "Recovered", "Disrupted", "Net effect", "95% interval")
 _GAP_COLUMNS = ("Pairs", "Solo", "Cooperating", "Gap", "95% interval")
 _GROUPS_SHOWN = 30
-
-
-def _percent(share: float | None) -> Number:
-    return Number(share, 1, percent=True)
-
-
-def _range(bounds: tuple[float, float] | None) -> Interval:
-    return Interval(bounds, digits=1, percent=True)
 
 
 def _name(group: Subgroup) -> str:
@@ -30,8 +23,8 @@ def _name(group: Subgroup) -> str:
 
 
 def _group_row(group: Subgroup) -> list[Cell]:
-    counts = (group.pairs, group.cells.recovered, group.cells.disrupted)
-    return [_name(group), *counts, _percent(group.effect.net_effect), _range(group.effect.interval)]
+    counts = (group.pairs, pair_count(group.cells.recovered), pair_count(group.cells.disrupted))
+    return [_name(group), *counts, percent(group.effect.net_effect), percent_range(group.effect.interval)]
 
 
 def _early_harm(found: InterventionCounts) -> str:
@@ -39,7 +32,7 @@ def _early_harm(found: InterventionCounts) -> str:
         return "No pair with a treatment trace was disrupted."
     pairs, disrupted = (found.early.pairs, found.early.cells.disrupted) if found.early else (0, 0)
     return (
-        f"{_percent(found.early_harm_share)} of the harm ({disrupted:,} of"
+        f"{percent(found.early_harm_share)} of the harm ({disrupted:,} of"
         f" {counted(found.disrupted, 'disrupted pair')}) follows a first intervention at steps 0-1,"
         f" which is where it came in {pairs:,} of the {counted(found.fired, 'run')} that had one."
     )
@@ -74,12 +67,12 @@ def _interventions(found: InterventionCounts) -> Section:
 def _no_answer(arms: dict[str, NoAnswers]) -> Section:
     columns = ["Arm", "No answer", "Answered", "Unknown", "Rate"]
     rows: list[list[Cell]] = [
-        [name, arm.no_answer, arm.answered, arm.unknown, _percent(arm.rate)] for name, arm in arms.items()
+        [name, arm.no_answer, arm.answered, arm.unknown, percent(arm.rate)] for name, arm in arms.items()
     ]
     note = ""
     if any(arm.unknown for arm in arms.values()):
         columns.append("Possible range")
-        rows = [[*row, _range(arm.bounds)] for row, arm in zip(rows, arms.values(), strict=True)]
+        rows = [[*row, percent_range(arm.bounds)] for row, arm in zip(rows, arms.values(), strict=True)]
         note = (
             "The rate is of the runs that say, and needs one known to have answered."
             " The range allows for the unknown runs going either way."
@@ -137,7 +130,7 @@ def _breakdown(field: str, groups: list[Subgroup]) -> Section:
 
 
 def _gap_row(name: str, gap: Gap) -> list[Cell]:
-    return [name, gap.pairs, *map(_percent, (gap.solo, gap.coop, gap.gap)), _range(gap.interval)]
+    return [name, gap.pairs, *map(percent, (gap.solo, gap.coop, gap.gap)), percent_range(gap.interval)]
 
 
 def _by_difficulty(found: Coordination) -> str:

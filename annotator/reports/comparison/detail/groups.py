@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from difflib import get_close_matches
+from operator import attrgetter
 from typing import Any
 
 from annotator.model.errors import DataError
 from annotator.model.text import one_line, to_json
-from annotator.model.traces.pairing import RunPair
-from annotator.model.traces.trace import Run
+from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
 from annotator.stats.paired import Cells, Effect, measure_effect
 from annotator.store.database import Database
 from annotator.store.traces.run_details import trace_fields
@@ -22,18 +22,24 @@ class Subgroup:
     """`value` is what its pairs have in common; None if they lack the field."""
 
     value: str | None
-    pairs: int
-    cells: Cells
     effect: Effect
 
     @classmethod
     def of(cls, value: str | None, pairs: list[RunPair]) -> "Subgroup":
-        return cls(value, len(pairs), Cells.of(pairs), measure_effect(pairs))
+        return cls(value, measure_effect(tasks_of(pairs)))
+
+    @property
+    def cells(self) -> Cells:
+        return self.effect.cells
+
+    @property
+    def pairs(self) -> int:
+        return self.cells.pairs
 
     def as_json(self, *, verdict: bool = False) -> dict[str, Any]:
         figures = {"net_effect": self.effect.net_effect, "interval": self.effect.interval}
         judged = {"verdict": self.effect.verdict} if verdict else {}
-        return {"value": self.value, "pairs": self.pairs, **asdict(self.cells), **figures, **judged}
+        return {"value": self.value, "pairs": self.pairs, **self.cells._asdict(), **figures, **judged}
 
 
 def _leaves(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -89,24 +95,41 @@ def _natural(value: str | None) -> tuple[int, int, str]:
     return (0, len(value), value) if value.isdecimal() else (1, 0, value)
 
 
-def breakdowns(db: Database, pairs: list[RunPair], fields: Sequence[str]) -> dict[str, list[Subgroup]]:
+def _split(task: TaskArms, values: dict[int, str | None]) -> Iterator[tuple[str | None, TaskArms]]:
+    """The task's part in each group. A run that is in no pair joins the first paired run with its value."""
+    parts: dict[str | None, TaskArms] = defaultdict(lambda: TaskArms(task.task_id, [], []))
+    groups = [_shared(values[id(pair.baseline)], values[id(pair.treatment)]) for pair in task.pairs]
+    for arm in map(attrgetter, ("baseline", "treatment")):
+        paired = {id(arm(pair)): group for pair, group in zip(task.pairs, groups, strict=True)}
+        alike = {values[run]: group for run, group in reversed(paired.items())}
+        for run in arm(task):
+            if values[id(run)] in alike:
+                arm(parts[paired.get(id(run), alike[values[id(run)]])]).append(run)
+    yield from parts.items()
+
+
+def breakdowns(db: Database, tasks: list[TaskArms], fields: Sequence[str]) -> dict[str, list[Subgroup]]:
     """The groups of each field. A run's own value comes before its trace's."""
-    if not (fields and pairs):
+    if not (fields and tasks):
         return {}
     picker = _Picker(fields)
-    traces = [run.trace for pair in pairs for run in (pair.baseline, pair.treatment) if run.trace]
+    runs = [run for task in tasks for run in (*task.baseline, *task.treatment)]
+    traces = [run.trace for run in runs if run.trace]
     of_trace = {trace: picker.pick(own) for trace, own in trace_fields(db, traces)}
-
-    def values(run: Run) -> dict[str, str]:
-        own = run.metadata | {"task_id": run.task_id, "repeat": run.repeat}
-        return of_trace.get(run.trace or "", {}) | picker.pick(own)
-
-    sides = [(pair, values(pair.baseline), values(pair.treatment)) for pair in pairs]
+    picked = {
+        id(run): of_trace.get(run.trace or "", {})
+        | picker.pick(run.metadata | {"task_id": run.task_id, "repeat": run.repeat})
+        for run in runs
+    }
     result = {}
     for name in fields:
         picker.require(name)
-        members: dict[str | None, list[RunPair]] = defaultdict(list)
-        for pair, baseline, treatment in sides:
-            members[_shared(baseline.get(name.casefold()), treatment.get(name.casefold()))].append(pair)
-        result[name] = [Subgroup.of(value, members[value]) for value in sorted(members, key=_natural)]
+        values = {run: own.get(name.casefold()) for run, own in picked.items()}
+        members: dict[str | None, list[TaskArms]] = defaultdict(list)
+        for task in tasks:
+            for group, part in _split(task, values):
+                members[group].append(part)
+        result[name] = [
+            Subgroup(value, measure_effect(members[value])) for value in sorted(members, key=_natural)
+        ]
     return result

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from annotator.model.traces.pairing import RunPair
+from annotator.model.traces.pairing import RunPair, TaskArms
 from annotator.model.traces.trace import Run, Step
 from annotator.reports.comparison.detail.groups import Subgroup
 from annotator.store.database import Database
@@ -123,9 +123,9 @@ class NoAnswers:
         return asdict(self) | {"rate": self.rate}
 
 
-def measure_no_answers(pairs: list[RunPair]) -> dict[str, NoAnswers]:
+def measure_no_answers(tasks: list[TaskArms]) -> dict[str, NoAnswers]:
     arms = {
-        "baseline": NoAnswers.of(pair.baseline for pair in pairs),
-        "treatment": NoAnswers.of(pair.treatment for pair in pairs),
+        "baseline": NoAnswers.of(run for task in tasks for run in task.baseline),
+        "treatment": NoAnswers.of(run for task in tasks for run in task.treatment),
     }
     return arms if any(arm.no_answer or arm.answered for arm in arms.values()) else {}
