@@ -9,10 +9,12 @@ from annotator.stats.coincidences import Coincidences
 from annotator.stats.jackknife import coefficient_interval, standard_error
 from annotator.stats.label_sets import EMPTY, LabelSets, SetCoincidences
 from annotator.stats.ordinal import ordinal_leave_one_out
-from annotator.stats.ratings import CLEAN, MARKED, Flags, Floats, Integers, Ratings
+from annotator.stats.ratings import CLEAN, MARKED, Flags, Floats, Integers, Ratings, add_up
 
 #: With fewer independent cases than these, an interval misses too often to be given, or is called rough.
 FEWEST_CASES, ENOUGH_CASES = 10, 20
+#: A sample of any size can miss this many cases of one kind, as the 95% Wilson interval of 0 shows.
+_UNSEEN_CASES = 4
 _ROUNDING_ERROR = 1e-12
 
 NOT_PAIRED = "no unit was rated twice"
@@ -65,12 +67,21 @@ def _distinct(numbers: Integers) -> int:
     return int(np.count_nonzero(np.bincount(numbers)))
 
 
-def _interval(left_out: Floats, alpha: float) -> tuple[tuple[float, float] | None, str | None]:
+def _interval(
+    left_out: Floats, alpha: float, paired: Ratings
+) -> tuple[tuple[float, float] | None, str | None]:
     if np.isnan(left_out).any():
         return None, RESTS_ON_ONE_CASE
     if standard_error(left_out) < _ROUNDING_ERROR:
         return None, NO_SPREAD
-    return coefficient_interval(alpha, left_out), None
+    low, high = coefficient_interval(alpha, left_out)
+    commonest = add_up(paired.values.max(axis=0), paired.weights).argmax()
+    cases = _distinct(paired.clusters[(paired.rated & (paired.values != commonest)).any(axis=0)])
+    # The jackknife sees only the kinds of case that occurred, so if a rare answer is never shared it has
+    # next to no width. Two people who share s of its n cases have an alpha near 2s / (s + n).
+    shared, total = cases * alpha / (2 - alpha), cases + _UNSEEN_CASES
+    worst, best = (2 * each / (each + total) for each in (shared, shared + _UNSEEN_CASES))
+    return (min(low, worst), max(high, best)), None
 
 
 def _figure(
@@ -82,7 +93,9 @@ def _figure(
     if alpha is None:
         reason = NOT_PAIRED if not units else NO_VARIATION if cases else NEVER_MARKED
         return Figure(None, reason, None, reason, False, units, traces, cases)
-    interval, why_not = (None, TOO_FEW_CASES) if cases < FEWEST_CASES else _interval(leave_one_out(), alpha)
+    interval, why_not = (
+        (None, TOO_FEW_CASES) if cases < FEWEST_CASES else _interval(leave_one_out(), alpha, paired)
+    )
     rough = interval is not None and cases < ENOUGH_CASES
     return Figure(alpha, None, interval, why_not, rough, units, traces, cases)
 

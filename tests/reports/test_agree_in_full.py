@@ -48,7 +48,7 @@ def test_the_default_view_fits_and_says_what_to_do(study, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     result = cli("agree")
     assert sum(line.startswith("──") for line in result.out.splitlines()) == 1
-    assert "95% interval  Reading" in result.out
+    assert "Mode Step 95% interval Trace" in words(result)
     for sentence in (
         "annotator adjudicate --mode 3.3",
         "c differs most",
@@ -202,6 +202,29 @@ def test_the_table_uses_the_room_it_has(db, cli, monkeypatch, width, intervals, 
     [row] = [line for line in lines if line.startswith(f"1.5 {name}")]
     assert (" to " in row, "━" in row) == (intervals, bars)
     assert max(map(len, lines)) <= width
+
+
+def test_each_interval_stands_by_its_own_alpha(db, cli, monkeypatch):
+    with db.write():
+        for number in range(40):
+            trace = store_trace(db, f"t{number}")
+            store_review(db, trace, "a", [(1, "1.3")] * (number < 24))
+            store_review(db, trace, "b", [(1 + number % 2, "1.3")] * (2 < number < 26))
+    monkeypatch.setenv("COLUMNS", "80")
+    report = cli("agree", "--json").json
+    figures = (report[level]["1.3"] for level in ("step", "trace"))
+    cells = ["{:.2f} {:.2f} to {:.2f}".format(each["alpha"], *each["interval"]) for each in figures]
+    assert " ".join(["1.3 Step Repetition", *cells]) in words(cli("agree"))
+
+
+def test_an_alpha_that_rests_on_a_lone_tag_is_explained(db, cli):
+    for number in range(10):
+        trace = store_trace(db, f"t{number}", 10)
+        store_review(db, trace, "a", [(3, "1.3")] * (number == 0))
+        store_review(db, trace, "b")
+    text = words(cli("agree"))
+    assert "the same answer on 99 of 100 steps. 1 step was marked" in text
+    assert "beyond chance" in text
 
 
 def test_an_unknown_round_or_breakdown_is_refused_in_plain_words(db, cli):

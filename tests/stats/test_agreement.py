@@ -117,6 +117,15 @@ def test_no_interval_where_the_jackknife_breaks_down(traces, reason):
     assert (figure.interval, figure.interval_reason) == (None, reason)
 
 
+@pytest.mark.parametrize(("marked", "clean"), [("1", "0"), ("1" + "0" * 19, "0" * 20), ("0", "1")])
+def test_the_interval_allows_for_shared_marks_that_twelve_cases_could_miss(marked, clean):
+    figure = mode_agreement(by_trace([(marked, clean)] * 6 + [(clean, marked)] * 6 + [(clean, clean)] * 88))
+    # The Wilson interval of 0 in 12 reaches 24%, which is nearly 3 shared cases.
+    possible = by_trace([(marked, marked)] * 3 + [(marked, clean)] * 9 + [(clean, clean)] * 88)
+    assert figure.interval[0] <= figure.alpha < 0
+    assert figure.interval[1] == pytest.approx(package_alpha(possible.values), abs=0.03)
+
+
 @given(st.integers(0, 10_000), st.integers(2, 5), st.sampled_from([2, 3, 40]))
 def test_leaving_a_cluster_out_equals_the_package_on_the_rest(seed, raters, categories):
     random = np.random.default_rng(seed)

@@ -1,14 +1,14 @@
 """Agreement in words and tables: at a glance, as tables for a paper, and in full."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from annotator.model.text import counted
 from annotator.reports.agreement import findings
 from annotator.reports.agreement.measure import Agreement
 from annotator.reports.agreement.methods import methods_paragraph
 from annotator.reports.agreement.model_tables import brief_model_sections, model_sections
-from annotator.reports.agreement.tables import mode_title, table_sections
-from annotator.reports.render.document import Bar, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.agreement.tables import alpha_cells, mode_title, table_sections
+from annotator.reports.render.document import Cell, Document, Section, Table
 from annotator.reports.render.terminal import fits_unwrapped
 from annotator.stats.agreement import Figure
 
@@ -64,21 +64,31 @@ def _overview(result: Agreement, width: int | None) -> Table:
         f" {findings.RELIABLE} (reliable). Modes that nobody marked have no row. --full shows every figure."
     )
 
-    def layout(bars: bool, intervals: bool) -> Table:
+    def layout(bars: bool, intervals: Sequence[str]) -> Table:
+        """Each of the levels in `intervals` has its own beside it."""
+        ranged = {
+            level
+            for _, figures, _ in lines
+            for level, figure in figures.items()
+            if level in intervals and figure.interval
+        }
         rows = []
         for name, figures, leading in lines:
             row: list[Cell] = [name]
             for level in levels:
-                alpha = figures[level].alpha if level in figures else None
-                row += [Number(alpha), *[Bar(alpha)] * bars]
-            row += [Interval(leading.interval, leading.rough)] * intervals
+                alpha, bar, interval = alpha_cells(figures.get(level))
+                row += [alpha, *[bar] * bars, *[interval] * (level in ranged)]
             rows.append([*row, findings.reading(leading)])
-        titles = [title for level in levels for title in (level, *[""] * bars)]
-        return Table(["Mode", *titles, *["95% interval"] * intervals, "Reading"], rows, note=note)
+        titles = [
+            title
+            for level in levels
+            for title in (level, *[""] * bars, *["95% interval"] * (level in ranged))
+        ]
+        return Table(["Mode", *titles, "Reading"], rows, note=note)
 
-    # Whole names come first, then intervals, then bars.
-    any_interval = any(leading.interval for _, _, leading in lines)
-    layouts = [layout(True, any_interval), layout(False, any_interval), layout(False, False)]
+    # Whole names come first, then the intervals that are read, then the others, then bars.
+    read = [findings.leading_level(result).title()]
+    layouts = [layout(True, levels), layout(False, levels), layout(False, read), layout(False, [])]
     return next((each for each in layouts if width is None or fits_unwrapped(each, width)), layouts[-1])
 
 

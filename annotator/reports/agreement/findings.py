@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from annotator.model.text import counted
 from annotator.reports.agreement.measure import Agreement
 from annotator.reports.pooling import pooled_sources
-from annotator.stats.agreement import FEWEST_CASES, TOO_FEW_CASES, Figure
+from annotator.stats.agreement import FEWEST_CASES, TOO_FEW_CASES, Figure, ModeFigure
 
 #: Krippendorff's customary bands.
 RELIABLE, TENTATIVE = 0.8, 0.667
@@ -32,9 +32,13 @@ def marked_modes(result: Agreement) -> list[str]:
     return [mode for mode in result.mode_names if result.step[mode].marked or result.trace[mode].marked]
 
 
-def leading_figure(result: Agreement, mode: str) -> Figure:
+def leading_figure(result: Agreement, mode: str) -> ModeFigure:
     """The step figure, unless only the trace has one."""
     return result.trace[mode] if result.step[mode].alpha is None else result.step[mode]
+
+
+def _leading_figures(result: Agreement) -> dict[str, ModeFigure]:
+    return {mode: leading_figure(result, mode) for mode in marked_modes(result)}
 
 
 def leading_level(result: Agreement) -> str:
@@ -46,7 +50,7 @@ def round_title(name: str) -> str:
 
 
 def _readings(result: Agreement) -> Iterator[str]:
-    figures = {mode: leading_figure(result, mode) for mode in marked_modes(result)}
+    figures = _leading_figures(result)
     modes = defaultdict(list)
     for mode, figure in figures.items():
         modes[reading(figure)].append(mode)
@@ -63,7 +67,7 @@ def _readings(result: Agreement) -> Iterator[str]:
 
 
 def _where_to_start(result: Agreement) -> Iterator[str]:
-    figures = {mode: leading_figure(result, mode) for mode in marked_modes(result)}
+    figures = _leading_figures(result)
     low = [
         (reading(figure) != WEAK, reading(figure) != UNSETTLED, figure.alpha, mode)
         for mode, figure in figures.items()
@@ -137,7 +141,7 @@ def pooling(result: Agreement) -> Iterator[str]:
 
 
 def _without_alpha(result: Agreement) -> Iterator[str]:
-    figures = {mode: leading_figure(result, mode) for mode in marked_modes(result)}
+    figures: dict[str, Figure] = {**_leading_figures(result)}
     figures |= {name.lower(): figure for name, figure in result.choices.items() if figure.units}
     names = defaultdict(list)
     for name, figure in figures.items():
@@ -147,10 +151,28 @@ def _without_alpha(result: Agreement) -> Iterator[str]:
         yield f"No alpha for {', '.join(each)} ({reason})."
 
 
+def _never_shared(result: Agreement) -> Iterator[str]:
+    figures = _leading_figures(result)
+    lone = [mode for mode, figure in figures.items() if figure.positive_agreement == 0]
+    if not lone:
+        return
+    figure = figures[lone[0]]
+    unit = "step" if figure is result.step[lone[0]] else "trace"
+    marked = f"1 {unit} was" if figure.marked == 1 else f"{figure.marked:,} {unit}s were each"
+    yield (
+        f"On {lone[0]}, people gave the same answer on {figure.units - figure.marked:,} of"
+        f" {counted(figure.units, unit)}. {marked} marked, by one person alone. Alpha is then 0 or less: it"
+        " counts only agreement beyond chance, and chance alone agrees that a rare mode is absent."
+    )
+    if lone[1:]:
+        yield f"Nor is any mark shared on {', '.join(lone[1:])}."
+
+
 def advice(result: Agreement) -> list[str]:
     return [
         *_readings(result),
         *_without_alpha(result),
+        *_never_shared(result),
         *_near_misses(result),
         *_causes(result),
         *_latest_change(result),

@@ -79,8 +79,9 @@ def _estimators(result: Agreement) -> Iterator[str]:
     if any(figure.interval for figure in figures):
         yield (
             "The 95% intervals are t intervals from a jackknife that leaves out one task at a time, with all"
-            f" its traces. None is given for a mode marked in fewer than {FEWEST_CASES} tasks, and one from"
-            f" fewer than {ENOUGH_CASES} is marked as rough."
+            " its traces, widened where needed to allow for four unseen cases. None is given for a mode"
+            f" marked in fewer than {FEWEST_CASES} tasks, and one from fewer than {ENOUGH_CASES}"
+            " is marked as rough."
         )
     else:
         yield f"No mode has an interval, which needs marks in {FEWEST_CASES} tasks and an alpha that varies."

@@ -26,7 +26,9 @@ def _marked(result: Agreement) -> list[tuple[str, str, ModeFigure]]:
     return [(name, mode, level.modes[mode]) for name, level in _levels(result) for mode in level.marked]
 
 
-def _alpha_cells(figure: Figure) -> list[Cell]:
+def alpha_cells(figure: Figure | None) -> list[Cell]:
+    if figure is None:
+        return [Number(None), Bar(None), Interval(None)]
     return [Number(figure.alpha), Bar(figure.alpha), Interval(figure.interval, figure.rough)]
 
 
@@ -37,7 +39,7 @@ def _yes_or_no(
         [
             level,
             mode_title(code, names[code]),
-            *_alpha_cells(each),
+            *alpha_cells(each),
             Number(each.positive_agreement),
             each.marked,
             each.units,
@@ -68,7 +70,7 @@ def _questions(result: Agreement) -> Table:
     rows = [
         [
             f"Label sets by {name} (MASI)",
-            *_alpha_cells(level.label_sets),
+            *alpha_cells(level.label_sets),
             Number(None),
             level.label_sets.units,
         ]
@@ -76,7 +78,7 @@ def _questions(result: Agreement) -> Table:
         if level.label_sets.cases
     ]
     rows += [
-        [name, *_alpha_cells(figure), Number(figure.percent_agreement), figure.units]
+        [name, *alpha_cells(figure), Number(figure.percent_agreement), figure.units]
         for name, figure in result.choices.items()
         if figure.units
     ]
@@ -177,7 +179,7 @@ def _rounds(result: Agreement) -> Table:
                 [
                     f"{round_title(name)}, by {level}",
                     mode,
-                    *_alpha_cells(each),
+                    *alpha_cells(each),
                     Number(changes.get(mode)),
                     each.cases,
                 ]
