@@ -10,7 +10,7 @@ from pathlib import Path
 import annotator
 from benchmarks.harness import Bench, Result
 
-SUITES = ("interface", "importing", "reports", "writers")
+SUITES = ("interface", "importing", "reports", "writers", "coverage")
 
 
 def row(result: Result) -> str:
