@@ -1,29 +1,23 @@
-"""The command tree. Command modules import what is slow inside their commands, so that help is quick."""
-
-from typing import Annotated
+"""The command tree. A command is a function of the same name; what is slow to load stays behind `Study`."""
 
 import typer
 
 from annotator import __version__
 from annotator.cli.commands import (
-    adjudicate,
-    agree,
     assign,
-    check,
-    compare,
-    critic,
+    corrections,
     export,
     imports,
+    interface,
     judge,
-    label,
     labels,
     merge,
-    pairs,
-    reliability,
-    stats,
+    reports,
+    status,
     taxonomy,
     traces,
 )
+from annotator.cli.options import Command, flag, with_shared_options
 
 app = typer.Typer(
     help="Find out why multi-agent LLM systems fail. New here? Run `annotator demo`.",
@@ -32,26 +26,33 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (
-    label,
-    imports,
-    traces,
-    labels,
-    taxonomy,
-    assign,
-    merge,
-    agree,
-    adjudicate,
-    stats,
-    compare,
-    pairs,
-    reliability,
-    export,
-    critic,
-    judge,
-    check,
-):
-    app.add_typer(group.commands)
+
+
+def _add(*commands: Command, under: str | None = None, help: str | None = None) -> None:
+    group = typer.Typer(help=help, no_args_is_help=True)
+    for command in commands:
+        group.command(command.__name__.removesuffix("_"))(with_shared_options(command))
+    app.add_typer(group, name=under)
+
+
+_add(interface.demo, interface.label, imports.import_, traces.traces, traces.show)
+_add(
+    labels.list_,
+    labels.import_,
+    labels.carry,
+    under="labels",
+    help="List labels, import a label file, or carry labels to a grown log.",
+)
+_add(
+    *(taxonomy.list_, taxonomy.show, taxonomy.check, taxonomy.add, taxonomy.enable, taxonomy.disable),
+    under="taxonomy",
+    help="List, read, check and add taxonomies.",
+)
+_add(assign.assign, status.status, merge.merge)
+_add(corrections.rename, corrections.remove, corrections.restore, corrections.history)
+_add(reports.agree, interface.adjudicate, interface.dashboard, reports.stats)
+_add(reports.compare, interface.pairs, reports.reliability)
+_add(export.export, reports.critic, judge.judge, corrections.check)
 
 
 def _print_version(wanted: bool) -> None:
@@ -62,8 +63,6 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
+    _: bool = flag("--version", "Print the version.", callback=_print_version, is_eager=True),
 ) -> None:
     pass

@@ -5,8 +5,6 @@ import io
 import os
 import sys
 
-from annotator import __version__
-from annotator.cli.opening import label_at_once
 from annotator.model.errors import AnnotatorError, UsageError
 from annotator.model.text import printable
 
@@ -19,16 +17,6 @@ def _fail(message: str, code: int) -> None:
     sys.exit(code)
 
 
-def _run(arguments: list[str]) -> None:
-    # Loading typer and every command would hold up the first screen.
-    if arguments == ["--version"]:
-        print(f"annotator {__version__}")
-    elif arguments[:1] != ["label"] or not label_at_once(arguments[1:]):
-        from annotator.cli.app import app
-
-        app(prog_name="annotator")
-
-
 def main() -> None:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
@@ -37,7 +25,10 @@ def main() -> None:
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
-        _run(sys.argv[1:])
+        # Here, so that loading the commands is neither walked for garbage nor interrupted with a traceback.
+        from annotator.cli.app import app
+
+        app(prog_name="annotator")
     except KeyboardInterrupt:
         sys.exit(130)
     except AnnotatorError as error:

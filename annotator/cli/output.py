@@ -1,22 +1,62 @@
-"""Printing long lists as they are read."""
+"""Printing: data on standard output, and everything else on standard error."""
 
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
-from annotator.cli.options import terminal_json
-from annotator.model.text import one_line
+from annotator.model.errors import UsageError
+from annotator.model.text import one_line, printable, to_json
+from annotator.reports.registry import Measured
+from annotator.reports.render.document import Document
+from annotator.study.base import json_of
 
 _ROWS_MEASURED = 500
+# JSON escapes the C0 controls itself; a terminal obeys these as well.
+_C1_ESCAPES = {code: f"\\u{code:04x}" for code in range(0x7F, 0xA0)}
+
+
+def say(*lines: str) -> None:
+    """Print lines of a command's result."""
+    for line in lines:
+        print(printable(line))
+
+
+def tell(*lines: str) -> None:
+    """Print progress, a warning or an error, which never mix with data."""
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def warn(*messages: str) -> None:
+    tell(*(f"warning: {message}" for message in messages))
+
+
+def _terminal_json(value: Any, *, indent: bool = False) -> str:
+    text = to_json(value, indent=indent)
+    return text if text.isprintable() else text.translate(_C1_ESCAPES)
+
+
+def print_json(result: Any) -> None:
+    print(_terminal_json(json_of(result), indent=True))
+
+
+def answer(result: Any, as_json: bool, lines: Iterable[str]) -> None:
+    """Print a result as JSON, or else the lines that describe it."""
+    if as_json:
+        print_json(result)
+    else:
+        say(*lines)
 
 
 def print_json_list(items: Iterable[Any]) -> None:
     """A JSON array with an item on each line."""
     opening = "["
     for item in items:
-        print(opening, terminal_json(item), sep="\n  ", end="")
+        print(opening, _terminal_json(item), sep="\n  ", end="")
         opening = ","
     print("[]" if opening == "[" else "\n]")
 
@@ -40,3 +80,49 @@ def print_columns(header: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
         print((start + (last if cell_len(last) <= left else set_cell_size(last, left - 1) + "…")).rstrip())
         count += 1
     return count
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    """The forms that a report was asked for in."""
+
+    json: bool = False
+    csv: bool = False
+    markdown: bool = False
+    latex: bool = False
+    html: Path | None = None
+
+    def __post_init__(self) -> None:
+        chosen = [f"--{form}" for form in ("json", "csv", "markdown", "latex") if getattr(self, form)]
+        if len(chosen) > 1:
+            raise UsageError(f"{' and '.join(chosen)} cannot share standard output; choose one")
+
+    @property
+    def width(self) -> int | None:
+        """The screen's, or None for a form that goes into a file."""
+        from rich.console import Console
+
+        return None if self.csv or self.markdown or self.latex else Console().width
+
+    def emit(self, measured: Measured, page: Callable[[], Document] | None = None, **layout: Any) -> None:
+        """Print a report. `page` is a fuller document for --html."""
+        from annotator.reports.render import csv, latex, markdown, terminal
+
+        if self.json or self.csv or self.latex:
+            # The other forms have the warnings in their text.
+            warn(*measured.warnings)
+        if self.html is not None:
+            from annotator.reports.render.html import write_page
+
+            write_page(page() if page else measured.document(**layout), self.html)
+            tell(f"Wrote {self.html}")
+        if self.json:
+            print_json(measured)
+        elif self.csv:
+            print(*csv.document_csv(measured.document(**layout)), sep="\n")
+        elif self.markdown:
+            print(markdown.document_markdown(measured.document(**layout)))
+        elif self.latex:
+            print(latex.document_latex(measured.document(**layout)))
+        else:
+            terminal.print_document(measured.document(**layout))

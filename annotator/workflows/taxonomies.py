@@ -24,12 +24,11 @@ _LARGEST_FILE = 1 << 20
 Warn = Callable[[str], None]
 
 
-def catalog_at(path: Path) -> Catalog:
+def catalog_of(db: Database | None) -> Catalog:
     """A study's catalog or, where there is no study yet, the one that it would start with."""
-    if not path.exists():
+    if db is None:
         return Catalog(map(bundled_taxonomy, DEFAULT_TAXONOMIES), DEFAULT_TAXONOMIES)
-    with Database(path) as db:
-        return load_catalog(db)
+    return load_catalog(db)
 
 
 def with_bundled(catalog: Catalog) -> Catalog:

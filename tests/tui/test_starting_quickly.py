@@ -1,67 +1,14 @@
 """The short cuts that make the interface quick change nothing that it does."""
 
-import subprocess
-import sys
-
 import pytest
 
-from annotator.cli import opening
-from annotator.cli.app import app
-from annotator.cli.commands import label
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Part, Step, Trace
 from annotator.store.traces.listing import find_trace, first_trace
 from annotator.store.traces.paging import PagedSteps, page_trace
 from annotator.store.traces.traces import add_trace, load_trace
 from tests.support import store_trace
-from tests.terminal import Terminal
 from tests.tui.driving import drive
-
-SLOW = {"typer", "click", "pydantic", "numpy", "scipy", "sqlite_utils", "rapidfuzz"}
-
-
-def packages(import_times):
-    return {line.rpartition("|")[2].strip().partition(".")[0] for line in import_times.splitlines()}
-
-
-def test_the_version_loads_no_library():
-    command = [sys.executable, "-X", "importtime", "-m", "annotator", "--version"]
-    result = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert result.stdout.startswith("annotator ")
-    assert packages(result.stderr) & {*SLOW, "textual", "rich", "annotator"} == {"annotator"}
-
-
-def test_label_loads_no_slow_library_but_textual(db):
-    store_trace(db)
-    with Terminal("label", "--as", "ann2", env={"PYTHONPROFILEIMPORTTIME": "1"}) as terminal:
-        terminal.send("13q")
-        assert terminal.finish() == 0
-    assert packages(terminal.output.decode(errors="replace")) & {*SLOW, "textual"} == {"textual"}
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        [],
-        ["--as", " lead ", "--hints", "--round=2"],
-        ["--collection", "a", "--collection=b=c", "--trace", "t", "--assist", "m", "--db", "."],
-    ],
-)
-def test_plain_arguments_are_read_as_typer_reads_them(db, monkeypatch, arguments):
-    calls = []
-    for module in (label, opening):
-        monkeypatch.setattr(module, "open_interface", lambda *given, **named: calls.append((given, named)))
-    assert opening.label_at_once(arguments)
-    app(["label", *arguments], standalone_mode=False)
-    assert calls[0] == calls[1]
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [["-h"], ["runs.jsonl"], ["--as"], ["--as="], ["--hints=1"], ["--col", "a"], ["--db", "none"]],
-)
-def test_other_arguments_are_left_to_typer(db, arguments):
-    assert not opening.label_at_once(arguments)
 
 
 @pytest.fixture

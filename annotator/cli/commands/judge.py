@@ -1,21 +1,19 @@
 """`judge`: a model labels traces."""
 
 import sys
-from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from annotator.cli.options import DEFAULT_DB, DbOption, JsonOption, print_json, say, tell
-from annotator.model.errors import UsageError
+from annotator.cli.options import COLLECTION, JSON, flag, option, options_of
+from annotator.cli.output import answer, tell, warn
 from annotator.model.text import counted
+from annotator.study import Study
+from annotator.study.judging import LARGEST_SEED, MOST_REQUESTS, JudgeRun
 
 if TYPE_CHECKING:
-    from annotator.judge.plan import JudgePlan
     from annotator.judge.running import Tally
-
-commands = typer.Typer()
 
 _LEFT_OUT = {
     "done": "already judged",
@@ -25,34 +23,27 @@ _LEFT_OUT = {
     "over_limit": "over --limit",
 }
 _FAILURES_SHOWN = 10
-_LONGEST_TIMEOUT = 86_400
 _INTERRUPTED = 130
 
 
-def _say_left_out(plan: "JudgePlan") -> None:
+def _describe(run: JudgeRun) -> Iterator[str]:
+    plan, done = run.plan, run.done
+    traces = f"{counted(len(plan.traces), 'trace')} as {plan.annotator}"
+    if isinstance(done, dict):
+        yield f"Would judge {traces}, in {counted(done['requests'], 'request')}. Nothing was sent."
+        yield f"Input: about {done['estimated_input_tokens']:,} tokens ({done['characters']:,} characters)"
+        if done["windowed"] or done["too_long"]:
+            yield f"Over --max-chars: {done['windowed']:,} in windows, {done['too_long']:,} too long to judge"
+    else:
+        yield f"Judged {done.completed:,} of {traces}; {len(done.failed):,} failed"
+        if done.completed:
+            yield f"Labels: {done.labels:,}, of which {done.unverified_quotes:,} with an unverified quote"
+        if done.windowed:
+            yield f"Read in windows, so with no verdict on the whole trace: {done.windowed:,}"
+        if done.input_tokens is not None and done.output_tokens is not None:
+            yield f"Tokens: {done.input_tokens:,} in, {done.output_tokens:,} out"
     if reasons := [f"{count:,} {_LEFT_OUT[reason]}" for reason, count in plan.left_out.items() if count]:
-        say(f"Left out: {', '.join(reasons)}")
-
-
-def _say_estimate(plan: "JudgePlan", size: dict[str, int]) -> None:
-    traces, requests = counted(len(plan.traces), "trace"), counted(size["requests"], "request")
-    say(f"Would judge {traces} as {plan.annotator}, in {requests}. Nothing was sent.")
-    say(f"Input: about {size['estimated_input_tokens']:,} tokens ({size['characters']:,} characters)")
-    if size["windowed"] or size["too_long"]:
-        say(f"Over --max-chars: {size['windowed']:,} in windows, {size['too_long']:,} too long to judge")
-    _say_left_out(plan)
-
-
-def _say_tally(plan: "JudgePlan", tally: "Tally") -> None:
-    traces = counted(len(plan.traces), "trace")
-    say(f"Judged {tally.completed:,} of {traces} as {plan.annotator}; {len(tally.failed):,} failed")
-    if tally.completed:
-        say(f"Labels: {tally.labels:,}, of which {tally.unverified_quotes:,} with an unverified quote")
-    if tally.windowed:
-        say(f"Read in windows, so with no verdict on the whole trace: {tally.windowed:,}")
-    if tally.input_tokens is not None and tally.output_tokens is not None:
-        say(f"Tokens: {tally.input_tokens:,} in, {tally.output_tokens:,} out")
-    _say_left_out(plan)
+        yield f"Left out: {', '.join(reasons)}"
 
 
 def _tell_progress(tally: "Tally", total: int) -> None:
@@ -72,8 +63,8 @@ def _tell_problems(tally: "Tally") -> None:
     if len(tally.failed) > _FAILURES_SHOWN:
         tell(f"... and {len(tally.failed) - _FAILURES_SHOWN:,} more; --json lists them all")
     if tally.maybe_cut:
-        tell(
-            f"warning: for {counted(tally.maybe_cut, 'trace')} the server counted fewer tokens than the"
+        warn(
+            f"for {counted(tally.maybe_cut, 'trace')} the server counted fewer tokens than the"
             " prompt has words, so it may have cut it; raise its context size or lower --max-chars, and"
             " judge again under a new name"
         )
@@ -83,85 +74,35 @@ def _tell_problems(tally: "Tally") -> None:
         tell("What was finished is saved. The same command goes on with the rest and retries failures.")
 
 
-@commands.command()
+@options_of(
+    Study.judge,
+    option(
+        "--url URL",
+        "An OpenAI-compatible server, such as http://127.0.0.1:8000/v1. Traces are sent to it.",
+        envvar="ANNOTATOR_JUDGE_URL",
+    ),
+    COLLECTION,
+    option("--limit N", "At most this many traces.", min=1),
+    option("--examples N", "Show this many adjudicated traces as examples.", min=0),
+    option("--seed N", "Orders the modes and draws the examples.", min=0, max=LARGEST_SEED),
+    option("--prompt FILE", "Your own prompt template."),
+    option("--concurrency N", "Requests at a time.", min=1, max=MOST_REQUESTS),
+    option("--max-chars N", "The longest request. Longer traces are read in windows."),
+    option("--timeout SECONDS", "How long to wait for an answer."),
+    flag("--dry-run", "Estimate the tokens; send nothing."),
+)
 def judge(
-    model: Annotated[str, typer.Option(metavar="NAME", help="The model, as the server names it.")],
-    url: Annotated[
-        str | None,
-        typer.Option(
-            "--url",
-            envvar="ANNOTATOR_JUDGE_URL",
-            metavar="URL",
-            help="An OpenAI-compatible server, such as http://127.0.0.1:8000/v1. Traces are sent to it.",
-        ),
-    ] = None,
-    name: Annotated[
-        str | None, typer.Option("--as", metavar="NAME", help="The judge's name. Default: the model's.")
-    ] = None,
-    collection: Annotated[str | None, typer.Option(metavar="NAME", help="Only this collection.")] = None,
-    limit: Annotated[int | None, typer.Option(metavar="N", min=1, help="At most this many traces.")] = None,
-    examples: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Show this many adjudicated traces as examples.")
-    ] = 0,
-    seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=2**31 - 1, help="Orders the modes and draws the examples.")
-    ] = 0,
-    prompt: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own prompt template.")] = None,
-    concurrency: Annotated[int, typer.Option(metavar="N", min=1, max=256, help="Requests at a time.")] = 4,
-    max_chars: Annotated[
-        int, typer.Option(metavar="N", help="The longest request. Longer traces are read in windows.")
-    ] = 100_000,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for an answer.")] = 300,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the tokens; send nothing.")] = False,
-    db: DbOption = DEFAULT_DB,
-    as_json: JsonOption = False,
+    study: Study,
+    model: str = option("--model NAME", "The model, as the server names it.", ...),
+    name: str | None = option("--as NAME", "The judge's name. Default: the model's."),
+    as_json: bool = JSON,
+    **options: Any,
 ) -> None:
     """Have a model label traces. If the server needs a key, set ANNOTATOR_JUDGE_KEY."""
-    from annotator.judge.plan import estimate, make_plan
-    from annotator.judge.running import run_plan
-    from annotator.judge.server import Server
-    from annotator.store.database import Database
-
-    if not url and not dry_run:
-        raise UsageError("name a server with --url or ANNOTATOR_JUDGE_URL; there is no default")
-    if not 0 < timeout <= _LONGEST_TIMEOUT:
-        raise UsageError(f"--timeout must be more than 0 and at most {_LONGEST_TIMEOUT:,} seconds")
-    server = Server(url) if url else None
-    with Database(db) as database:
-        plan = make_plan(
-            database,
-            model,
-            max_chars=max_chars,
-            annotator=name,
-            collection=collection,
-            limit=limit,
-            examples=examples,
-            seed=seed,
-            template=prompt,
-        )
-        if dry_run or server is None:
-            size = estimate(database, plan)
-            if as_json:
-                print_json({**plan.as_json(), **size})
-            else:
-                _say_estimate(plan, size)
-            return
-        if server.exposes_key:
-            tell("warning: the key travels unencrypted; use an https URL if the server has one")
-        total = len(plan.traces)
-        tell(server.redact(f"{counted(total, 'trace')} to send to {server.address}"))
-        tally = run_plan(
-            database,
-            plan,
-            server,
-            concurrency=concurrency,
-            timeout=timeout,
-            progress=lambda so_far: _tell_progress(so_far, total),
-        )
-    _tell_problems(tally)
-    if as_json:
-        print_json({**plan.as_json(), **asdict(tally)})
-    else:
-        _say_tally(plan, tally)
-    if tally.stopped or tally.failed:
+    run = study.judge(model, annotator=name, **options, on_start=tell, on_progress=_tell_progress)
+    tally = None if isinstance(run.done, dict) else run.done
+    if tally:
+        _tell_problems(tally)
+    answer(run, as_json, _describe(run))
+    if tally and (tally.stopped or tally.failed):
         raise typer.Exit(_INTERRUPTED if tally.interrupted else 1)

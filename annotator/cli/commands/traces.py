@@ -2,84 +2,45 @@
 
 import os
 import sys
-from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Any
 
 import typer
 
-from annotator.cli.options import DEFAULT_DB, AsOption, DbOption, JsonOption, acting_as, print_json, say, tell
-from annotator.cli.output import print_columns, print_json_list
+from annotator.cli.options import COLLECTION, JSON, ActingStudy, argument, option, options_of
+from annotator.cli.output import print_columns, print_json, print_json_list, say, tell
 from annotator.model.text import one_line, printable
-
-if TYPE_CHECKING:
-    from annotator.model.traces.trace import Step, Trace
-
-commands = typer.Typer()
+from annotator.model.traces.native import summary_json, to_native
+from annotator.model.traces.trace import Step, Trace
+from annotator.study import Study
 
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
 _ID_SHOWN = 10
 
 
-@commands.command("traces")
-def list_traces(
-    collection: Annotated[str | None, typer.Option(metavar="NAME", help="In this collection.")] = None,
-    outcome: Annotated[
-        Literal["success", "failure", "unknown"] | None, typer.Option(help="With this outcome.")
-    ] = None,
-    search: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="With this text in the name, the task or a step.")
-    ] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME", help="With a step by this agent.")] = None,
-    system: Annotated[str | None, typer.Option(metavar="NAME", help="From this system.")] = None,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="From this model.")] = None,
-    mode: Annotated[
-        str | None,
-        typer.Option(
-            "--mode", metavar="MODE", help="Labelled with this mode by anyone; with --status, by you."
-        ),
-    ] = None,
-    status: Annotated[
-        Literal["unfinished", "new", "draft", "complete", "skipped"] | None,
-        typer.Option(help="Where your own review stands."),
-    ] = None,
-    limit: Annotated[int | None, typer.Option(min=0, max=sys.maxsize, metavar="N", help="At most N.")] = None,
-    name: AsOption = None,
-    as_json: JsonOption = False,
-    db: DbOption = DEFAULT_DB,
-) -> None:
+@options_of(
+    Study.trace_summaries,
+    COLLECTION,
+    option("--outcome", "With this outcome."),
+    option("--search TEXT", "With this text in the name, the task or a step."),
+    option("--agent NAME", "With a step by this agent."),
+    option("--system NAME", "From this system."),
+    option("--model NAME", "From this model."),
+    option("--mode MODE", "Labelled with this mode by anyone; with --status, by you."),
+    option("--status", "Where your own review stands."),
+    option("--limit N", "At most N.", min=0, max=sys.maxsize),
+)
+def traces(study: ActingStudy, as_json: bool = JSON, **options: Any) -> None:
     """List, filter and search traces."""
-    from annotator.model.taxonomies.lookup import resolve_mode
-    from annotator.model.traces.filters import TraceFilter
-    from annotator.model.traces.native import summary_json
-    from annotator.store.database import Database
-    from annotator.store.taxonomies import load_catalog
-    from annotator.store.traces.listing import iter_traces
-    from annotator.store.traces.runs import require_collection
-
-    with Database(db) as study:
-        if collection is not None:
-            require_collection(study, collection)
-        wanted = TraceFilter(
-            collection=collection,
-            outcome=outcome,
-            system=system,
-            model=model,
-            agent=agent,
-            text=search,
-            annotator=acting_as(name) if status else None,
-            status=status,
-            mode=None if mode is None else resolve_mode(load_catalog(study), mode).code,
-        )
-        found = islice(iter_traces(study, wanted), limit)
-        if as_json:
-            print_json_list(map(summary_json, found))
-            return
-        rows = (
-            (trace.id[:_ID_SHOWN], trace.name, _OUTCOMES[trace.success], str(trace.steps), trace.task or "")
-            for trace in found
-        )
-        if not print_columns(("ID", "NAME", "OUTCOME", "STEPS", "TASK"), rows):
-            tell("No traces match.")
+    found = study.trace_summaries(**options)
+    if as_json:
+        print_json_list(map(summary_json, found))
+        return
+    rows = (
+        (trace.id[:_ID_SHOWN], trace.name, _OUTCOMES[trace.success], str(trace.steps), trace.task or "")
+        for trace in found
+    )
+    if not print_columns(("ID", "NAME", "OUTCOME", "STEPS", "TASK"), rows):
+        tell("No traces match.")
 
 
 def _heading(text: str) -> None:
@@ -91,7 +52,7 @@ def _text(text: str) -> None:
     say(text.replace("\r\n", "\n"))
 
 
-def _print_step(number: int, step: "Step") -> None:
+def _print_step(number: int, step: Step) -> None:
     recipients = f" → {', '.join(step.to)}" if step.to else ""
     facts = [] if step.kind == "message" else [step.kind.replace("_", " ")]
     if step.parent is not None:
@@ -111,7 +72,7 @@ def _print_step(number: int, step: "Step") -> None:
                 _text(f"{title}: {text}")
 
 
-def _print_trace(trace: "Trace", collections: list[str]) -> None:
+def _print_trace(trace: Trace, collections: list[str]) -> None:
     _heading(one_line(trace.name))
     facts = {
         "id": trace.id,
@@ -131,26 +92,14 @@ def _print_trace(trace: "Trace", collections: list[str]) -> None:
         _print_step(number, step)
 
 
-@commands.command()
 def show(
-    trace: Annotated[
-        str,
-        typer.Argument(metavar="TRACE", help="An id, a unique id prefix, a unique name, or collection/name."),
-    ],
-    as_json: JsonOption = False,
-    db: DbOption = DEFAULT_DB,
+    study: Study,
+    trace: str = argument("TRACE", "An id, a unique id prefix, a unique name, or collection/name."),
+    as_json: bool = JSON,
 ) -> None:
     """Print one trace."""
-    from annotator.model.traces.native import to_native
-    from annotator.store.database import Database
-    from annotator.store.traces.listing import find_trace
-    from annotator.store.traces.runs import collections_of
-    from annotator.store.traces.traces import load_trace
-
-    with Database(db) as study:
-        found = load_trace(study, find_trace(study, trace).id)
-        collections = collections_of(study, found.id)
+    found = study.load_trace(trace)
     if as_json:
         print_json(to_native(found))
     else:
-        _print_trace(found, collections)
+        _print_trace(found, study.collections_of(found))

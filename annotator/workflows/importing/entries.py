@@ -14,7 +14,7 @@ from annotator.importers.registry import find_format, plugins
 from annotator.model.errors import DataError, UsageError
 from annotator.model.identity import stable_id
 from annotator.model.text import counted, storable
-from annotator.model.traces.trace import Run
+from annotator.model.traces.trace import Run, Trace
 from annotator.store.database import Database
 from annotator.store.disk_set import DiskSet
 from annotator.workflows.importing.table_rows import TracelessRuns
@@ -54,16 +54,25 @@ class ImportEntry(NamedTuple):
     new: bool = False
 
 
+def collection_name(typed: str) -> str:
+    if not typed.strip():
+        raise UsageError("a collection needs a name")
+    return storable(typed.strip())
+
+
+def run_of(trace: Trace, collection: str) -> Run:
+    run = Run(collection, trace.task_id, trace.repeat, trace.success, trace.no_answer, trace.id)
+    run.id = stable_id("run", collection, trace.id)
+    return run
+
+
 def _entry(
     item: TraceItem | RunItem, chosen: str | None, default: str, traceless: TracelessRuns
 ) -> ImportEntry:
     if isinstance(item, RunItem):
         item.run.collection = storable(chosen or item.run.collection or default)
         return ImportEntry(item.run, item, traceless.identify(item))
-    trace, collection = item.trace, chosen or item.collection or default
-    run = Run(collection, trace.task_id, trace.repeat, trace.success, trace.no_answer, trace.id)
-    run.id = stable_id("run", collection, trace.id)
-    return ImportEntry(run, item)
+    return ImportEntry(run_of(item.trace, chosen or item.collection or default), item)
 
 
 def take_dump(
@@ -109,8 +118,7 @@ def read_entries(
     study: Path | None,
 ) -> Iterator[ImportEntry | DumpItem]:
     forced = find_format(format) if isinstance(format, str) else format
-    if collection is not None and not (collection := storable(collection.strip())):
-        raise UsageError("a collection needs a name")
+    collection = None if collection is None else collection_name(collection)
     traceless = TracelessRuns(db)
     for path in dict.fromkeys(paths):
         default = storable(default_collection(path))

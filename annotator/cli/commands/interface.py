@@ -1,0 +1,145 @@
+"""The commands that open the interface. Textual is slow to load, so each imports its own view."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from annotator.cli.commands.imports import describe_import, run_import
+from annotator.cli.options import (
+    AS,
+    COLLECTION,
+    CSV,
+    DB_VARIABLE,
+    JSON,
+    MARKDOWN,
+    MODE,
+    ActingStudy,
+    argument,
+    flag,
+    open_study,
+    option,
+)
+from annotator.cli.output import Output, tell
+from annotator.model.text import counted
+from annotator.model.traces.pairing import PairCell
+
+if TYPE_CHECKING:
+    from annotator.workflows.labelling.session import Session
+
+_DEMO_DB = Path("annotator-demo.db")
+
+
+def label_until_quit(session: "Session", traces: str = "traces", **view: Any) -> None:
+    from annotator.tui import launch
+
+    with session:
+        launch.label(session, **view)
+    done = f"{len(session.finished):,} of {session.total:,} {traces}"
+    tell(f"{done} finished by {session.annotator}, saved in {session.db.path}")
+
+
+def demo(
+    db: Path = option("--db PATH", "Where to keep the demo study.", _DEMO_DB, envvar=DB_VARIABLE),
+    name: str | None = AS,
+) -> None:
+    """Open the interface on a bundled study of synthetic traces."""
+    with open_study(db, name) as study:
+        session = study.session(study.actor, collection=study.demo())
+        keys = "j k move · two digits tag a failure (try 1 3) · c completes the trace"
+        label_until_quit(session, greeting=study.unassigned_warning(session) or keys)
+    where = f"--db {shlex.quote(os.fspath(db))}"
+    tell(
+        "Next, compare your tags with the demo's two model-labelled sets, and export critic data:",
+        f"  annotator agree --include-models {where}",
+        f"  annotator export step-critic --include-models --out demo-export {where}",
+        "Or see whether a critic helped in its small paired experiment:",
+        f"  annotator compare baseline with-critic {where}",
+        f"  annotator pairs baseline with-critic --only disrupted {where}",
+    )
+
+
+def label(
+    study: ActingStudy,
+    paths: list[Path] | None = argument("[PATH]...", "Traces to import first.", None),
+    collection: str | None = COLLECTION,
+    round: str | None = option(
+        "--round NAME", "Your queue in this round. Default: the first that you have not finished."
+    ),
+    trace: str | None = option("--trace TRACE", "Start on this trace."),
+    assist: str | None = option(
+        "--assist MODEL", "Show this model's labels as suggestions. The reviews are then not blind."
+    ),
+    hints: bool = flag("--hints", "Start with hints on: repeats and tool errors."),
+) -> None:
+    """Tag traces in the terminal, starting with the next one that you have not finished."""
+    annotator, imported, greeting, failed = study.actor, [], "", False
+    if paths:
+        summary = run_import(study, paths)
+        tell(*describe_import(summary))
+        imported, failed = summary.collections, bool(summary.failed)
+        if failed and not imported:
+            raise typer.Exit(1)
+        if failed or summary.warnings:
+            greeting = "The import reported problems; they are in your terminal when you quit"
+    session = study.session(annotator, collection=collection or imported, round=round)
+    session.hints = hints
+    start = study.find_trace(trace) if trace else None
+    label_until_quit(
+        session, start=start, greeting=study.unassigned_warning(session) or greeting, assistant=assist
+    )
+    if failed:
+        raise typer.Exit(1)
+
+
+def adjudicate(
+    study: ActingStudy,
+    mode: str | None = MODE,
+    collection: str | None = COLLECTION,
+    as_list: bool = flag("--list", "Print them, with the rulings, reasons and flags."),
+    as_json: bool = JSON,
+    as_csv: bool = CSV,
+    as_markdown: bool = MARKDOWN,
+) -> None:
+    """Settle the disagreements between annotators. Their labels and the agreement figures do not change."""
+    if as_list or as_json or as_csv or as_markdown:
+        Output(as_json, as_csv, as_markdown).emit(study.disagreements(mode=mode, collection=collection))
+        return
+    from annotator.tui.launch import run
+    from annotator.tui.views.adjudicate import AdjudicateView
+
+    session, cases, held_back = study.adjudicate_session(mode=mode, collection=collection)
+    if cases:
+        run(session, lambda shell: AdjudicateView(shell, cases))
+        settled = sum(case.settled_by is not None for case in cases)
+        tell(f"{settled:,} of {counted(len(cases), 'disagreement')} settled")
+    else:
+        tell("There is nothing to adjudicate.")
+    if held_back:
+        tell(f"Held back: {counted(held_back, 'disagreement')} in traces that you are still labelling.")
+
+
+def dashboard(study: ActingStudy) -> None:
+    """Browse progress, agreement and prevalence, and go from a weak mode to its disagreements."""
+    from annotator.tui.launch import run
+    from annotator.tui.views.dashboard import DashboardView
+
+    run(study.dashboard_session(), lambda shell: DashboardView(shell, blind=False))
+
+
+def pairs(
+    study: ActingStudy,
+    baseline: str = argument("BASELINE", "The collection without the intervention."),
+    treatment: str = argument("TREATMENT", "The collection with it."),
+    only: PairCell | None = option("--only", "Only the pairs in this cell."),
+) -> None:
+    """Read and tag paired runs side by side."""
+    from annotator.tui.launch import run
+    from annotator.tui.views.pair import PairView
+
+    session, found = study.pairs_session(baseline, treatment, only=only)
+    start = session.resume()
+    assert start is not None
+    run(session, lambda shell: PairView(shell, found, start))

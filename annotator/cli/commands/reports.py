@@ -1,0 +1,142 @@
+"""The commands that report figures."""
+
+from pathlib import Path
+from typing import Any
+
+from annotator.cli.commands.interface import label_until_quit
+from annotator.cli.options import (
+    ANNOTATORS,
+    COLLECTION,
+    DEFAULT_DB,
+    ActingStudy,
+    argument,
+    flag,
+    option,
+    options_of,
+)
+from annotator.cli.output import Output, warn
+from annotator.model.errors import UsageError
+from annotator.study import Study
+from annotator.study.base import require_one_of
+
+_BREAKDOWNS = ("system", "model", "agent", "collection", "outcome")
+_RATES = "--failure-rate, --recovery-rate and --disruption-rate"
+
+
+@options_of(
+    Study.measure_agreement,
+    ANNOTATORS,
+    COLLECTION,
+    option("--round NAME", "Only this round's reviews."),
+    flag("--include-models", "Count models as raters, beside the people."),
+    option("--within K", "Match marks up to K steps apart, besides 0 and 1. Implies --full.", min=0),
+)
+def agree(
+    study: Study,
+    output: Output,
+    full: bool = flag("--full", "Show every figure, and a methods paragraph."),
+    **options: Any,
+) -> None:
+    """Measure how far annotators agree, score each model against them, and say what to do next."""
+    agreement, full = study.measure_agreement(**options), full or bool(options["within"])
+    output.emit(agreement, lambda: study.agreement_page(agreement), full=full, width=output.width)
+
+
+@options_of(
+    Study.measure_stats,
+    COLLECTION,
+    ANNOTATORS,
+    flag("--include-models", "Use models' labels where no person has an answer."),
+    option("--judge NAME", "This model's rates, corrected by a random human sample."),
+    flag("--assume-random", "With --judge: vouch that people's traces were drawn at random without assign."),
+)
+def stats(
+    study: Study,
+    output: Output,
+    by: list[str] | None = option(
+        f"--by <{'|'.join(_BREAKDOWNS)}>", "Add a breakdown. Repeatable.", autocompletion=lambda: _BREAKDOWNS
+    ),
+    **options: Any,
+) -> None:
+    """Show how common each failure mode is, where it occurs, and with which others."""
+    for key in by or ():
+        require_one_of("--by", key, _BREAKDOWNS)
+    if not by:
+        output.emit(study.measure_stats(**options))
+    elif options["judge"] is None:
+        output.emit(study.measure_stats(**options), by=by)
+    else:
+        raise UsageError("--judge does not go with --by")
+
+
+@options_of(
+    Study.what_if,
+    option("--failure-rate P", "What-if: baseline runs that fail, as 0.89 or 89%."),
+    option("--recovery-rate R", "What-if: failures that are recovered."),
+    option("--disruption-rate D", "What-if: successes that are disrupted."),
+)
+def compare(
+    study: Study,
+    output: Output,
+    baseline: str | None = argument("BASELINE", "The collection without the intervention.", None),
+    treatments: list[str] | None = argument("TREATMENT...", "The collection with it, or several.", None),
+    noise: str | None = option("--noise COLLECTION", "A second baseline, to show what flips by chance."),
+    by: list[str] | None = option("--by FIELD", "Break the result down. Repeatable."),
+    **rates: str | None,
+) -> None:
+    """Say whether an intervention helps, from runs paired by task.
+
+    With the three rates in place of collections, say what they imply. That needs no study.
+    """
+    if any(rate is not None for rate in rates.values()):
+        if baseline is not None or noise is not None or by:
+            raise UsageError("a what-if takes the three rates alone, with no collection, --noise or --by")
+        output.emit(study.what_if(**rates))
+    elif baseline is None or not treatments:
+        raise UsageError(f"name two collections, BASELINE and TREATMENT, or give {_RATES}")
+    else:
+        output.emit(study.measure_comparison(baseline, treatments, noise=noise, by=by))
+
+
+def reliability(
+    study: ActingStudy,
+    output: Output,
+    collection: str = argument("COLLECTION", "Runs that repeat their tasks."),
+    label: bool = flag("--label", "Open the interface on the flaky tasks' traces."),
+) -> None:
+    """Report pass^k, pass@k and the flaky tasks of repeated runs."""
+    if not label:
+        output.emit(study.measure_reliability(collection))
+    elif output != Output():
+        raise UsageError("--label opens the interface and writes no report; ask for each separately")
+    else:
+        greeting = "Flaky tasks: ] and [ go through a task's runs, then the next task's"
+        label_until_quit(study.flaky_session(collection), "traces of flaky tasks", greeting=greeting)
+
+
+@options_of(
+    Study.critic,
+    option("--target outcome|step", "What is predicted: that the run fails (the default), or a faulty step."),
+    option("--recovery-rate R", "Failing runs that firing saves, as 0.2 or 20%."),
+    option("--disruption-rate D", "Succeeding runs that firing spoils."),
+    option("--compare BASELINE TREATMENT", "Take both rates from two collections."),
+)
+def critic(
+    study: ActingStudy,
+    output: Output,
+    scores: Path = argument(
+        "SCORES", "CSV or JSON Lines: trace, step, score (a probability of failure); optionally label, split."
+    ),
+    label: bool = flag("--label", "Open the interface on the traces, highest score first."),
+    **options: Any,
+) -> None:
+    """Assess a critic's scores: ranking, calibration, when it fires and what that might gain."""
+    if not label:
+        if study.path != DEFAULT_DB and not study.path.exists() and not options["compare"]:
+            warn(f"{study.path}: no such study, so the scores are read without one")
+        output.emit(study.critic(scores, **options))
+    elif output != Output() or any(options.values()):
+        raise UsageError("--label opens the interface and takes no report options; ask for each separately")
+    else:
+        greeting = "Traces come in the critic's order; its scores stay hidden"
+        label_until_quit(study.scored_session(scores), "scored traces", greeting=greeting)

@@ -1,0 +1,56 @@
+"""`Study`: the front door for scripts and the command line. docs/api.md says which methods are promised.
+
+Each module adds the methods of one job. What would hold up the first screen is imported where it is used.
+"""
+
+import json
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+from annotator.model.text import to_json
+from annotator.model.traces.native import summary_json, to_native
+from annotator.study.base import Json, json_of
+from annotator.study.corrections import Corrections
+from annotator.study.exporting import Exporting
+from annotator.study.figures import Figures
+from annotator.study.importing import Importing
+from annotator.study.judging import Judging
+from annotator.study.reading import Reading
+from annotator.study.sessions import Sessions
+from annotator.study.taxonomies import Taxonomies
+from annotator.study.team import Team
+
+_Call = ParamSpec("_Call")
+_Given = TypeVar("_Given")
+
+
+def _plain(result: Any) -> Json:
+    """Lists for tuples and None for NaN, exactly as a reader of the command's output would get."""
+    plain: Json = json.loads(to_json(json_of(result)))
+    return plain
+
+
+def _giving(convert: Callable[[Any], _Given], method: Callable[_Call, Any]) -> Callable[_Call, _Given]:
+    """The same method, with its result converted."""
+
+    @wraps(method)
+    def converted(*arguments: _Call.args, **options: _Call.kwargs) -> _Given:
+        return convert(method(*arguments, **options))
+
+    return converted
+
+
+class Study(Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Exporting, Corrections):
+    """A study file, for use on one thread. Use it as a context manager, or call `close`."""
+
+    import_traces = _giving(_plain, Importing.import_paths)
+    import_labels = _giving(_plain, Importing.import_label_file)
+    traces = _giving(lambda found: map(summary_json, found), Reading.trace_summaries)
+    trace = _giving(lambda trace: _plain(to_native(trace)), Reading.load_trace)
+    labels = _giving(lambda rows: map(_plain, rows), Reading.label_rows)
+    agreement = _giving(_plain, Figures.measure_agreement)
+    stats = _giving(_plain, Figures.measure_stats)
+    compare = _giving(_plain, Figures.measure_comparison)
+    reliability = _giving(_plain, Figures.measure_reliability)
+    export = _giving(_plain, Exporting.write_export)

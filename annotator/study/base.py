@@ -1,0 +1,132 @@
+"""What every job shares: the open file, who is acting, where warnings go, and arguments and results."""
+
+import getpass
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, is_dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from annotator.model.errors import UsageError
+from annotator.model.taxonomies.lookup import resolve_mode
+from annotator.model.text import storable
+from annotator.store.database import Database
+from annotator.store.taxonomies import load_catalog
+
+USER_VARIABLE = "ANNOTATOR_USER"
+AnyPath = str | os.PathLike[str]
+#: One name, several, or none.
+Names = Sequence[str] | str | None
+#: A number, or what one would type: "0.2" or "20%".
+Share = float | str
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What was done, as JSON values and in lines for people."""
+
+    facts: Json
+    lines: Sequence[str]
+
+    def as_json(self) -> Json:
+        return self.facts
+
+
+def json_of(result: Any) -> Any:
+    """What `--json` prints for any method's result."""
+    if hasattr(result, "as_json"):
+        return result.as_json()
+    if isinstance(result, list):
+        return list(map(json_of, result))
+    return asdict(result) if is_dataclass(result) and not isinstance(result, type) else result
+
+
+def several(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def given(**options: Any) -> Json:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def flag_of(parameter: str) -> str:
+    return f"--{parameter.replace('_', '-')}"
+
+
+def require_one_of(name: str, value: str | None, choices: Iterable[str]) -> None:
+    if value is not None and value not in choices:
+        raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
+
+
+def require_range(name: str, value: int | None, least: int, most: int = sys.maxsize) -> None:
+    if value is not None and not least <= value <= most:
+        raise UsageError(f"{name} must be at {f'least {least}' if value < least else f'most {most:,}'}")
+
+
+def person(name: str | None) -> str:
+    """A name as it is stored. None stands for whoever is logged in."""
+    if name is None:
+        with suppress(KeyError, OSError):
+            name = os.environ.get(USER_VARIABLE) or getpass.getuser()
+    if not name or not name.strip():
+        raise UsageError(f"say who you are with --as NAME or {USER_VARIABLE}")
+    return storable(name.strip())
+
+
+def _warn_caller(message: str) -> None:
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("annotator."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
+
+
+class StudyBase:
+    def __init__(
+        self,
+        path: AnyPath,
+        *,
+        create: bool = False,
+        lazy: bool = False,
+        actor: str | None = None,
+        warn: Callable[[str], None] | None = None,
+    ) -> None:
+        """A `lazy` study is opened when first needed, and created only once there is something to store."""
+        # An open study must stay the same file if the caller changes folder.
+        self.path = Path(path) if lazy else Path(path).absolute()
+        self._actor, self._warn = actor, warn or _warn_caller
+        self._opened = Database(self.path, create=create) if create or not lazy else None
+
+    @property
+    def actor(self) -> str:
+        """Whom history credits with a change."""
+        return person(self._actor)
+
+    def _open(self, *, create: bool = False) -> Database:
+        self._opened = self._opened or Database(self.path, create=create)
+        return self._opened
+
+    @property
+    def _db(self) -> Database:
+        return self._open()
+
+    @property
+    def _db_if_any(self) -> Database | None:
+        return self._db if self._opened or self.path.exists() else None
+
+    def _code(self, mode: str | None) -> str | None:
+        """A mode's code, from any spelling of it."""
+        return None if mode is None else resolve_mode(load_catalog(self._db), mode).code
+
+    def close(self) -> None:
+        self.__exit__(None, None, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._opened:
+            self._opened.__exit__(kind, error, traceback)

@@ -1,0 +1,78 @@
+"""Correcting mistakes without losing history, and verifying a study."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from annotator.model.errors import UsageError
+from annotator.model.text import storable
+from annotator.study.base import StudyBase
+from annotator.workflows.corrections.carry import CarriedTrace, carry_between, carry_grown, grown_traces
+from annotator.workflows.corrections.removing import (
+    Removal,
+    remove_imported_labels,
+    remove_runs,
+    restore_imported_labels,
+    restore_runs,
+)
+from annotator.workflows.corrections.renaming import Renaming, rename_annotator, undo_rename
+
+if TYPE_CHECKING:
+    from annotator.store.integrity import Fault
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    ok: bool
+    faults: list["Fault"]
+    repaired: int
+
+
+def _require_one_kind(traces: tuple[str, ...], collection: str | None, labels_by: str | None) -> None:
+    if (bool(traces) or collection is not None) == (labels_by is not None):
+        raise UsageError("name traces or a --collection, or else give --labels-by NAME")
+
+
+class Corrections(StudyBase):
+    def rename(self, old: str, new: str, *, undo: bool = False) -> Renaming:
+        """`annotator rename`."""
+        old, new = storable(old.strip()), storable(new.strip())
+        if not old or not new:
+            raise UsageError("a name cannot be empty")
+        return (undo_rename if undo else rename_annotator)(self._db, old, new, actor=self.actor)
+
+    def remove(self, *traces: str, collection: str | None = None, labels_by: str | None = None) -> Removal:
+        """`annotator remove`."""
+        _require_one_kind(traces, collection, labels_by)
+        if labels_by is None:
+            return remove_runs(self._db, collection, traces, actor=self.actor)
+        return remove_imported_labels(self._db, storable(labels_by), actor=self.actor)
+
+    def restore(self, *traces: str, collection: str | None = None, labels_by: str | None = None) -> Removal:
+        """`annotator restore`."""
+        _require_one_kind(traces, collection, labels_by)
+        if labels_by is None:
+            return restore_runs(self._db, collection, traces, actor=self.actor)
+        return restore_imported_labels(self._db, storable(labels_by), actor=self.actor)
+
+    def count_grown(self) -> int:
+        """How many labelled traces have a later version to carry their labels to."""
+        return len(grown_traces(self._db))
+
+    def carry_labels(self, old: str | None = None, new: str | None = None) -> list[CarriedTrace]:
+        """`annotator labels carry`."""
+        if (old is None) != (new is None):
+            raise UsageError("name both OLD and NEW, or neither")
+        carried = carry_grown(self._db) if old is None or new is None else [carry_between(self._db, old, new)]
+        if earlier := " ".join(dict.fromkeys(trace.old[:10] for trace in carried)):
+            self._warn(f"figures and exports count both versions until you run: annotator remove {earlier}")
+        return carried
+
+    def check(self, *, repair: bool = False) -> Check:
+        """`annotator check`. Faults are listed, not raised."""
+        from annotator.store import integrity
+
+        found = faults = list(integrity.faults_in(self._db))
+        if repair and any(fault.repairable for fault in found):
+            integrity.repair(self._db, found)
+            faults = list(integrity.faults_in(self._db))
+        return Check(not faults, faults, len(set(found) - set(faults)))

@@ -1,0 +1,119 @@
+"""The reports."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from annotator.model.errors import UsageError
+from annotator.reports.registry import Measured, report
+from annotator.reports.render.document import Document
+from annotator.store.taxonomies import load_catalog
+from annotator.study.base import AnyPath, Names, Share, StudyBase, flag_of, given, require_range, several
+
+
+def _shares(**rates: Share | None) -> dict[str, float]:
+    from annotator.reports.comparison.what_if import read_rates
+
+    texts = {name: str(rate) for name, rate in given(**rates).items()}
+    return dict(zip(texts, read_rates({flag_of(name): text for name, text in texts.items()}), strict=True))
+
+
+class Figures(StudyBase):
+    def status(self) -> Measured:
+        """`annotator status`."""
+        return report("status").run(self._db)
+
+    def measure_agreement(
+        self,
+        *,
+        annotators: Names = (),
+        collection: str | None = None,
+        round: str | None = None,
+        include_models: bool = False,
+        within: Sequence[int] | None = (),
+    ) -> Measured:
+        """`annotator agree`."""
+        require_range("within", min(within or [0]), 0)
+        return report("agree").run(
+            self._db,
+            annotators=several(annotators) or None,
+            collection=collection,
+            round=round,
+            include_models=include_models,
+            within=within or (),
+        )
+
+    def agreement_page(self, agreement: Measured) -> Document:
+        """Every figure, with the prevalence and the disputed steps."""
+        from annotator.reports.agreement.page import agreement_page
+
+        return agreement_page(self._db, agreement.result)
+
+    def disagreements(self, *, mode: str | None = None, collection: str | None = None) -> Measured:
+        """`annotator adjudicate --list`."""
+        catalog, code = load_catalog(self._db), self._code(mode or None)
+        return report("disagreements").run(self._db, catalog, collection=collection, mode=code)
+
+    def measure_stats(
+        self,
+        *,
+        annotators: Names = (),
+        collection: str | None = None,
+        include_models: bool = False,
+        judge: str | None = None,
+        assume_random: bool = False,
+    ) -> Measured:
+        """`annotator stats`, with every breakdown."""
+        scope = {"collection": collection, "annotators": several(annotators) or None}
+        if judge is None:
+            if assume_random:
+                raise UsageError("--assume-random goes with --judge NAME")
+            return report("stats").run(self._db, **scope, include_models=include_models)
+        if include_models:
+            raise UsageError("--judge does not go with --include-models")
+        return report("corrected").run(self._db, judge, **scope, assume_random=assume_random)
+
+    def measure_comparison(
+        self, baseline: str, treatment: Names, *, by: Names = (), noise: str | None = None
+    ) -> Measured:
+        """`annotator compare`, on collections. There may be several treatments."""
+        return report("compare").run(self._db, baseline, several(treatment), noise=noise, by=several(by))
+
+    def what_if(
+        self,
+        *,
+        failure_rate: Share | None = None,
+        recovery_rate: Share | None = None,
+        disruption_rate: Share | None = None,
+    ) -> Measured:
+        """`annotator compare`, on three rates. All are needed."""
+        rates = {
+            "failure_rate": failure_rate,
+            "recovery_rate": recovery_rate,
+            "disruption_rate": disruption_rate,
+        }
+        if missing := [flag_of(name) for name, rate in rates.items() if rate is None]:
+            raise UsageError(f"a what-if needs all three rates; add {' and '.join(missing)}")
+        return report("what-if").run(**_shares(**rates))
+
+    def measure_reliability(self, collection: str) -> Measured:
+        """`annotator reliability`."""
+        return report("reliability").run(self._db, collection)
+
+    def critic(
+        self,
+        scores: AnyPath,
+        *,
+        target: str | None = None,
+        recovery_rate: Share | None = None,
+        disruption_rate: Share | None = None,
+        compare: tuple[str, str] | None = None,
+    ) -> Measured:
+        """`annotator critic`. Scores that come with labels need no study."""
+        from annotator.model.traces.tasks import Splitter
+        from annotator.store.traces.tasks import iter_tasks
+
+        rates = _shares(recovery_rate=recovery_rate, disruption_rate=disruption_rate)
+        db = self._db if compare else self._db_if_any
+        splits = None if db is None else Splitter(iter_tasks(db))
+        target = "outcome" if target is None else target
+        return report("critic").run(Path(scores), db, splits, target=target, compare=compare, **rates)

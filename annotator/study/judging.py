@@ -1,0 +1,82 @@
+"""Having a model label traces."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annotator.model.errors import UsageError
+from annotator.model.text import counted
+from annotator.study.base import AnyPath, Json, StudyBase, require_range
+
+if TYPE_CHECKING:
+    from annotator.judge.plan import JudgePlan
+    from annotator.judge.running import Tally
+
+LARGEST_SEED, MOST_REQUESTS = 2**31 - 1, 256
+_LONGEST_TIMEOUT = 86_400
+
+
+@dataclass(frozen=True, slots=True)
+class JudgeRun:
+    plan: "JudgePlan"
+    #: A dry run has only the estimate of its size.
+    done: "Tally | dict[str, int]"
+
+    def as_json(self) -> Json:
+        return self.plan.as_json() | (self.done if isinstance(self.done, dict) else asdict(self.done))
+
+
+class Judging(StudyBase):
+    def judge(
+        self,
+        model: str,
+        *,
+        url: str | None = None,
+        annotator: str | None = None,
+        collection: str | None = None,
+        limit: int | None = None,
+        examples: int = 0,
+        seed: int = 0,
+        prompt: AnyPath | None = None,
+        concurrency: int = 4,
+        max_chars: int = 100_000,
+        timeout: float = 300,
+        dry_run: bool = False,
+        on_start: Callable[[str], None] = lambda message: None,
+        on_progress: Callable[["Tally", int], None] = lambda tally, total: None,
+    ) -> JudgeRun:
+        """`annotator judge`. Failures, and why it stopped early, are in the result and not raised."""
+        from annotator.judge.plan import estimate, make_plan
+        from annotator.judge.running import run_plan
+        from annotator.judge.server import Server
+
+        if not url and not dry_run:
+            raise UsageError("name a server with --url or ANNOTATOR_JUDGE_URL; there is no default")
+        if not 0 < timeout <= _LONGEST_TIMEOUT:
+            raise UsageError(f"--timeout must be more than 0 and at most {_LONGEST_TIMEOUT:,} seconds")
+        require_range("limit", limit, 1)
+        require_range("examples", examples, 0)
+        require_range("seed", seed, 0, LARGEST_SEED)
+        require_range("concurrency", concurrency, 1, MOST_REQUESTS)
+        server = Server(url) if url else None
+        plan = make_plan(
+            self._db,
+            model,
+            max_chars=max_chars,
+            annotator=annotator,
+            collection=collection,
+            limit=limit,
+            examples=examples,
+            seed=seed,
+            template=None if prompt is None else Path(prompt),
+        )
+        if dry_run or server is None:
+            return JudgeRun(plan, estimate(self._db, plan))
+        if server.exposes_key:
+            self._warn("the key travels unencrypted; use an https URL if the server has one")
+        total = len(plan.traces)
+        on_start(server.redact(f"{counted(total, 'trace')} to send to {server.address}"))
+        pace: Json = {"concurrency": concurrency, "timeout": timeout}
+        tally = run_plan(self._db, plan, server, **pace, progress=lambda so_far: on_progress(so_far, total))
+        return JudgeRun(plan, tally)

@@ -1,0 +1,91 @@
+"""Listing a study's traces, labels and history."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import get_args
+
+from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
+from annotator.model.traces.trace import Trace, TraceSummary
+from annotator.queries.audit import audit_trail
+from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
+from annotator.store.traces.listing import find_trace, iter_traces
+from annotator.store.traces.runs import collections_of, require_collection
+from annotator.store.traces.traces import load_trace
+from annotator.study.base import Json, StudyBase, require_one_of, require_range
+
+
+class Reading(StudyBase):
+    def trace_summaries(
+        self,
+        *,
+        collection: str | None = None,
+        outcome: OutcomeFilter | None = None,
+        search: str | None = None,
+        agent: str | None = None,
+        system: str | None = None,
+        model: str | None = None,
+        mode: str | None = None,
+        status: ReviewFilter | None = None,
+        limit: int | None = None,
+    ) -> Iterator[TraceSummary]:
+        """`annotator traces`, read a page at a time. `status` is that of the actor's review."""
+        require_one_of("outcome", outcome, get_args(OutcomeFilter))
+        require_one_of("status", status, get_args(ReviewFilter))
+        require_range("limit", limit, 0)
+        if collection is not None:
+            require_collection(self._db, collection)
+        wanted = TraceFilter(
+            collection=collection,
+            outcome=outcome,
+            system=system,
+            model=model,
+            agent=agent,
+            text=search,
+            annotator=self.actor if status else None,
+            status=status,
+            mode=self._code(mode),
+        )
+        return islice(iter_traces(self._db, wanted), limit)
+
+    def find_trace(self, reference: str) -> TraceSummary:
+        return find_trace(self._db, reference)
+
+    def load_trace(self, reference: str) -> Trace:
+        """`annotator show`. Give an id, a unique id prefix, a unique name or `collection/name`."""
+        return load_trace(self._db, self.find_trace(reference).id)
+
+    def collections_of(self, trace: Trace) -> list[str]:
+        return collections_of(self._db, trace.id)
+
+    def label_rows(
+        self,
+        *,
+        annotator: str | None = None,
+        trace: str | None = None,
+        mode: str | None = None,
+        whole_reviews: bool = False,
+    ) -> Iterator[Json]:
+        """`annotator labels list`, drafts included. `whole_reviews` adds the rows that an import needs."""
+        from annotator.reports.listings.label_rows import label_rows
+
+        if annotator is not None and annotator not in (known := annotator_kinds(self._db)):
+            self._warn(str(no_such_annotator(annotator, known)))
+        trace = None if trace is None else self.find_trace(trace).id
+        code = self._code(mode)
+        return label_rows(self._db, annotator=annotator, trace=trace, mode=code, whole_reviews=whole_reviews)
+
+    def labels_csv(
+        self, *, annotator: str | None = None, trace: str | None = None, mode: str | None = None
+    ) -> Iterator[str]:
+        """`annotator labels list --csv`: the lines of a label file."""
+        from annotator.reports.listings.label_rows import COLUMNS
+        from annotator.reports.render.csv import csv_lines
+
+        rows = self.label_rows(annotator=annotator, trace=trace, mode=mode, whole_reviews=True)
+        if mode:
+            self._warn("with --mode the file holds only parts of reviews, so it cannot be imported")
+        return csv_lines((*COLUMNS, "excerpt") if mode else COLUMNS, rows)
+
+    def history(self, trace: str | None = None) -> list[Json]:
+        """`annotator history`."""
+        return audit_trail(self._db, trace)

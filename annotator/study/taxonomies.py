@@ -1,0 +1,83 @@
+"""Taxonomies. Where there is no study yet, they are those that it would start with."""
+
+import os
+from functools import partial
+
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.taxonomy import Mode, parse_taxonomy
+from annotator.reports.registry import Measured, Report
+from annotator.study.base import AnyPath, Receipt, StudyBase
+
+
+class Taxonomies(StudyBase):
+    def catalog(self) -> Catalog:
+        from annotator.workflows.taxonomies import catalog_of
+
+        return catalog_of(self._db_if_any)
+
+    def taxonomies(self) -> Measured:
+        """`annotator taxonomy list`."""
+        from annotator.reports.listings.taxonomies import list_document, summary
+        from annotator.workflows.taxonomies import with_bundled
+
+        catalog = self.catalog()
+        rows = [summary(taxonomy, catalog) for taxonomy in with_bundled(catalog).by_key.values()]
+        rows.sort(key=lambda row: (row["status"] != "in force", row["status"] == "bundled"))
+        return Report("taxonomies", list, list_document, as_json=list).run(rows)
+
+    def taxonomy(self, name: str) -> Measured:
+        """`annotator taxonomy show`, for NAME, NAME@VERSION or a mode."""
+        from annotator.reports.listings import taxonomies as listing
+        from annotator.workflows.taxonomies import with_bundled
+
+        catalog = self.catalog()
+        found = listing.find(with_bundled(catalog), name)
+        is_mode = isinstance(found, Mode)
+        document = partial(listing.mode_document if is_mode else listing.taxonomy_document, study=catalog)
+        as_json = partial(listing.mode_json if is_mode else listing.taxonomy_json, study=catalog)
+        return Measured(Report("taxonomy", listing.find, document, as_json), found)
+
+    def check_taxonomy(self, file: AnyPath) -> Receipt:
+        """`annotator taxonomy check`. Faults are listed, not raised."""
+        from annotator.workflows.taxonomies import check_text, read_text
+
+        faults = check_text(read_text(os.fspath(file), self._warn), self.catalog())
+        lines = [f"{file}: {fault}" for fault in faults] or [f"{file} has no faults."]
+        return Receipt({"ok": not faults, "faults": faults}, lines)
+
+    def add_taxonomy(self, file: AnyPath, *, enable: bool = True) -> Receipt:
+        """`annotator taxonomy add`."""
+        from annotator.workflows.taxonomies import add, check_text, read_text, refuse_faults
+
+        actor, source = self.actor, os.fspath(file)
+        text = read_text(source, self._warn)
+        if not self.path.exists():
+            # A file that is refused must not leave an empty study behind.
+            refuse_faults(source, check_text(text, self.catalog(), in_force=enable))
+        added = add(self._open(create=True), source, text, actor=actor, warn=self._warn, in_force=enable)
+        return self._standing(parse_taxonomy(text).name, added=added)
+
+    def enable_taxonomy(self, name: str) -> Receipt:
+        """`annotator taxonomy enable`."""
+        return self._switch(name, True)
+
+    def disable_taxonomy(self, name: str) -> Receipt:
+        """`annotator taxonomy disable`."""
+        return self._switch(name, False)
+
+    def _switch(self, name: str, in_force: bool) -> Receipt:
+        from annotator.workflows.taxonomies import set_in_force
+
+        set_in_force(self._db, name, in_force, actor=self.actor, warn=self._warn)
+        return self._standing(name)
+
+    def _standing(self, name: str, **more: bool) -> Receipt:
+        from annotator.reports.listings.taxonomies import summary
+
+        catalog = self.catalog()
+        latest = catalog.latest[name]
+        facts = summary(latest, catalog)
+        lines = [f"{latest.key} is {facts['status']}. `annotator taxonomy show {name}` lists its modes."]
+        for old in catalog.versions[name][-2:-1] if more.get("added") else ():
+            lines.append(f"{old.key} is superseded. {catalog.describe_reading(old.key)}")
+        return Receipt(facts | more, lines)

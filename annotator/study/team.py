@@ -1,0 +1,83 @@
+"""Sharing out the work, and bringing it together again."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from annotator.queries.rounds import assignable, assigned_traces, find_round
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.rounds import Round, load_rounds
+from annotator.study.base import AnyPath, Json, Share, StudyBase, given
+from annotator.workflows.team.assign import RoundPlan, plan_round
+from annotator.workflows.team.handouts import Handout, plan_handouts, write_handout
+
+if TYPE_CHECKING:
+    from annotator.workflows.team.merging import MergeSummary
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    round: Round
+    created: bool
+    unassigned: int
+    files: dict[str, Handout]
+
+    def as_json(self) -> Json:
+        from annotator.reports.status.measure import shared_by_pair
+
+        queues = self.round.queues
+        raters = Counter(trace for queue in queues.values() for trace in queue)
+        pairs = sorted(shared_by_pair(queues).items())
+        return {
+            "round": self.round.name,
+            "created": self.created,
+            "plan": self.round.plan,
+            "traces": len(raters),
+            "shared": sum(count > 1 for count in raters.values()),
+            "unassigned": self.unassigned,
+            "queues": queues,
+            "overlap": [{"annotators": list(pair), "planned": count} for pair, count in pairs],
+            "files": {person: str(file.path) for person, file in self.files.items()},
+        }
+
+
+class Team(StudyBase):
+    def assign(
+        self,
+        *names: str,
+        round: str = "1",
+        overlap: Share | None = None,
+        raters: int | None = None,
+        sample: int | None = None,
+        seed: int | None = None,
+        stratify: str | None = None,
+        collection: str | None = None,
+        again: str | None = None,
+        out: AnyPath | None = None,
+    ) -> Assignment:
+        """`annotator assign`. With just `round` and `out`, it writes an existing round's handouts."""
+        plan = given(
+            overlap=None if overlap is None else str(overlap), raters=raters, sample=sample, seed=seed
+        )
+        plan |= given(stratify=stratify, collection=collection, again=again)
+        db = self._db
+        # One transaction, so that a file in the way leaves no round behind.
+        with db.write():
+            rounds = load_rounds(db)
+            if out and not plan and (not names or round in (each.name for each in rounds)):
+                made, created = find_round(rounds, round), False
+            else:
+                made, created = plan_round(db, round, RoundPlan(names, **plan), actor=self.actor)
+            people = [current_name(db, name.strip()) for name in names or made.queues]
+            files = plan_handouts(made, people, Path(out)) if out else {}
+        for person, file in files.items():
+            if file.written:
+                write_handout(db, person, file.path)
+        return Assignment(made, created, len(assignable(db) - assigned_traces(*load_rounds(db))), files)
+
+    def merge(self, *files: AnyPath, dry_run: bool = False) -> "MergeSummary":
+        """`annotator merge`."""
+        from annotator.workflows.team.merging import merge_files
+
+        return merge_files(self.path, [Path(file) for file in files], dry_run=dry_run)
