@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from annotator.export.agreement_sample import AgreementSample
 from annotator.export.folder import SIGNATURE
 from annotator.export.rows.kind import MESSAGE, Context, RowKind
 from annotator.export.summary import REVIEW_REASONS, STEP_REASONS, Summary
@@ -58,8 +57,8 @@ def _labels(context: Context, summary: Summary) -> list[str]:
     if not summary.annotators:
         return ["No annotator's labels were used. The rows come from what the traces record."]
     blocks = [
-        "A label is the adjudicated one, else the strict majority of completed reviews. Ties and steps that"
-        " nobody looked at are left out, never counted as clean.",
+        "A label is the adjudicated one, else the strict majority of completed reviews. Ties, near misses"
+        " and steps that nobody looked at are left out, never counted as clean.",
         _table(("Annotator", "Kind"), [(_plain(name), kind) for name, kind in summary.annotators.items()]),
         f"Taxonomies: {_plain(', '.join(summary.taxonomies)) or 'none'}.",
         *(f"Published labels: {_plain(source)}" for source in summary.sources),
@@ -84,7 +83,7 @@ def _labels(context: Context, summary: Summary) -> list[str]:
     return blocks
 
 
-def _agreement(sample: AgreementSample, agreement: Agreement | None) -> list[str]:
+def _agreement(agreement: Agreement | None, population: int) -> list[str]:
     if agreement is None or not agreement.annotators:
         return ["Not measured: no two of these people reviewed the same trace independently."]
     figures = [
@@ -101,13 +100,13 @@ def _agreement(sample: AgreementSample, agreement: Agreement | None) -> list[str
     if not figures:
         return ["Undefined: no mode was marked on a step that two people judged independently."]
     drawn = (
-        f" The figures are from a sample: the {len(sample.outlines):,} traces with the lowest ids, of"
-        f" {sample.population:,} that two people reviewed. `annotator agree` uses them all."
+        f" The figures are from a sample: the {len(agreement.facts):,} traces with the lowest ids, of"
+        f" {population:,} that two people reviewed. `annotator agree` uses them all."
     )
     return [
         f"Krippendorff's alpha among {_plain(', '.join(agreement.annotators))}, for each mode that one of"
         " them marked. It covers every step that two of them judged independently, rows or not."
-        + (drawn if sample.population > len(sample.outlines) else ""),
+        + (drawn if population > len(agreement.facts) else ""),
         _table(("Mode", "Alpha", "95% interval", "Steps", "Marked by anyone"), figures),
     ]
 
@@ -134,10 +133,13 @@ def render_card(
     kind: RowKind,
     summary: Summary,
     digest: str,
-    sample: AgreementSample,
     agreement: Agreement | None,
+    population: int,
 ) -> str:
-    """It holds no date and no path, so the same study gives the same card."""
+    """It holds no date and no path, so the same study gives the same card.
+
+    `agreement` is measured on a sample of the `population` of traces that two people reviewed.
+    """
     splits: list[Sequence[str | int]] = [
         (name, counts.tasks, counts.rows, *(counts.labels[key] for key in kind.classes))
         for name, counts in summary.splits.items()
@@ -156,7 +158,7 @@ def render_card(
         f"Measured outcomes compare each run with the same task and repeat in {_plain(summary.baseline)}."
         if summary.baseline
         else "",
-        *(["## Agreement", *_agreement(sample, agreement)] if summary.annotators else []),
+        *(["## Agreement", *_agreement(agreement, population)] if summary.annotators else []),
         "## Length",
         f"The longest row has {summary.longest:,} characters. {counted(summary.shortened, 'row')} lost"
         f" earlier steps to the limit of {summary.max_chars:,}. What is learnt from comes last, and"

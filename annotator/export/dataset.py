@@ -1,36 +1,42 @@
 """Exporting a study as a data set, one trace at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from annotator.export.agreement_sample import AgreementSample
 from annotator.export.card import render_card
 from annotator.export.folder import CARD, digest_of, replacing
 from annotator.export.recipe import load_recipe
 from annotator.export.rows.interventions import INTERVENTIONS, measure_outcomes
-from annotator.export.rows.kind import Context, ExportRow, ExportTrace, RowKind
+from annotator.export.rows.kind import Context, ExportRow, ExportTrace, Filters, RowKind
 from annotator.export.rows.kinds import ROW_KINDS
 from annotator.export.rows.outcome_critic import OUTCOME_CRITIC
-from annotator.export.selection import Filters, Voters, fault_codes
-from annotator.export.summary import LeftOut, Summary
+from annotator.export.summary import Omissions, Summary, review_counts
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError
-from annotator.model.reviews.review import Review
+from annotator.model.rules.consensus import Consensus
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.text import storable
-from annotator.model.traces.tasks import Splitter
+from annotator.model.traces.filters import TraceFilter
+from annotator.model.traces.tasks import split_of, split_position
+from annotator.queries.reviews import Purpose, Scope, Selection, TraceReviews, select_reviews
+from annotator.reports.agreement.measure import Agreement, agreement_in
 from annotator.store.database import Database
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.tasks import iter_tasks, placeholder_steps, traces_in
+from annotator.store.traces.listing import trace_ids
 from annotator.store.traces.traces import load_trace
 
+#: The card's agreement figures rest on at most this many traces.
+_AGREEMENT_TRACES = 1_000
 _REMEDIES = {
     "drafts": "complete a draft with `c` in `annotator label`",
     "by_models": "add --include-models to use models' labels",
     "by_others": "name more people with --annotator",
     "ties": "settle ties with another review",
+    "near_misses": "settle near misses with `annotator adjudicate`",
     "no_pair": "settle disagreements with `annotator adjudicate`",
     "before_min_step": "lower --min-step",
     "other_modes": "drop --mode",
@@ -41,54 +47,65 @@ _REMEDIES = {
 
 
 class _Export:
-    def __init__(self, db: Database, context: Context, voters: Voters | None, summary: Summary) -> None:
-        self.db, self.context, self.voters, self.summary = db, context, voters, summary
+    def __init__(self, db: Database, context: Context, selection: Selection, summary: Summary) -> None:
+        self.db, self.context, self.selection, self.summary = db, context, selection, summary
         self.kind = ROW_KINDS[context.recipe.file.rows]
-        self.splitter = Splitter(iter_tasks(db, placeholders=False))
-        # By id, so that the order of import makes no difference.
-        self.traces = sorted(self.splitter.steps)
-        self.sample = AgreementSample()
+        self.reads_labels = self.kind is not OUTCOME_CRITIC or bool(context.filters.modes)
+        self.facts = {trace: each for trace, each in selection.traces.items() if not each.is_placeholder}
+        self.moved_to_train: str | None = None
         self.classes_by_format: dict[str, set[str]] = defaultdict(set)
+        #: The traces that two people reviewed, and who those are.
+        self.shared: list[str] = []
+        self.people: set[str] = set()
 
-    def _cases(self, context: Context, traces: Sequence[str], left_out: LeftOut) -> Iterator[ExportTrace]:
-        reviewed: Iterable[tuple[str, list[Review]]] = (
-            self.voters.reviews_of(traces, left_out.reviews)
-            if self.voters
-            else ((each, []) for each in traces)
+    def _with_steps(self, context: Context, trace: TraceReviews, split: str) -> ExportTrace:
+        trusted = self.selection.independent(trace) if split == "test" else None
+        consensus = trace.consensus if self.reads_labels else Consensus([], context.catalog)
+        return ExportTrace(
+            context, load_trace(self.db, trace.facts.id), trace.facts.success, consensus, trusted
         )
-        for trace, reviews in reviewed:
-            if reviews or not self.kind.needs_reviews:
-                yield ExportTrace(
-                    context, load_trace(self.db, trace), reviews, self.splitter.split(trace) == "test"
-                )
-            else:
-                left_out.steps["in_unreviewed_traces"] += self.splitter.steps[trace]
 
     def fill_train(self) -> None:
         """Put the first task with a row in train if none falls there. Filters have no say in which."""
         unfiltered = replace(self.context, filters=Filters())
-        for case in self._cases(unfiltered, sorted(self.traces, key=self.splitter.position), LeftOut()):
-            if any(isinstance(row, ExportRow) for row in self.kind.build(replace(case, in_test=False))):
-                if (split := self.splitter.split(case.trace.id)) != "train":
+        in_order = sorted(self.facts, key=lambda trace: (split_position(self.facts[trace].task), trace))
+        for trace in self.selection.of(in_order):
+            if not trace.reviews and self.kind.needs_reviews:
+                continue
+            if any(
+                isinstance(row, ExportRow)
+                for row in self.kind.build(self._with_steps(unfiltered, trace, "train"))
+            ):
+                if (split := split_of(trace.facts.task)) != "train":
                     self.summary.warnings.append(
                         f"no labelled task fell in train, so one was moved there from {split};"
                         " it goes back when another task fills train"
                     )
-                    self.splitter.move_to_train(case.trace.id)
+                    self.moved_to_train = trace.facts.task
                 return
 
     def write_rows(self, folder: Path, writer: Writer) -> None:
-        summary, traces, collection = self.summary, self.traces, self.context.filters.collection
-        if collection is not None:
-            traces = sorted(traces_in(self.db, collection).intersection(traces))
-        summary.left_out.steps["placeholders"] = placeholder_steps(self.db, collection)
+        summary, wanted = (
+            self.summary,
+            trace_ids(self.db, TraceFilter(collection=self.context.filters.collection)),
+        )
+        stand_ins = (
+            each for each in self.selection.traces.values() if each.is_placeholder and each.id in wanted
+        )
+        summary.left_out.steps["placeholders"] = sum(each.steps for each in stand_ins)
         files: dict[str, Write] = {}
-        groups: set[str] = set()
+        tasks: set[str] = set()
         with ExitStack() as stack:
-            for case in self._cases(self.context, traces, summary.left_out):
-                split, group = self.splitter.split(case.trace.id), self.splitter.group(case.trace.id)
-                self.sample.offer(case.trace, case.reviews)
-                used: dict[str, Review] = {}
+            # By id, so that the order of import makes no difference.
+            for trace in self.selection.of(sorted(wanted & self.facts.keys())):
+                if not trace.reviews and self.kind.needs_reviews:
+                    summary.left_out.steps["in_unreviewed_traces"] += trace.facts.steps
+                    continue
+                task = trace.facts.task
+                split = "train" if task == self.moved_to_train else split_of(task)
+                case, used = self._with_steps(self.context, trace, split), {}
+                self.people.update(each.review.annotator for each in case.consensus.people)
+                self.shared += [trace.facts.id] * (len(case.consensus.people) > 1)
                 for row in self.kind.build(case):
                     if isinstance(row, str):
                         summary.left_out.steps[row] += 1
@@ -97,11 +114,18 @@ class _Export:
                         path = folder / f"{split}.{summary.format}"
                         files[split] = stack.enter_context(writer(path, self.kind.columns))
                     files[split](row)
-                    summary.count(split, row, self.kind, new_task=group not in groups)
-                    groups.add(group)
-                    used.update((review.id, review) for review in row.voters)
+                    summary.count(split, row, self.kind, new_task=task not in tasks)
+                    tasks.add(task)
+                    used.update({review.id: review for review in row.voters})
                     self.classes_by_format[case.trace.format or "unknown"].update(row.classes)
                 summary.credit(used.values())
+        if self.reads_labels:
+            summary.left_out.reviews = review_counts(self.selection.left_out)
+
+    def agreement(self) -> Agreement | None:
+        """Ids are hashes, so the first traces are an arbitrary sample."""
+        sample = TraceFilter(ids=tuple(self.shared[:_AGREEMENT_TRACES]))
+        return agreement_in(self.db, Scope(sample, self.people), models=False) if self.shared else None
 
     def warn_of_telling_sources(self) -> None:
         by_format = self.classes_by_format
@@ -114,7 +138,7 @@ class _Export:
             ]
 
 
-def _nothing_to_export(kind: RowKind, left_out: LeftOut) -> DataError:
+def _nothing_to_export(kind: RowKind, left_out: Omissions) -> DataError:
     reasons = left_out.in_words()
     if not reasons:
         return DataError("nothing to export: there are no traces; add some with `annotator import`")
@@ -124,6 +148,16 @@ def _nothing_to_export(kind: RowKind, left_out: LeftOut) -> DataError:
         remedies.append("review more traces with `annotator label`")
     advice = f" To get rows, {', or '.join(remedies)}" if remedies else ""
     return DataError(f"nothing to export: {kind.lacking}. Left out: {'; '.join(reasons)}.{advice}")
+
+
+def _filters(catalog: Catalog, collection: str | None, modes: Sequence[str], min_step: int) -> Filters:
+    if min_step < 0:
+        raise UsageError("--min-step cannot be negative")
+    codes = sorted({resolve_mode(catalog, text).code for text in modes})
+    faults = [code for code in catalog.modes if catalog.is_fault(code)]
+    if other := next((code for code in codes if code not in faults), None):
+        raise DataError(f"no failure mode is called {other!r}; the study has: {', '.join(faults)}")
+    return Filters(collection and storable(collection), tuple(codes), min_step)
 
 
 def export_dataset(
@@ -148,21 +182,21 @@ def export_dataset(
     kind = ROW_KINDS[loaded.file.rows]
     if baseline is not None and kind is not INTERVENTIONS:
         raise UsageError(f"--baseline applies to interventions, not to {loaded.name}")
-    filters = Filters(collection and storable(collection), fault_codes(catalog, modes), min_step)
-    filters.check(db, catalog)
-    voters = Voters(db, annotators, include_models)
+    filters = _filters(catalog, collection, modes, min_step)
+    selection = select_reviews(
+        db, Purpose.CONSENSUS, Scope(annotators=annotators, include_models=include_models)
+    )
     baseline = baseline and storable(baseline)
     measured = {} if baseline is None else measure_outcomes(db, baseline, filters.collection)
     context = Context(loaded, catalog, filters, max_chars or loaded.file.max_chars, measured)
     license = storable(license) if license else loaded.file.license
     summary = Summary(loaded.name, str(out), context.max_chars, format, license, baseline)
-    reads_labels = kind is not OUTCOME_CRITIC or bool(filters.modes)
-    if not reads_labels and (annotators or include_models):
+    export = _Export(db, context, selection, summary)
+    if not export.reads_labels and (annotators or include_models):
         summary.warnings.append("these rows use no labels, so the choice of annotators changes nothing")
     if baseline is not None and not measured:
         summary.warnings.append(f"no run pairs with one of {baseline}, so no outcome is measured")
     with replacing(Path(out)) as folder:
-        export = _Export(db, context, voters if reads_labels else None, summary)
         export.fill_train()
         export.write_rows(folder, writer)
         if not summary.rows:
@@ -170,7 +204,6 @@ def export_dataset(
         summary.finish(kind)
         if kind is OUTCOME_CRITIC:
             export.warn_of_telling_sources()
-        agreement = export.sample.measure(db, catalog)
-        card = render_card(context, kind, summary, digest_of(folder), export.sample, agreement)
+        card = render_card(context, kind, summary, digest_of(folder), export.agreement(), len(export.shared))
         (folder / CARD).write_text(card, encoding="utf-8", newline="\n")
     return summary

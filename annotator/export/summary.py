@@ -9,6 +9,8 @@ from annotator.export.rows.kind import ExportRow, RowKind
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted
 from annotator.model.traces.tasks import SPLITS
+from annotator.queries.reviews import LeftOut
+from annotator.stats.calibration import FEWEST_TASKS
 
 REVIEW_REASONS = {
     "drafts": "still in draft",
@@ -28,14 +30,20 @@ STEP_REASONS = {
     "unreviewed": "unreviewed",
     "unknown": "unknown (a whole-trace label or an unsure mode may apply)",
     "ties": "tied",
+    "near_misses": "where people found the same fault on different steps",
     "other_modes": "without a chosen mode",
-    "model_labelled_in_test": "labelled by models or with their suggestions, in a test task",
+    "model_labelled_in_test": "in a test task, and not labelled by people working blind",
     "empty": "with no content",
     "no_pair": "with no overruled verdict or judged rollback",
     "after_unknown": "after a step with no usable label",
     "no_intervention": "with no intervention",
     "intervention_not_agreed": "with an intervention that has no usable consensus",
 }
+
+
+def review_counts(left: LeftOut) -> Counter[str]:
+    """Under the keys of REVIEW_REASONS."""
+    return Counter({key: getattr(left, key.removeprefix("by_")) for key in REVIEW_REASONS})
 
 
 @dataclass(slots=True)
@@ -48,10 +56,10 @@ class SplitCounts:
 
 
 @dataclass(slots=True)
-class LeftOut:
+class Omissions:
     """Counts by reason. Each step of the chosen traces is in a row, or is counted here once."""
 
-    reviews: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(REVIEW_REASONS, 0)))
+    reviews: Counter[str] = field(default_factory=lambda: review_counts(LeftOut()))
     steps: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(STEP_REASONS, 0)))
 
     def in_words(self) -> list[str]:
@@ -91,7 +99,7 @@ class Summary:
     shortened: int = 0
     over_limit: int = 0
     longest: int = 0
-    left_out: LeftOut = field(default_factory=LeftOut)
+    left_out: Omissions = field(default_factory=Omissions)
     warnings: list[str] = field(default_factory=list)
 
     def count(self, split: str, row: ExportRow, kind: RowKind, *, new_task: bool) -> None:
@@ -131,6 +139,13 @@ class Summary:
         self.sources.sort()
         if "train" not in self.splits:
             self.warnings.append("the filters leave no rows in train")
+        if "validation" not in self.splits:
+            self.warnings.append("no row fell in validation, so there is no such file; label more tasks")
+        if (tested := self.splits["test"].tasks if "test" in self.splits else 0) < FEWEST_TASKS:
+            self.warnings.append(
+                f"the test split has {counted(tested, 'task')}, too few for `annotator critic` to give an"
+                f" interval, which needs {FEWEST_TASKS} with each label"
+            )
         labels = sum((Counter(counts.labels) for counts in self.splits.values()), Counter[str]())
         if kind.needs_both_classes and len(labels) == 1:
             self.warnings.append(f"every row has the label {next(iter(labels))}; training needs both classes")

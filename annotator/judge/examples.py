@@ -8,23 +8,21 @@ from annotator.judge.windows import whole_window
 from annotator.model.errors import DataError
 from annotator.model.identity import stable_id
 from annotator.model.rules.consensus import Consensus
-from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted, storable
+from annotator.queries.reviews import Purpose, select_reviews
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.traces import load_trace
 
 _QUOTE_LENGTH = 120
 
 
-def _example(db: Database, trace_id: str, catalog: Catalog) -> Example | None:
+def _example(db: Database, trace_id: str, consensus: Consensus) -> Example | None:
     """None unless every step and mode is decided: leaving an unknown out would teach it as clean."""
     trace = load_trace(db, trace_id)
-    consensus = Consensus(load_reviews(db, traces=[trace_id]), catalog)
-    labels = [label for each in (*consensus.adjudications, *consensus.people) for label in each.labels]
+    labels = [label for each in consensus.voices for label in each.labels]
     findings = []
     for number, step in enumerate(trace.steps):
-        for mode in catalog.active_modes:
+        for mode in consensus.catalog.active_modes:
             if (marked := consensus.step(mode.code, number)) is None:
                 return None
             if marked:
@@ -38,7 +36,6 @@ def _example(db: Database, trace_id: str, catalog: Catalog) -> Example | None:
 
 def choose_examples(
     db: Database,
-    catalog: Catalog,
     prompt: JudgePrompt,
     *,
     among: Collection[str],
@@ -50,11 +47,12 @@ def choose_examples(
     """Examples that take at most `room` characters. Those of an `earlier` run stay, so that it can resume."""
     if not count:
         return []
-    adjudicated = {each.trace for each in load_reviews(db, status="complete") if each.role == "adjudication"}
+    agreed = {trace.facts.id: trace.consensus for trace in select_reviews(db, Purpose.CONSENSUS)}
+    adjudicated = [trace for trace, consensus in agreed.items() if consensus.adjudications]
     drawn = sorted(adjudicated, key=lambda trace: stable_id(seed, trace))
     chosen: list[Example] = []
     for trace in dict.fromkeys([*earlier, *drawn]):
-        example = _example(db, trace, catalog) if trace in among else None
+        example = _example(db, trace, agreed[trace]) if trace in among and trace in agreed else None
         if example and (trace in earlier or size_of(prompt.turns(example)) <= room // count):
             chosen.append(example)
             if len(chosen) == count:

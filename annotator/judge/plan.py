@@ -12,15 +12,13 @@ from annotator.judge.windows import SMALLEST_ROOM, Window, split, whole_window
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
 from annotator.model.text import storable
-from annotator.model.traces.tasks import TaskGroups
-from annotator.model.traces.trace import PLACEHOLDER, Part, Step, Trace
+from annotator.model.traces.trace import Part, Step, Trace
+from annotator.queries.reviews import reviews_by
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.reviews import load_reviews
-from annotator.store.reviews.rounds import traces_of_format
 from annotator.store.taxonomies import load_catalog
+from annotator.store.traces.facts import trace_facts
 from annotator.store.traces.runs import load_runs
-from annotator.store.traces.tasks import iter_tasks
 from annotator.store.traces.traces import load_trace
 
 _CHARACTERS_PER_TOKEN = 4
@@ -106,28 +104,27 @@ def make_plan(
     if not catalog.active_modes:
         raise DataError("no taxonomy is in force, so there is nothing to look for; see `annotator taxonomy`")
     prompt = JudgePrompt(template or BUNDLED_PROMPT, catalog.active_modes, seed)
-    tasks = list(iter_tasks(db))
-    readable = {task.trace for task in tasks if task.steps} - traces_of_format(db, PLACEHOLDER)
+    facts = trace_facts(db)
+    readable = {trace for trace, each in facts.items() if not each.is_placeholder}
     traces = list(dict.fromkeys(run.trace for run in load_runs(db, collection) if run.trace))
-
-    own = load_reviews(db, annotator=name)
+    own = reviews_by(db, name)
     done = {review.trace: review for review in own if review.status == "complete"}
     earlier = next((review.examples for review in done.values()), ())
     room = _room(prompt, max_chars) // 2
     chosen = choose_examples(
-        db, catalog, prompt, among=readable, count=examples, seed=seed, room=room, earlier=earlier
+        db, prompt, among=readable, count=examples, seed=seed, room=room, earlier=earlier
     )
     for example in chosen:
         prompt.add_example(example)
     shown = [example.trace for example in chosen]
 
-    left_out = {}
+    tasks_shown, left_out = {facts[trace].task for trace in shown}, {}
     for reason, unwanted in {
         "done": set(done),
         "placeholders": set(traces) - readable,
         "examples": set(shown),
         # An example gives away the answer to other runs of its task.
-        "same_task_as_example": TaskGroups(tasks).sharing_a_task(shown) if shown else set(),
+        "same_task_as_example": {trace for trace in traces if facts[trace].task in tasks_shown},
     }.items():
         left_out[reason] = len(unwanted.intersection(traces))
         traces = [trace for trace in traces if trace not in unwanted]

@@ -17,9 +17,9 @@ from annotator.model.reviews.review import Label, Quote, Review
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import all_steps, ranges_of
 from annotator.model.traces.trace import Trace
+from annotator.queries.reviews import reviews_by
 from annotator.store.database import Database
 from annotator.store.reviews.history import put_review
-from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.traces import load_trace
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class _Run:
         with self.db.write():
             # Someone may have taken the name since the plan. Our first result keeps other judges out.
             scope = [review.trace] if self.tally.completed or review.skip_reason else None
-            stored = load_reviews(self.db, traces=scope, annotator=review.annotator)
+            stored = reviews_by(self.db, review.annotator, scope)
             require_own_name(self.plan, stored)
             if not any(each.trace == review.trace and each.status == "complete" for each in stored):
                 put_review(self.db, review, actor=review.annotator, action="judge")

@@ -2,22 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import groupby, islice
 
 from annotator.model.reviews.review import INTERVENTION, ROOT_CAUSE, WHOLE_TRACE, Review, Ruling
-from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.disagreements import Disagreement, find_disagreements
 from annotator.model.rules.verdicts import Verdicts
-from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
+from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import iter_traces
-from annotator.store.traces.runs import require_collection
-
-_BATCH = 200
+from annotator.store.traces.listing import find_trace
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,27 +77,24 @@ def position(disagreement: Disagreement, verdicts: Verdicts) -> list[str]:
 
 def study_cases(
     db: Database,
-    catalog: Catalog,
     *,
     collection: str | None = None,
     annotators: Collection[str] | None = None,
     mode: str | None = None,
 ) -> Iterator[DisputeCase]:
     """Every disagreement among people, settled or not, trace by trace in the order of import."""
-    if collection is not None:
-        require_collection(db, collection)
-    reviewed = {each.trace for each in load_reviews(db)}
-    summaries = (each for each in iter_traces(db, TraceFilter(collection=collection)) if each.id in reviewed)
-    while batch := list(islice(summaries, _BATCH)):
-        reviews = load_reviews(db, traces=[summary.id for summary in batch], status="complete")
-        by_trace = {trace: list(group) for trace, group in groupby(reviews, lambda review: review.trace)}
-        for summary in batch:
-            consensus = Consensus(by_trace.get(summary.id, ()), catalog)
-            people = [
-                each for each in consensus.people if not annotators or each.review.annotator in annotators
-            ]
-            people.sort(key=lambda each: each.review.annotator)
-            adjudications = [each.review for each in consensus.adjudications]
-            for disagreement in find_disagreements(summary.id, people) if len(people) > 1 else ():
-                if mode is None or mode in disagreement.modes:
-                    yield DisputeCase(disagreement, summary, people, adjudications)
+    selection = select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(collection=collection)))
+    if mode is not None:
+        found_mode = resolve_mode(selection.catalog, mode)
+        mode = selection.catalog.read_as(found_mode.code, found_mode.taxonomy) or found_mode.code
+    for trace in selection:
+        if len(trace.reviews) < 2:
+            continue
+        consensus = trace.consensus
+        people = [each for each in consensus.people if not annotators or each.review.annotator in annotators]
+        people.sort(key=lambda each: each.review.annotator)
+        adjudications = [each.review for each in consensus.adjudications]
+        found = [each for each in find_disagreements(trace.facts.id, people) if mode in (None, *each.modes)]
+        if found:
+            summary = find_trace(db, trace.facts.id)
+            yield from (DisputeCase(each, summary, people, adjudications) for each in found)

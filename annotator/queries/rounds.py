@@ -4,15 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from annotator.model.errors import DataError
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.trace import PLACEHOLDER
 from annotator.store.database import Database
+from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import (
     Round,
     load_rounds,
     marked_owner,
-    traces_of_format,
 )
-from annotator.store.traces.listing import iter_traces
+from annotator.store.traces.listing import trace_ids
 
 
 def find_round(rounds: Sequence[Round], name: str) -> Round:
@@ -28,9 +27,7 @@ def assigned_traces(*rounds: Round) -> set[str]:
 
 
 def assignable(db: Database, collection: str | None = None) -> set[str]:
-    """The traces that there is something to read in."""
-    traces = {summary.id for summary in iter_traces(db, TraceFilter(collection=collection))}
-    return traces - traces_of_format(db, PLACEHOLDER)
+    return trace_ids(db, TraceFilter(collection=collection, readable=True))
 
 
 def counted_rounds(
@@ -55,8 +52,26 @@ def counted_rounds(
 
 
 def owner_of(db: Database) -> str | None:
-    """Whose take-away file this is. It stops being theirs once others' assignments are merged into it."""
+    """Whose handout this is. It stops being theirs once others' assignments are merged into it."""
     owner = marked_owner(db)
     if owner is None or any(each.queues.keys() - {owner} for each in load_rounds(db)):
         return None
     return owner
+
+
+def drawn_traces(db: Database) -> set[str]:
+    """The random sample: what `assign` drew, as far as each queue has got.
+
+    A trace that was labelled before the draw joins when its turn comes. Were it in from the start, an
+    unfinished sample would lean towards whatever led people to it.
+    """
+    reviews = [each for each in load_reviews(db) if (each.kind, each.role) == ("human", "annotation")]
+    drawn = {(each.annotator, each.trace) for each in reviews if each.selection == "random"}
+    finished = {(each.annotator, each.trace) for each in reviews if each.status != "draft"}
+    traces = {trace for _, trace in drawn}
+    for round in load_rounds(db):
+        for person, queue in round.queues.items():
+            waiting = (at for at, trace in enumerate(queue) if (person, trace) not in finished)
+            reached = [at for at, trace in enumerate(queue) if (person, trace) in drawn]
+            traces.update(queue[: max([next(waiting, len(queue)), *reached])])
+    return traces

@@ -70,7 +70,7 @@ def report(name: ReportName) -> Report:
         case "agree":
             from annotator.reports.agreement import findings, measure_agreement
 
-            return Report(name, measure_agreement, _agreement_document, warnings=findings.pooling)
+            return Report(name, measure_agreement, _agreement_document, warnings=findings.warnings)
         case "disagreements":
             from annotator.queries.disagreements import study_cases
             from annotator.reports.listings.disagreements import case_json, cases_document

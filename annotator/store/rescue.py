@@ -16,7 +16,7 @@ from annotator.model.text import counted, printable, to_json
 from annotator.store.file.study_file import MISREAD, StudyFile
 from annotator.store.records import holds_record, load_history
 from annotator.store.reviews.history import adopt_records, append_records
-from annotator.store.transfer.copying import trace_ids
+from annotator.store.transfer.copying import held_trace_ids
 
 
 def rescue_folders(study: Path) -> list[Path]:
@@ -105,7 +105,7 @@ def _apply(db: StudyFile, path: Path) -> str:
     earlier, unsaved = ([Edit(**fields) for fields in stored[part]] for part in ("earlier", "unsaved"))
     records: list[HistoryRecord] = [*earlier, *unsaved]
     with db.write():
-        held, placed = trace_ids(db), set()
+        held, placed = held_trace_ids(db), set()
         for subject in {record.subject for record in records}:
             review = replay([*load_history(db, subject), *(one for one in records if one.subject == subject)])
             if review and review.trace in held:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from annotator.model.errors import UsageError
 from annotator.model.text import storable
+from annotator.queries.provenance import copied_labels
 from annotator.study.base import StudyBase
 from annotator.workflows.corrections.carry import CarriedTrace, carry_between, carry_grown, grown_traces
 from annotator.workflows.corrections.removing import (
@@ -25,6 +26,7 @@ class Check:
     ok: bool
     faults: list["Fault"]
     repaired: int
+    warnings: list[str]
 
 
 def _require_one_kind(traces: tuple[str, ...], collection: str | None, labels_by: str | None) -> None:
@@ -75,4 +77,7 @@ class Corrections(StudyBase):
         if repair and any(fault.repairable for fault in found):
             integrity.repair(self._db, found)
             faults = list(integrity.faults_in(self._db))
-        return Check(not faults, faults, len(set(found) - set(faults)))
+        warnings = [] if faults else copied_labels(self._db)
+        for warning in warnings:
+            self._warn(warning)
+        return Check(not faults, faults, len(set(found) - set(faults)), warnings)

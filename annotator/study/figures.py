@@ -6,7 +6,6 @@ from pathlib import Path
 from annotator.model.errors import UsageError
 from annotator.reports.registry import Measured, report
 from annotator.reports.render.document import Document
-from annotator.store.taxonomies import load_catalog
 from annotator.study.base import AnyPath, Names, Share, StudyBase, flag_of, given, require_range, several
 
 
@@ -50,8 +49,7 @@ class Figures(StudyBase):
 
     def disagreements(self, *, mode: str | None = None, collection: str | None = None) -> Measured:
         """`annotator adjudicate --list`."""
-        catalog, code = load_catalog(self._db), self._code(mode or None)
-        return report("disagreements").run(self._db, catalog, collection=collection, mode=code)
+        return report("disagreements").run(self._db, collection=collection, mode=mode or None)
 
     def measure_stats(
         self,
@@ -109,11 +107,7 @@ class Figures(StudyBase):
         compare: tuple[str, str] | None = None,
     ) -> Measured:
         """`annotator critic`. Scores that come with labels need no study."""
-        from annotator.model.traces.tasks import Splitter
-        from annotator.store.traces.tasks import iter_tasks
-
         rates = _shares(recovery_rate=recovery_rate, disruption_rate=disruption_rate)
         db = self._db if compare else self._db_if_any
-        splits = None if db is None else Splitter(iter_tasks(db))
         target = "outcome" if target is None else target
-        return report("critic").run(Path(scores), db, splits, target=target, compare=compare, **rates)
+        return report("critic").run(Path(scores), db, target=target, compare=compare, **rates)

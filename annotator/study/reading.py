@@ -33,6 +33,7 @@ class Reading(StudyBase):
         require_one_of("status", status, get_args(ReviewFilter))
         require_range("limit", limit, 0)
         if collection is not None:
+            # Now, and not when the first is asked for.
             require_collection(self._db, collection)
         wanted = TraceFilter(
             collection=collection,

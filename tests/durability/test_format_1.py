@@ -11,7 +11,7 @@ from annotator.model.reviews.review import Intervention, Label, Note, RootCause,
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
 from annotator.store.file.study_file import FORMAT_VERSION
-from annotator.store.reviews.blindness import blind_versions
+from annotator.store.reviews.blindness import Blindness
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds, marked_owner
 from annotator.store.taxonomies import load_catalog
@@ -102,7 +102,7 @@ def test_reviews(old):
     assert reviews[LUNCH, "ann1"].root_cause == RootCause(1, "booker")
     assert reviews[LUNCH, "ann1"].taxonomies == ("mast@3", "silent@1", "team@1")
     assert reviews[DINNER, "ann2"].skip_reason == "Unreadable"
-    [blind] = blind_versions(old, [reviews[LUNCH, "ann2"]])
+    blind = Blindness(old).version(reviews[LUNCH, "ann2"])
     assert blind.labels == [Label("1.3", "mast@3", 0)]
 
 

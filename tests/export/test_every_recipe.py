@@ -6,7 +6,7 @@ import tracemalloc
 
 import pytest
 
-from annotator.export import agreement_sample, export_dataset, selection, writers
+from annotator.export import dataset, export_dataset, writers
 from annotator.export.recipe import bundled_recipes
 from annotator.model.reviews.review import Intervention, Label, Note, RootCause
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
@@ -144,8 +144,8 @@ def test_a_printed_recipe_can_be_edited(db, cli, export, out, tmp_path, recipe):
 
 
 def test_memory_does_not_follow_the_study(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(agreement_sample, "MAX_TRACES", 3)
-    monkeypatch.setattr(selection, "_BATCH", 3)
+    monkeypatch.setattr(dataset, "_AGREEMENT_TRACES", 3)
+    monkeypatch.setattr("annotator.queries.reviews._BATCH", 3)
 
     def peaks(numbers):
         for number in numbers:

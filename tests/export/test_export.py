@@ -10,7 +10,6 @@ from annotator.export.recipe import bundled_recipes, load_recipe
 from annotator.export.rows.prompts import Prompts
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Label, Note, RootCause
-from annotator.model.traces.tasks import Splitter, TraceTask
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
 from tests.export.exporting import contents, documented_split, rows_in, task_in
@@ -150,17 +149,6 @@ def test_traces_without_a_task_are_grouped_by_their_opening(db, export):
     for name in "ab":
         store_review(db, store_trace(db, name, ["same", name], task=None, task_id=None), "ann")
     assert export().json["splits"]["train"]["tasks"] == 1
-
-
-@given(st.lists(st.tuples(st.sampled_from("abcdef"), st.sampled_from("uvwxyz")), max_size=10))
-def test_groups_are_closed_and_ignore_order(pairs):
-    tasks = [TraceTask(str(n), 1, frozenset({key}), text) for n, (key, text) in enumerate(pairs)]
-    forward, backward = Splitter(tasks), Splitter(reversed(tasks))
-    for one in tasks:
-        assert forward.group(one.trace) == backward.group(one.trace)
-        for other in tasks:
-            if one.ids == other.ids or one.text == other.text:
-                assert forward.group(one.trace) == forward.group(other.trace)
 
 
 def test_train_is_filled_and_a_filter_does_not_change_how(db, export):

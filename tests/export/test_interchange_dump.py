@@ -9,7 +9,7 @@ from annotator.model.errors import StudyError, UsageError
 from annotator.model.reviews.review import MODES, Intervention, Note, RootCause, Ruling
 from annotator.model.traces.trace import Part, RecordedIntervention, Run, Step
 from annotator.store.database import Database
-from annotator.store.reviews.blindness import blind_versions
+from annotator.store.reviews.blindness import Blindness
 from annotator.store.reviews.bookmarks import Bookmark, save_bookmark
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds, save_round
@@ -68,7 +68,7 @@ def test_a_dump_gives_an_equal_study(study, cli, tmp_path):
     assert {key: preview[key] for key in summary} == summary
     with Database(path) as copy:
         assert tables(copy) == tables(study)
-        for view in (load_runs, load_rounds, lambda db: blind_versions(db, load_reviews(db))):
+        for view in (load_runs, load_rounds, lambda db: list(map(Blindness(db).version, load_reviews(db)))):
             assert view(copy) == view(study)
         for command in (["agree"], ["labels", "list"], ["traces"]):
             assert cli(*command, "--json", "--db", path).json == cli(*command, "--json").json

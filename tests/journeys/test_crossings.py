@@ -6,11 +6,9 @@ import pytest
 
 from annotator.model.errors import UsageError
 from annotator.model.reviews.review import Label, Note, RootCause
-from annotator.model.rules.consensus import Consensus
-from annotator.reports.agreement.ratings import independent_reviews
+from annotator.queries.reviews import Purpose, select_reviews
 from annotator.store.database import Database
 from annotator.store.reviews.reviews import find_review, load_reviews
-from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.listing import find_trace
 from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.label import LabelView
@@ -24,7 +22,7 @@ from tests.tui.driving import drive
 
 
 def consensus(db, trace):
-    return Consensus(load_reviews(db, traces=[trace.id]), load_catalog(db))
+    return next(select_reviews(db, Purpose.CONSENSUS).of([trace.id])).consensus
 
 
 def label(db, who, trace, tags=(), round=None, session=None):
@@ -48,7 +46,9 @@ def adjudicate(db, who, trace, side=None, *, decide=True):
 
 
 def blind_modes(db, who):
-    reviews, _ = independent_reviews(db, load_reviews(db))
+    reviews = [
+        each for trace in select_reviews(db, Purpose.RATINGS) for each in (*trace.superseded, *trace.reviews)
+    ]
     return [[each.mode for each in review.labels] for review in reviews if review.annotator == who]
 
 

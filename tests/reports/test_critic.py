@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from annotator.model.traces.tasks import Splitter
-from annotator.store.traces.tasks import iter_tasks
+from tests.export.exporting import documented_split
 from tests.support import store_review, store_trace
 
 LABELS = [0, 0, 1, 0, 1, 0, 1, 1, 0, 1]
@@ -82,8 +81,9 @@ def test_outcomes_and_splits_come_from_the_study(db, cli, write):
     rows = [{"trace": each.name, "step": 1, "score": 0.2 if each.success else 0.8} for each in traces]
     report = cli("critic", write(*map(json.dumps, rows)), "--json").json
     assert (report["unknown"], report["labels_from"], report["splits"]["train"]["auroc"]) == (1, "study", 1)
-    splitter = Splitter(iter_tasks(db))
-    assert report["splits"]["test"]["rows"] == sum(splitter.split(each.id) == "test" for each in traces[1:])
+    assert report["splits"]["test"]["rows"] == sum(
+        documented_split(each.task_id) == "test" for each in traces[1:]
+    )
 
 
 def test_step_labels_are_the_consensus_and_unlabelled_steps_can_fire(db, cli, write):

@@ -54,14 +54,14 @@ def test_figures_match_scipy(study, cli):
     assert report["warnings"] == []
 
 
-def test_ties_and_unknowns_are_missing_data(study, cli):
+def test_a_tie_is_half_a_case_and_unknown_is_missing(study, cli):
     tied, unsure, draft = (store_trace(study, name) for name in ("tied", "unsure", "draft"))
     store_review(study, tied, "ann1", [(0, "1.3")])
     store_review(study, tied, "ann2", [(0, "1.1")])
     store_review(study, unsure, "ann1", [(0, "2.6")], unsure=("1.3",))
     store_review(study, draft, "ann1", [(0, "1.3")], status="draft")
     report = cli("stats", "--json").json
-    assert (*counts(report["modes"]["1.3"]), report["modes"]["1.3"]["ties"]) == (4, 10, 1)
+    assert (*counts(report["modes"]["1.3"]), report["modes"]["1.3"]["ties"]) == (4.5, 11, 1)
     assert counts(report["categories"]["1"]) == (5, 11)
     assert (report["together"][0]["known"], report["together"][0]["expected"]) == (10, 1.2)
     assert (report["left_out"]["traces"], report["left_out"]["drafts"]) == (1, 1)

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,6 @@ from annotator.model.traces.step_ranges import ranges_of
 from annotator.reports.agreement.ratings import RatingTable
 from annotator.store.reviews.reviews import load_review, load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.outlines import Outline
 from tests.support import make_review, make_trace, store_review, store_trace
 
 PARTIAL = {"whole_trace": False, "covered": ((0, 1),)}
@@ -45,13 +45,14 @@ def test_partial_reviews_are_counted_where_they_reach_a_figure(db, cli):
     assert f"2 reviews {WARNING}" in said(cli("stats"))
 
 
-def test_a_partial_review_by_a_model_is_counted_in_its_scores(db, cli):
+def test_a_partial_review_by_a_model_gives_no_score_by_trace(db, cli):
     trace = store_trace(db)
     store_review(db, trace, "ann1", [(1, "1.3")])
     store_review(db, trace, "judge", [(1, "1.3")], kind="model", **PARTIAL)
     report = cli("agree", "--json").json
     assert (report["partial_reviews"], report["models"]["judge"]["partial_reviews"]) == (0, 1)
-    assert "recall and precision may be too high" in said(cli("agree"))
+    assert report["models"]["judge"]["overall"]["trace"]["any_fault"]["units"] == 0
+    assert "needs a whole review on each side" in said(cli("agree"))
     # The person's answer stands, so the model's is in no figure.
     assert cli("stats", "--json", "--include-models").json["partial_reviews"] == 0
 
@@ -100,7 +101,9 @@ def test_the_arrays_say_what_verdicts_say(db):
             }
             marks = [Label(rng.choice(modes), "mast@3", *place) for place in places]
             reviews.append(make_review(trace, name, marks, **fields))
-    table = RatingTable(reviews, {trace.id: Outline(6, None) for trace in traces}, load_catalog(db))
+    table = RatingTable(
+        reviews, {trace.id: SimpleNamespace(steps=6, task=trace.id) for trace in traces}, load_catalog(db)
+    )
     for mode in modes:
         by_trace, by_step = table.by_trace(mode), table.by_step(mode)
         for column in range(len(traces)):

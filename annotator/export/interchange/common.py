@@ -7,18 +7,15 @@ from pathlib import Path
 from typing import Any, Protocol, TextIO
 
 from annotator.export.folder import CARD, SIGNATURE
-from annotator.export.selection import Filters, Voters
-from annotator.export.summary import REVIEW_REASONS
+from annotator.export.summary import REVIEW_REASONS, review_counts
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.text import counted, one_line, to_json
-from annotator.model.traces.trace import PLACEHOLDER
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.store.database import Database
-from annotator.store.reviews.rounds import traces_of_format
-from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.listing import iter_traces
-from annotator.store.traces.tasks import traces_in
+from annotator.store.traces.facts import TraceFacts
 
 _TRACE_REASONS = {
     "placeholders": "standing in for steps that the study lacks",
@@ -102,28 +99,24 @@ class Labelled:
         collection: str | None,
         reasons: Mapping[str, str],
     ) -> None:
-        self._db, self._collection = db, collection
-        self.catalog = load_catalog(db)
-        Filters(collection).check(db, self.catalog)
-        self._voters = Voters(db, annotators, include_models)
+        self._collection = collection
+        scope = Scope(TraceFilter(collection=collection), annotators, include_models=include_models)
+        self._selection = select_reviews(db, Purpose.CONSENSUS, scope)
+        self.catalog = self._selection.catalog
         self._reasons = {**_TRACE_REASONS, **reasons}
         self.left_out = Counter(dict.fromkeys(self._reasons, 0))
-        self._reviews_left_out = Counter(dict.fromkeys(REVIEW_REASONS, 0))
         self.written = self._model_labelled = 0
         self.warnings: list[str] = []
         self._annotators: dict[str, str] = {}
         self._sources: set[str] = set()
         self._taxonomies: set[str] = set()
 
-    def __iter__(self) -> Iterator[tuple[str, Consensus]]:
-        db, collection = self._db, self._collection
-        chosen = {each.id for each in iter_traces(db)} if collection is None else traces_in(db, collection)
-        placeholders = chosen & traces_of_format(db, PLACEHOLDER)
-        self.left_out["placeholders"] = len(placeholders)
-        for trace, reviews in self._voters.reviews_of(sorted(chosen - placeholders), self._reviews_left_out):
-            if reviews:
-                # Models that were not asked for are already left out.
-                yield trace, Consensus(reviews, self.catalog, with_models=True)
+    def __iter__(self) -> Iterator[tuple[TraceFacts, Consensus]]:
+        readable = [trace for trace, facts in self._selection.traces.items() if not facts.is_placeholder]
+        self.left_out["placeholders"] = len(self._selection.traces) - len(readable)
+        for trace in self._selection.of(sorted(readable)):
+            if trace.reviews:
+                yield trace.facts, trace.consensus
             else:
                 self.left_out["unreviewed"] += 1
 
@@ -139,13 +132,11 @@ class Labelled:
 
     def finish(self, folder: Path, name: str, out: Path, opening: Sequence[str]) -> dict[str, Any]:
         """Write the card and return the summary. An export of nothing is refused."""
-        counts = {"traces": dict(self.left_out), "reviews": dict(self._reviews_left_out)}
+        counts = {"traces": dict(self.left_out), "reviews": dict(review_counts(self._selection.left_out))}
         left_out = _left_out_in_words(counts, self._reasons)
         if not self.written:
             why = f"left out: {'; '.join(left_out)}" if left_out else "the study has no traces"
-            advice = "; add --include-models to use models' labels" * bool(
-                self._reviews_left_out["by_models"]
-            )
+            advice = "; add --include-models to use models' labels" * bool(self._selection.left_out.models)
             raise DataError(f"nothing to export as {name}; {why}{advice}")
         if self._model_labelled:
             self.warnings.append(

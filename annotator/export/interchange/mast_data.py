@@ -13,7 +13,6 @@ from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 from annotator.model.text import counted
 from annotator.model.traces.trace import Trace
 from annotator.store.database import Database
-from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import load_trace
 
 FILE = "MAD_full_dataset.json"
@@ -95,14 +94,14 @@ def write_mast_data(
     with replacing(out) as folder:
         with create(folder / FILE) as file:
             file.write("[")
-            for trace, consensus in labelled:
+            for facts, consensus in labelled:
                 verdicts = {code: consensus.trace(now) if now else None for code, now in codes.items()}
                 decided = [now for code, now in codes.items() if now and verdicts[code] is not None]
                 if not decided:
                     labelled.left_out["no_verdict"] += 1
                     continue
-                key = collection or next(iter(collections_of(db, trace)), None)
-                record = _record(load_trace(db, trace), key, labelled.written, verdicts)
+                key = collection or next(iter(facts.collections), None)
+                record = _record(load_trace(db, facts.id), key, labelled.written, verdicts)
                 file.write((",\n" if labelled.written else "\n") + one_json_line(record))
                 asks = [partial(consensus.trace_verdict, mode) for mode in decided]
                 labelled.count([each.review for ask in asks for each in consensus.voters(ask)])

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from annotator.export.folder import replacing
 from annotator.export.interchange.common import Labelled, create, labelled_in_words
 from annotator.model.reviews.review import Review
-from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted, to_json
 from annotator.model.traces.trace import Step, Trace
 from annotator.store.database import Database
@@ -28,10 +28,6 @@ def _file_name(trace: Trace) -> str:
     """The id keeps names apart, on file systems that ignore case too."""
     words = "-".join(re.findall(r"[A-Za-z0-9]+", trace.name))[:_NAME_LENGTH]
     return f"{words or 'trace'}-{trace.id}.json"
-
-
-def _named_step(verdicts: Verdicts) -> int | None:
-    return verdicts.review.root_cause.step if verdicts.review.root_cause else None
 
 
 def _message(step: Step) -> dict[str, str]:
@@ -71,17 +67,17 @@ def write_who_and_when(
 ) -> dict[str, Any]:
     labelled = Labelled(db, annotators, include_models, collection, _REASONS)
     with replacing(out) as folder:
-        for trace_id, consensus in labelled:
-            step, voters = consensus.root_cause(), consensus.voters(_named_step)
+        for facts, consensus in labelled:
+            step, voters = consensus.root_cause(), consensus.voters(attrgetter("root_cause"))
             if step is None:
-                disagree = len({_named_step(each) for each in voters}) > 1
+                disagree = len({each.root_cause for each in voters}) > 1
                 labelled.left_out["ties" if disagree else "no_root_cause"] += 1
                 continue
-            trace = load_trace(db, trace_id)
-            if trace.success is not False:
-                labelled.left_out["succeeded" if trace.success else "outcome_unknown"] += 1
+            if facts.success is not False:
+                labelled.left_out["succeeded" if facts.success else "outcome_unknown"] += 1
                 continue
-            backers = [each.review for each in voters if _named_step(each) == step]
+            trace = load_trace(db, facts.id)
+            backers = [each.review for each in voters if each.root_cause == step]
             with create(folder / _file_name(trace)) as file:
                 file.write(to_json(_record(trace, step, backers), indent=True) + "\n")
             labelled.count([each.review for each in voters])

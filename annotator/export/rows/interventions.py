@@ -1,76 +1,37 @@
 """Rows about interventions. What reviewers judged and what a pair of runs measured are never mixed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import get_args
 
 from annotator.export.rows.kind import PLACE, SHORTENED, TEXT, Column, ExportRow, ExportTrace, RowKind
 from annotator.export.rows.step_labels import StepLabels
 from annotator.model.errors import UsageError
-from annotator.model.reviews.review import INTERVENTION, Intervention, JudgedOutcome, Review
-from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.verdicts import Verdicts
+from annotator.model.reviews.review import JudgedOutcome, Review
+from annotator.model.rules.interventions import InterventionVotes
 from annotator.model.traces.pairing import PairCell, pair_runs
 from annotator.store.database import Database
-from annotator.store.traces.runs import collection_sizes, require_collection
-from annotator.store.traces.tasks import bare_runs
-
-_ABSENT = "absent"
+from annotator.store.traces.facts import load_attempts
+from annotator.store.traces.runs import collection_sizes
 
 
 def measure_outcomes(db: Database, baseline: str, collection: str | None) -> dict[str, PairCell | None]:
     """How each trace's run compares with the baseline's. None if two pairs that share the trace differ."""
-    require_collection(db, baseline)
     if baseline == collection:
         raise UsageError("--baseline and --collection name the same collection; name the two arms")
-    before = bare_runs(db, baseline)
+    before = load_attempts(db, baseline)
     cells: dict[str, PairCell | None] = {}
     for name in collection_sizes(db) if collection is None else [collection]:
-        for pair in pair_runs(before, bare_runs(db, name)).pairs if name != baseline else ():
+        for pair in pair_runs(before, load_attempts(db, name)).pairs if name != baseline else ():
             if trace := pair.treatment.trace:
                 cells[trace] = pair.cell if cells.get(trace, pair.cell) == pair.cell else None
     return cells
 
 
-class Judgements:
-    """The consensus on a trace's interventions. Each answer comes with the reviews that decided it."""
-
-    def __init__(self, case: ExportTrace) -> None:
-        self._consensus = Consensus(case.reviews, case.context.catalog, with_models=not case.in_test)
-        self._marks = {(each.id, mark.step): mark for each in case.reviews for mark in each.interventions}
-        self.steps = {step for _, step in self._marks}
-
-    def _vote(
-        self, number: int, read: Callable[[Intervention], str | None], *, silence_counts: bool = False
-    ) -> tuple[str | None, list[Review]]:
-        def ask(verdicts: Verdicts) -> str | None:
-            review = verdicts.review
-            if mark := self._marks.get((review.id, number)):
-                return read(mark)
-            if review.role == "adjudication":
-                rulings = ((each.step, each.question) for each in review.rulings if each.settled)
-                return _ABSENT if (number, INTERVENTION) in rulings else None
-            return _ABSENT if silence_counts and number in verdicts.covered else None
-
-        answer = self._consensus.decide(ask)
-        if answer in (None, _ABSENT):
-            return None, []
-        return answer, [each.review for each in self._consensus.voters(ask)]
-
-    def presence(self, number: int) -> tuple[str | None, list[Review]]:
-        return self._vote(
-            number, lambda mark: "proposed" if mark.proposed else "happened", silence_counts=True
-        )
-
-    def mechanism(self, number: int) -> tuple[str | None, list[Review]]:
-        return self._vote(number, lambda mark: mark.mechanism)
-
-    def outcome(self, number: int) -> tuple[str | None, list[Review]]:
-        return self._vote(number, lambda mark: mark.outcome)
-
-
 def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
-    steps, judgements = case.trace.steps, Judgements(case)
-    found: dict[int, tuple[str | None, list[Review]]] = {n: judgements.presence(n) for n in judgements.steps}
+    steps, votes = case.trace.steps, InterventionVotes(case.consensus)
+    found: dict[int, tuple[str | None, list[Review]]] = {
+        n: case.usable(votes.presence(n)) for n in votes.steps
+    }
     found |= {number: ("happened", []) for number, step in enumerate(steps) if step.intervention}
     if not found:
         yield from ["no_intervention"] * len(steps)
@@ -86,8 +47,10 @@ def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
             yield "other_modes"
         else:
             recorded, happened = step.intervention, presence == "happened"
-            mechanism, named_by = (recorded.mechanism, []) if recorded else judgements.mechanism(number)
-            judged, judged_by = judgements.outcome(number) if happened else (None, [])
+            mechanism, named_by = (
+                (recorded.mechanism, []) if recorded else case.usable(votes.mechanism(number))
+            )
+            judged, judged_by = case.usable(votes.outcome(number)) if happened else (None, [])
             text, shortened = prompts.up_to(number)
             values = {
                 **case.place(number),

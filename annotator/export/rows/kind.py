@@ -1,14 +1,14 @@
 """What every kind of row has in common. A new kind is a `RowKind`, listed in `kinds.ROW_KINDS`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from annotator.export.recipe import Recipe
 from annotator.export.rows.prompts import Prompts
-from annotator.export.selection import Filters
 from annotator.model.reviews.review import Review
+from annotator.model.rules.consensus import Consensus
+from annotator.model.rules.interventions import Vote
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.traces.pairing import PairCell
 from annotator.model.traces.trace import Trace
@@ -40,7 +40,14 @@ def said_by(role: str, content: str) -> list[dict[str, str]]:
     return [{"role": role, "content": content}]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
+class Filters:
+    collection: str | None = None
+    modes: tuple[str, ...] = ()
+    min_step: int = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Context:
     """`measured` says, by trace, how its run compares with the baseline's."""
 
@@ -50,23 +57,30 @@ class Context:
     max_chars: int
     measured: Mapping[str, PairCell | None] = field(default_factory=dict)
 
-    @cached_property
-    def mode_names(self) -> tuple[str, ...]:
-        return tuple(f"{mode.code} {mode.name}" for mode in self.catalog.active_modes if mode.fault)
-
 
 @dataclass(frozen=True, slots=True)
 class ExportTrace:
-    """A trace with the reviews that count. If it is `in_test`, no row may rest on a model's label."""
+    """In the test split, `trusted` has the ids of the only reviews that a row may rest on."""
 
     context: Context
     trace: Trace
-    reviews: list[Review]
-    in_test: bool
+    success: bool | None
+    consensus: Consensus
+    trusted: set[str] | None
+
+    def trusts(self, reviews: Iterable[Review]) -> bool:
+        return self.trusted is None or all(review.id in self.trusted for review in reviews)
+
+    def usable(self, vote: Vote) -> Vote:
+        return vote if vote.answer and self.trusts(vote.voters) else Vote(None, [])
 
     def prompts(self, *, strict: bool = False) -> Prompts:
-        context = self.context
-        return Prompts(self.trace, context.recipe, context.max_chars, modes=context.mode_names, strict=strict)
+        """They offer the modes that the reviews looked for, as only those can be in an answer."""
+        catalog, voices = self.context.catalog, self.consensus.voices
+        sought = {mode for each in voices for mode in (*each.judged, *each.marked)}
+        modes = [mode for code, mode in catalog.modes.items() if code in sought] or catalog.active_modes
+        names = tuple(f"{mode.code} {mode.name}" for mode in modes if mode.fault)
+        return Prompts(self.trace, self.context.recipe, self.context.max_chars, modes=names, strict=strict)
 
     def place(self, step: int) -> dict[str, Any]:
         return {"trace": self.trace.id, "step": step, "task_id": self.trace.task_id}

@@ -86,7 +86,12 @@ SFT = RowKind(
     columns=(
         *PLACE,
         Column("prompt", MESSAGE, "The task and the steps up to the one to judge", is_list=True),
-        Column("completion", MESSAGE, "JSON with `faulty`, `modes`, `step` and `reason`", is_list=True),
+        Column(
+            "completion",
+            MESSAGE,
+            "JSON with `faulty`, `modes`, `step` and a `reason`, which was written with hindsight",
+            is_list=True,
+        ),
         MODES,
         SHORTENED,
     ),

@@ -5,23 +5,23 @@ from functools import partial
 
 from annotator.export.rows.kind import PLACE, SHORTENED, TEXT, Column, ExportRow, ExportTrace, RowKind
 from annotator.model.reviews.review import Review
-from annotator.model.rules.consensus import Consensus
 
 
 def _wanted_modes(case: ExportTrace) -> dict[str, list[Review]]:
     """The chosen modes that the trace has, each with the reviews that say so."""
-    consensus = Consensus(case.reviews, case.context.catalog, with_models=not case.in_test)
-    return {
+    consensus = case.consensus
+    behind = {
         mode: [each.review for each in consensus.voters(partial(consensus.trace_verdict, mode))]
         for mode in case.context.filters.modes
         if consensus.trace(mode)
     }
+    return {mode: reviews for mode, reviews in behind.items() if case.trusts(reviews)}
 
 
 def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
-    steps, fails = len(case.trace.steps), case.trace.success is False
+    steps, fails = len(case.trace.steps), case.success is False
     modes = _wanted_modes(case) if fails else {}
-    if case.trace.success is None:
+    if case.success is None:
         yield from ["unknown_outcome"] * steps
         return
     if fails and case.context.filters.modes and not modes:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.export.rows.interventions import Judgements
 from annotator.export.rows.kind import (
     MESSAGE,
     MODES,
@@ -17,6 +16,7 @@ from annotator.export.rows.kind import (
 )
 from annotator.export.rows.prompts import Prompts, PromptText
 from annotator.export.rows.step_labels import StepLabels, Verdict
+from annotator.model.rules.interventions import InterventionVotes
 
 
 def _values(prompt: PromptText, chosen: str, rejected: str, pair: str, modes: list[str]) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def _overruled(case: ExportTrace, labels: StepLabels, verdict: Verdict) -> list[
     """Each different answer that the consensus contradicts. Differing on a tied mode is not enough."""
     number, consensus = verdict.step, labels.deciding(verdict.step)
     settled = {mode: consensus.step(mode, number) for mode in labels.marked}
-    rivals = [*labels.people.people, *([] if case.in_test else labels.models.models)]
+    rivals = [each for each in (*case.consensus.people, *case.consensus.models) if case.trusts([each.review])]
     answers: dict[tuple[bool, tuple[str, ...]], Verdict] = {}
     for each in sorted(rivals, key=lambda each: (each.review.kind, each.review.annotator)):
         if (faulty := each.faulty(number)) is None:
@@ -65,14 +65,14 @@ def _verdict_rows(
 
 
 def _retry_rows(
-    case: ExportTrace, prompts: Prompts, judgements: Judgements, number: int
+    case: ExportTrace, prompts: Prompts, votes: InterventionVotes, number: int
 ) -> Iterator[ExportRow]:
     """A rollback alone proves nothing, since critics also withdraw good actions. Reviewers say which won."""
     recorded = case.trace.steps[number].intervention
     if not recorded or recorded.mechanism != "rollback":
         return
     retry, withdrawn = prompts.contents[number].strip(), (recorded.rolled_back or "").strip()
-    outcome, voters = judgements.outcome(number)
+    outcome, voters = case.usable(votes.outcome(number))
     if retry and withdrawn and retry != withdrawn and outcome in ("recovered", "disrupted"):
         chosen, rejected = (retry, withdrawn) if outcome == "recovered" else (withdrawn, retry)
         longer = max(len(retry), len(withdrawn))
@@ -82,7 +82,7 @@ def _retry_rows(
 
 
 def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
-    prompts, labels, judgements = case.prompts(), StepLabels(case), Judgements(case)
+    prompts, labels, votes = case.prompts(), StepLabels(case), InterventionVotes(case.consensus)
     for number in range(len(case.trace.steps)):
         if objection := case.objection(prompts, number):
             yield objection
@@ -90,7 +90,7 @@ def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
         verdict = labels.verdict(number)
         rows = [] if isinstance(verdict, str) else list(_verdict_rows(case, prompts, labels, verdict))
         if labels.has_wanted_mode(number):
-            rows += _retry_rows(case, prompts, judgements, number)
+            rows += _retry_rows(case, prompts, votes, number)
         yield from rows
         if not rows:
             yield verdict if isinstance(verdict, str) else "no_pair"

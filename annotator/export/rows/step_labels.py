@@ -9,7 +9,6 @@ from annotator.model.reviews.review import MODES, ROOT_CAUSE, Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import to_json
-from annotator.model.traces.step_ranges import steps_in
 
 
 def _can_say_clean(verdicts: Verdicts) -> bool:
@@ -62,33 +61,39 @@ class Verdict:
 
 class StepLabels:
     def __init__(self, case: ExportTrace) -> None:
-        self._case = case
-        catalog, reviews = case.context.catalog, case.reviews
+        self._case, consensus = case, case.consensus
         # Kept apart so that a row which people decided takes none of its modes from a model.
-        self.people = Consensus([each for each in reviews if each.kind == "human"], catalog)
-        self.models = Consensus([each for each in reviews if each.kind == "model"], catalog, with_models=True)
-        codes = {label.mode for review in reviews for label in catalog.current(review).labels}
+        self._by_people = consensus
+        if consensus.models:
+            reviews = (each.review for each in consensus.voices if each not in consensus.models)
+            self._by_people = Consensus(reviews, consensus.catalog)
+        codes = {label.mode for each in consensus.voices for label in each.labels}
         #: The failure modes that any review has, anywhere.
-        self.marked = sorted(filter(catalog.is_fault, codes))
-        self._covered = {number for review in reviews for number in steps_in(review.covered)}
+        self.marked = sorted(filter(consensus.catalog.is_fault, codes))
 
     def deciding(self, number: int) -> Consensus:
-        return self.people if self.people.voters(methodcaller("faulty", number)) else self.models
+        return (
+            self._by_people
+            if self._by_people.voters(methodcaller("faulty", number))
+            else self._case.consensus
+        )
 
     def verdict(self, number: int) -> Verdict | str:
         """The consensus on a step, or the reason that it cannot be used."""
-        consensus = self.deciding(number)
-        voters, faulty = consensus.voters(methodcaller("faulty", number)), consensus.faulty(number)
+        consensus, ask = self.deciding(number), methodcaller("faulty", number)
+        voters, faulty = consensus.voters(ask), consensus.faulty(number)
         if faulty is None:
-            return "ties" if voters else "unknown" if number in self._covered else "unreviewed"
+            if voters and consensus.decide(ask) is None:
+                return "ties"
+            if number in consensus.near_misses:
+                return "near_misses"
+            return "unknown" if any(number in each.covered for each in consensus.voices) else "unreviewed"
         modes = [mode for mode in self.marked if faulty and consensus.step(mode, number)]
         wanted = self._case.context.filters.modes
         if faulty and wanted and set(modes).isdisjoint(wanted):
             return "other_modes"
-        assisted = any(each.review.assisted_by for each in voters)
-        if self._case.in_test and (consensus is self.models or assisted):
-            return "model_labelled_in_test"
-        return Verdict(number, faulty, modes, voters)
+        verdict = Verdict(number, faulty, modes, voters)
+        return verdict if self._case.trusts(verdict.reviews) else "model_labelled_in_test"
 
     def has_wanted_mode(self, number: int) -> bool:
         """Whether the step passes `--mode`, for the rows that are not about its being faulty."""

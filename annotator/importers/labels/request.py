@@ -25,6 +25,8 @@ class Request:
     warn: Callable[[str], None]
     #: Where a reader puts the stand-ins that its reviews need, each with its collection.
     placeholders: list[tuple[str, Trace]] = field(default_factory=list)
+    #: Where it puts what the file says of each review's being blind, by the review's id.
+    blind: dict[str, bool] = field(default_factory=dict)
 
 
 def nested(row: TableRow, column: str) -> Any:

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from pydantic import TypeAdapter, ValidationError
+
 from annotator.importers.labels.schema import NONE, LabelRow
 from annotator.importers.tables.cells import whole_number
 from annotator.model.errors import DataError
-from annotator.model.reviews.review import Intervention, Label, Mark, Note, Review, RootCause
+from annotator.model.reviews.review import Intervention, Label, Mark, MarkKey, Note, Review, RootCause, Ruling
 from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import StepRanges, all_steps, range_text, ranges_of
@@ -14,8 +16,9 @@ from annotator.model.traces.trace import TraceSummary
 #: The columns that describe a row's review, and so must agree wherever they are filled in.
 REVIEW_COLUMNS = frozenset(
     {"kind", "status", "covered", "whole_trace", "taxonomies", "unsure", "revealed", "hints"}
-    | {"skip_reason", "source"}
+    | {"skip_reason", "source", "blind", "assisted_by", "examples", "rulings"}
 )
+_RULINGS = TypeAdapter(list[Ruling])
 
 
 class ReviewRows:
@@ -82,7 +85,7 @@ class ReviewRows:
 
     def _mark(self, mark: Mark) -> None:
         if self.review.marks.setdefault(mark.key, mark) != mark:
-            what = type(mark).__name__.lower()
+            what = MarkKey(mark.key).kind
             raise DataError(f"an earlier row gives this {what} ({range_text(mark.step, None)}) other details")
 
     def _root_cause(self, cause: RootCause, *, own_row: bool) -> None:
@@ -107,6 +110,16 @@ class ReviewRows:
                 raise DataError(f"covered {one_line(text, 80)!r} is not a list of steps such as 0..4 7")
             steps.update(self._span(bounds[0], bounds[1]))
         return ranges_of(steps)
+
+    def add_rulings(self) -> None:
+        try:
+            rulings = _RULINGS.validate_json(self.stated.get("rulings", "[]"))
+        except ValidationError as error:
+            raise DataError(f"rulings cannot be read ({error.errors()[0]['msg']}); empty the cell") from error
+        for ruling in rulings:
+            if ruling.step is not None:
+                self._span(max(ruling.step, 0), ruling.step)
+            self.review.add(ruling)
 
     def coverage(self, *, has_steps: bool, listed_only: bool) -> tuple[StepRanges, bool]:
         """The steps that were looked at, and whether the trace was judged as a whole."""

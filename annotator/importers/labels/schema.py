@@ -81,6 +81,14 @@ class LabelRow(BaseModel):
     """Why the trace was skipped."""
     source: str | None = None
     """Credit for published labels."""
+    blind: _Flag = None
+    """Whether the labels were all made before any reveal. Read only for a review that is new to the study."""
+    assisted_by: str | None = None
+    """The model whose suggestions were on show."""
+    examples: str | None = None
+    """The ids of the traces that a model was given as examples, between spaces."""
+    rulings: str | None = None
+    """An adjudicator's sides, reasons and flags, as the JSON that `labels list` writes."""
     excerpt: _Flag = None
     """True on rows that were filtered by mode. They are only part of a review, and are refused."""
 

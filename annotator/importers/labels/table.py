@@ -143,7 +143,13 @@ class _Reader:
         review.unsure = tuple(index.resolve(text).code for text in stated.get("unsure", "").split())
         review.revealed, review.hints = stated.get("revealed", False), stated.get("hints", False)
         review.skip_reason, review.source = stated.get("skip_reason"), stated.get("source")
+        review.assisted_by, review.examples = (
+            stated.get("assisted_by"),
+            tuple(stated.get("examples", "").split()),
+        )
+        review.revealed |= review.assisted_by is not None
         review.selection = "imported"
+        rows.add_rulings()
         return review
 
 
@@ -181,9 +187,16 @@ def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) ->
             reader.add(row)
         except DataError as error:
             table.faults.add(row.line, str(error))
-    reviews = []
-    for group in reader.groups.values():
+    reviews, in_rounds = [], {key[:3]: key[3] for key in reader.groups if key[3]}
+    for key, group in reader.groups.items():
+        if "blind" in group.stated:
+            request.blind[group.review.id] = group.stated["blind"]
         try:
+            if not key[3] and key[:3] in in_rounds and "status" not in group.stated:
+                raise DataError(
+                    f"{key[1]}'s other rows for this trace are in round {in_rounds[key[:3]]!r}, and this"
+                    " one would replace them as a review of its own; fill in its round, or else its status"
+                )
             reviews.append(reader.finish(group, request.kind, request.listed_steps_only))
         except DataError as error:
             table.faults.add(group.line, str(error))

@@ -1,12 +1,13 @@
 """Which reviews stand, and which have been overtaken. It takes all the reviews of a trace to tell."""
 
 from collections.abc import Collection, Iterable
-from operator import attrgetter
 
 from annotator.model.reviews.review import Review
 
-#: The order in which reviews were completed, and rulings made.
-order_of_work = attrgetter("completed", "id")
+
+def order_of_work(review: Review) -> tuple[int, str, str]:
+    """Storing a trace's reviews again in this order leaves the same ones counting."""
+    return review.completed or review.updated, review.annotator, review.id
 
 
 def latest_complete(reviews: Iterable[Review]) -> list[Review]:

@@ -1,6 +1,6 @@
 """The three states. True is marked, False is looked at and clean, None is unknown."""
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from functools import cached_property
 
 from annotator.model.reviews.review import WHOLE_TRACE, Review
@@ -74,6 +74,14 @@ class Verdicts:
         """Whether it marks the trace with some mode, though it could not have found the trace clean."""
         return bool(self.labels) and self.review.role == "annotation" and not self.review.whole_trace
 
+    def judges(self, modes: Iterable[str]) -> bool:
+        """Whether it could have found the trace free of these modes."""
+        return self.review.whole_trace and self.judged.issuperset(modes)
+
+    @property
+    def root_cause(self) -> int | None:
+        return self.review.root_cause.step if self.review.root_cause else None
+
     def has_ruled(self, question: str, mode: str | None = None) -> bool:
         """Whether it settled a disagreement about the trace as a whole."""
         return any(
@@ -90,13 +98,16 @@ class Verdicts:
         return frozenset(steps)
 
     @cached_property
-    def clears_faults(self) -> bool:
-        """Whether a covered step with no failure marked on it is free of them."""
+    def looked_for_faults(self) -> bool:
         is_fault = self._catalog.is_fault
         # Like a taxonomy added later, a mode added later does not take back "nothing is wrong here".
         added = self._catalog.added_since(self.review.taxonomies)
-        doubts = (*self._unplaced, *(code for code in self.review.unsure if code not in added))
-        return any(map(is_fault, self.judged)) and not any(map(is_fault, doubts))
+        return any(map(is_fault, self.judged)) and not any(map(is_fault, set(self.review.unsure) - added))
+
+    @cached_property
+    def clears_faults(self) -> bool:
+        """Whether a covered step with no failure marked on it is free of them."""
+        return self.looked_for_faults and not any(map(self._catalog.is_fault, self._unplaced))
 
     def faulty(self, step: int) -> bool | None:
         """Whether the step has any failure mode or is the root cause."""

@@ -1,9 +1,11 @@
-"""Which traces are runs of one task, and which split each task is in."""
+"""Which traces are runs of one task, and which split each task is in.
+
+Published splits are hashes of the tasks' keys: never change how a key or a split is worked out.
+"""
 
 import hashlib
 import unicodedata
 from collections.abc import Iterable
-from typing import NamedTuple
 
 SPLITS = ("train", "validation", "test")
 RULE = (
@@ -13,39 +15,22 @@ RULE = (
 )
 
 
-class TraceTask(NamedTuple):
-    """`ids` are the task ids of a trace and its runs. `text` is its task, else its opening message."""
-
-    trace: str
-    steps: int
-    ids: frozenset[str]
-    text: str
-
-
-def _keys(task: TraceTask) -> list[str]:
-    # "id" sorts before "text", so a group is named by an id if it has one, and a new wording cannot move it.
-    keys = [f"id {task_id}" for task_id in task.ids]
-    if text := " ".join(unicodedata.normalize("NFKC", task.text).casefold().split()):
-        keys.append(f"text {hashlib.sha256(text.encode()).hexdigest()[:32]}")
-    return keys or [f"trace {task.trace}"]
-
-
 class TaskGroups:
-    """Traces that share a task id or text, directly or through others.
+    """Traces that share a task id or text, directly or through others."""
 
-    Published splits are hashes of the groups' names: never change how a group is named.
-    """
-
-    def __init__(self, tasks: Iterable[TraceTask]) -> None:
+    def __init__(self) -> None:
         self._parents: dict[str, str] = {}
         self._key_of: dict[str, str] = {}
-        #: The number of steps in each trace.
-        self.steps: dict[str, int] = {}
-        for task in tasks:
-            roots = [self._root(key) for key in _keys(task)]
-            self._key_of[task.trace] = least = min(roots)
-            self._parents.update(dict.fromkeys(roots, least))
-            self.steps[task.trace] = task.steps
+
+    def add(self, trace: str, task_ids: Iterable[str | None], text: str) -> None:
+        """`text` is the trace's task, else its opening message."""
+        # "id" sorts before "text", so an id names its group, and a new wording cannot move it.
+        keys = [f"id {task_id}" for task_id in task_ids if task_id]
+        if text := " ".join(unicodedata.normalize("NFKC", text).casefold().split()):
+            keys.append(f"text {hashlib.sha256(text.encode()).hexdigest()[:32]}")
+        roots = [self._root(key) for key in keys or [f"trace {trace}"]]
+        self._key_of[trace] = least = min(roots)
+        self._parents.update(dict.fromkeys(roots, least))
 
     def _root(self, key: str) -> str:
         parents = self._parents
@@ -54,31 +39,15 @@ class TaskGroups:
             key = parents[key]
         return key
 
-    def group(self, trace: str) -> str:
+    def key(self, trace: str) -> str:
         return self._root(self._key_of[trace])
 
-    def sharing_a_task(self, traces: Iterable[str]) -> set[str]:
-        """These traces and every other run of their tasks."""
-        groups = set(map(self.group, traces))
-        return {trace for trace in self._key_of if self.group(trace) in groups}
+
+def split_position(task: str) -> float:
+    """Where a task's key falls between 0 and 1. The splits lie along that line, train first."""
+    return int.from_bytes(hashlib.sha256(task.encode()).digest()[:6]) / 2**48
 
 
-class Splitter(TaskGroups):
-    """Every trace's split. Published splits depend on the hash: never change it."""
-
-    def __init__(self, tasks: Iterable[TraceTask]) -> None:
-        super().__init__(tasks)
-        self._moved: str | None = None
-
-    def position(self, trace: str) -> float:
-        """Where a trace's task falls between 0 and 1. The splits lie along that line, train first."""
-        return int.from_bytes(hashlib.sha256(self.group(trace).encode()).digest()[:6]) / 2**48
-
-    def split(self, trace: str) -> str:
-        position = self.position(trace)
-        if position < 0.8 or self.group(trace) == self._moved:
-            return "train"
-        return "validation" if position < 0.9 else "test"
-
-    def move_to_train(self, trace: str) -> None:
-        self._moved = self.group(trace)
+def split_of(task: str) -> str:
+    position = split_position(task)
+    return SPLITS[(position >= 0.8) + (position >= 0.9)]

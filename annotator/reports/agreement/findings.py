@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from annotator.model.text import counted
+from annotator.queries.provenance import pooled_sources
 from annotator.reports.agreement.measure import Agreement
-from annotator.reports.pooling import pooled_sources
 from annotator.stats.agreement import FEWEST_CASES, TOO_FEW_CASES, Figure, ModeFigure
 
 #: Krippendorff's customary bands.
@@ -140,6 +140,10 @@ def pooling(result: Agreement) -> Iterator[str]:
         yield f"{pooled} Choose with --annotator or --collection."
 
 
+def warnings(result: Agreement) -> list[str]:
+    return [*pooling(result), *result.warnings]
+
+
 def _without_alpha(result: Agreement) -> Iterator[str]:
     figures: dict[str, Figure] = {**_leading_figures(result)}
     figures |= {name.lower(): figure for name, figure in result.choices.items() if figure.units}
@@ -199,16 +203,8 @@ def modes_not_shown(result: Agreement) -> Iterator[str]:
         yield f"No step or trace was rated twice for {which}."
 
 
-def reviews_left_out(result: Agreement, model_hint: str = "") -> Iterator[str]:
-    left = result.left_out
-    causes = [
-        (left.drafts, "draft", ""),
-        (left.skipped, "skipped review", ""),
-        (left.models, "review", f" by a model{model_hint}"),
-        (left.not_blind, "review", " completed with others' labels visible"),
-        (left.superseded, "review", " replaced in a later round"),
-    ]
-    if parts := [counted(number, noun) + rest for number, noun, rest in causes if number]:
+def reviews_left_out(result: Agreement) -> Iterator[str]:
+    if parts := result.left_out.in_words():
         yield f"Left out: {', '.join(parts)}."
 
 
@@ -222,7 +218,8 @@ def partial_reviews(count: int, effect: str) -> Iterator[str]:
 
 def caveats(result: Agreement) -> Iterator[str]:
     yield from partial_reviews(result.partial_reviews, "alpha")
-    yield from reviews_left_out(result, " (--include-models counts them)")
+    yield from result.warnings
+    yield from reviews_left_out(result)
     if result.unpaired:
         yield f"Nothing to compare yet for: {', '.join(result.unpaired)}."
     yield from result.mapping_notes

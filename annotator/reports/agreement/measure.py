@@ -1,36 +1,32 @@
 """The agreement figures of a study."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review
-from annotator.model.rules.standing import latest_complete
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.provenance import copied_labels
+from annotator.queries.reviews import LeftOut, Purpose, Scope, model_names, model_work, select_reviews
 from annotator.reports.agreement import questions
 from annotator.reports.agreement.level import Level
 from annotator.reports.agreement.models import ModelAssessment, assess
 from annotator.reports.agreement.ratings import (
-    LeftOut,
     Question,
     RatingTable,
-    in_round,
-    independent_reviews,
-    reviews_of,
 )
-from annotator.reports.collector import without_cycle_collection
-from annotator.reports.reference import human_consensus, model_names, model_work
 from annotator.stats.agreement import ChoiceFigure, ModeFigure, choice_agreement
 from annotator.stats.rater_pairs import Matching, near_misses, share_within
 from annotator.stats.ratings import MARKED, Ratings
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.outlines import Outline, reviewed_outlines
+from annotator.store.traces.facts import TraceFacts
 
 DEFAULT_TOLERANCES = (0, 1)
 
@@ -46,9 +42,10 @@ class Agreement:
     None of them needs the study to be open. `step`, `trace` and `mode_names` are keyed by mode.
     """
 
-    #: Independent and complete, from every round that was asked for.
+    #: The ratings that count, and those of earlier rounds.
     reviews: list[Review]
-    outlines: Mapping[str, Outline]
+    superseded: list[Review]
+    facts: Mapping[str, TraceFacts]
     catalog: Catalog
     blamed_agent: Question
     left_out: LeftOut
@@ -56,46 +53,13 @@ class Agreement:
     round: str | None
     #: The distances, in steps, at which marks are matched.
     tolerances: Sequence[int]
-    assess_models: Callable[[], dict[str, ModelAssessment]]
-
-    @classmethod
-    def among(
-        cls,
-        db: Database,
-        reviews: list[Review],
-        outlines: Mapping[str, Outline],
-        catalog: Catalog,
-        *,
-        include_models: bool = False,
-        collection: str | None = None,
-        round: str | None = None,
-        within: Collection[int] = (),
-        assess_models: Callable[[], dict[str, ModelAssessment]] = dict,
-    ) -> "Agreement":
-        """Agreement among those of some stored reviews that are independent ratings."""
-        independent, left_out = independent_reviews(db, reviews, include_models=include_models)
-        return cls(
-            reviews=independent,
-            outlines=outlines,
-            catalog=catalog,
-            blamed_agent=questions.root_cause_agent(db, independent),
-            left_out=left_out,
-            collection=collection,
-            round=round,
-            tolerances=sorted({*DEFAULT_TOLERANCES, *within}),
-            assess_models=assess_models,
-        )
-
-    @cached_property
-    def models(self) -> dict[str, ModelAssessment]:
-        """Each model against the human consensus."""
-        with without_cycle_collection():
-            return self.assess_models()
+    #: Each model against people.
+    models: dict[str, ModelAssessment]
+    warnings: list[str]
 
     @cached_property
     def table(self) -> RatingTable:
-        with without_cycle_collection():
-            return RatingTable(latest_complete(self.reviews), self.outlines, self.catalog)
+        return RatingTable(self.reviews, self.facts, self.catalog)
 
     @cached_property
     def compared(self) -> list[Review]:
@@ -141,13 +105,12 @@ class Agreement:
 
     @cached_property
     def _answers(self) -> dict[str, Ratings]:
-        with without_cycle_collection():
-            return {
-                "Severity": self.table.answers(questions.worst_severities, ordered=True),
-                "Intervention outcome": self.table.answers(questions.intervention_outcomes),
-                "Root-cause step": self.table.answers(questions.root_cause_step, ordered=True),
-                "Root-cause agent": self.table.answers(self.blamed_agent),
-            }
+        return {
+            "Severity": self.table.answers(questions.worst_severities, ordered=True),
+            "Intervention outcome": self.table.answers(questions.intervention_outcomes),
+            "Root-cause step": self.table.answers(questions.root_cause_step, ordered=True),
+            "Root-cause agent": self.table.answers(self.blamed_agent),
+        }
 
     @cached_property
     def choices(self) -> dict[str, ChoiceFigure]:
@@ -206,12 +169,16 @@ class Agreement:
     @cached_property
     def rounds(self) -> dict[str, "Agreement"]:
         """Each round on its own, oldest first. Empty unless two of them have something to compare."""
-        if len({review.round for review in self.reviews}) < 2:
+        every = [*self.reviews, *self.superseded]
+        if len({review.round for review in every}) < 2:
             return {}
         by_round = defaultdict(list)
-        for review in sorted(self.reviews, key=lambda review: (review.completed, review.round)):
+        for review in sorted(every, key=lambda review: (review.completed, review.round)):
             by_round[review.round].append(review)
-        alone = {name: replace(self, reviews=reviews, round=name) for name, reviews in by_round.items()}
+        alone = {
+            name: replace(self, reviews=reviews, superseded=[], round=name)
+            for name, reviews in by_round.items()
+        }
         rounds = {name: each for name, each in alone.items() if each.annotators}
         return rounds if len(rounds) > 1 else {}
 
@@ -226,7 +193,6 @@ class Agreement:
             before = now
         return changes
 
-    @without_cycle_collection()
     def as_json(self) -> dict[str, Any]:
         levels, choices = self.levels.items(), _plain(self.choices)
         return {
@@ -266,40 +232,61 @@ class Agreement:
                 for name, result in self.rounds.items()
             ],
             "models": {name: each.as_json() for name, each in self.models.items()},
-            "left_out": asdict(self.left_out),
+            "left_out": self.left_out.counts("drafts", "skipped", "models", "not_blind", "superseded"),
+            "warnings": self.warnings,
             "partial_reviews": self.partial_reviews,
             "mapping_notes": self.mapping_notes,
         }
 
 
-def _model_assessor(
-    db: Database,
-    everything: list[Review],
-    outlines: Mapping[str, Outline],
-    catalog: Catalog,
-    annotators: Collection[str],
-    round: str | None,
-) -> Callable[[], dict[str, ModelAssessment]]:
-    """`annotators` narrows the models if it names any, and likewise the people; `round`, only people."""
-    by_models = [review for review in everything if review.kind == "model"]
-    models = model_names(review for review in by_models if review.trace in outlines)
-    if not models:
-        return dict
-    people = set(annotators).difference(models)
-    chosen = reviews_of(everything, outlines, people or None)
-    blind, _ = independent_reviews(db, [review for review in chosen if round in (None, review.round)])
-
-    def assess_models() -> dict[str, ModelAssessment]:
-        reference = human_consensus(blind, [*chosen, *by_models], catalog)
-        return {
-            name: assess(model_work(name, by_models, outlines), reference, outlines, catalog)
-            for name in [name for name in models if name in annotators] or models
-        }
-
-    return assess_models
+def _assess_models(db: Database, scope: Scope) -> dict[str, ModelAssessment]:
+    """The scope's annotators narrow the models if it names any, and likewise the people."""
+    if not (models := model_names(db)):
+        return {}
+    people = replace(scope, annotators=[name for name in scope.annotators if name not in models])
+    reference = {each.facts.id: each for each in select_reviews(db, Purpose.REFERENCE, people)}
+    named = [name for name in models if name in scope.annotators] or models
+    works = {name: model_work(db, name, scope.traces) for name in named}
+    catalog = load_catalog(db)
+    return {
+        name: assess(work, reference, catalog)
+        for name, work in works.items()
+        if work.reviews or work.failed or work.examples
+    }
 
 
-@without_cycle_collection()
+def _require_round(name: str, stored: set[str]) -> None:
+    if name not in stored:
+        rounds = ", ".join(sorted(filter(None, stored)))
+        others = f"their rounds are: {rounds}" if rounds else "they were made without --round"
+        raise DataError(f"none of these reviews is in round {name!r}; {others}")
+
+
+def agreement_in(
+    db: Database, scope: Scope, within: Collection[int] = (), *, models: bool = True
+) -> Agreement:
+    selection, reviews, superseded, rounds = select_reviews(db, Purpose.RATINGS, scope), [], [], set[str]()
+    for trace in selection.of(sorted(selection.traces)):
+        reviews += trace.reviews
+        superseded += trace.superseded
+        rounds.update(review.round for review in trace.stored)
+    if scope.round is not None:
+        _require_round(scope.round, rounds)
+    return Agreement(
+        reviews=reviews,
+        superseded=superseded,
+        facts=selection.traces,
+        catalog=selection.catalog,
+        blamed_agent=questions.root_cause_agent(db, [*reviews, *superseded]),
+        left_out=selection.left_out,
+        collection=scope.traces.collection,
+        round=scope.round,
+        tolerances=sorted({*DEFAULT_TOLERANCES, *within}),
+        models=_assess_models(db, scope) if models else {},
+        warnings=copied_labels(db, reviews),
+    )
+
+
 def measure_agreement(
     db: Database,
     *,
@@ -309,23 +296,6 @@ def measure_agreement(
     include_models: bool = False,
     within: Collection[int] = (),
 ) -> Agreement:
-    """Agreement among everyone or the named annotators, in the whole study or one collection or round.
-
-    Marks are matched at each distance in `within`, besides 0 and 1.
-    """
-    outlines = reviewed_outlines(db, collection)
-    everything, catalog = load_reviews(db), load_catalog(db)
-    reviews = reviews_of(everything, outlines, annotators)
-    if round is not None:
-        reviews = in_round(reviews, round)
-    return Agreement.among(
-        db,
-        reviews,
-        outlines,
-        catalog,
-        include_models=include_models,
-        collection=collection,
-        round=round,
-        within=within,
-        assess_models=_model_assessor(db, everything, outlines, catalog, annotators or (), round),
-    )
+    """Marks are matched at each distance in `within`, besides 0 and 1."""
+    scope = Scope(TraceFilter(collection=collection), annotators or (), round, include_models)
+    return agreement_in(db, scope, within)

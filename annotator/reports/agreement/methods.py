@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from annotator.model.text import counted
+from annotator.queries.reviews import MODELS_HINT
 from annotator.reports.agreement.findings import partial_reviews, reviews_left_out, round_title
 from annotator.reports.agreement.measure import Agreement
 from annotator.stats.agreement import ENOUGH_CASES, FEWEST_CASES
@@ -17,7 +18,7 @@ def _design(result: Agreement) -> Iterator[str]:
         for kind, noun in (("human", "annotator"), ("model", "model"))
         if (names := sorted({review.annotator for review in reviews if review.kind == kind}))
     ]
-    steps = sum(result.outlines[trace].steps for trace in per_trace)
+    steps = sum(result.facts[trace].steps for trace in per_trace)
     fewest, most = min(per_trace.values()), max(per_trace.values())
     where = "" if result.collection is None else f" from the collection {result.collection}"
     size = f" ({counted(steps, 'step')})" if any(each.units for each in result.step.values()) else ""
@@ -57,7 +58,7 @@ def _independence(result: Agreement) -> Iterator[str]:
         yield f"Hints were on in {counted(hinted, 'review')}."
     if sources := sorted({review.source.rstrip(".") for review in reviews if review.source}):
         yield f"Published labels come from: {'; '.join(sources)}."
-    yield from reviews_left_out(result)
+    yield from (text.replace(MODELS_HINT, "") for text in reviews_left_out(result))
     if alone := len({review.trace for review in result.reviews}) - len(result.table.traces):
         yield f"{counted(alone, 'trace')} with only one independent review did not enter any figure."
 

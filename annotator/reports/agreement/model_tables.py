@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from annotator.model.text import counted
-from annotator.reports.agreement.findings import partial_reviews
 from annotator.reports.agreement.measure import Agreement
 from annotator.reports.agreement.models import LEVELS, ModelAssessment
 from annotator.reports.agreement.tables import mode_title
@@ -74,7 +73,11 @@ def _remarks(result: Agreement, name: str, model: ModelAssessment) -> Iterator[s
     faults = scores.any_fault("step")
     if faults.units and not faults.false_positives + faults.true_negatives:
         yield "People found none of these steps clean, so precision by step says nothing."
-    yield from partial_reviews(model.partial_reviews, "recall and precision")
+    if model.partial_reviews:
+        yield (
+            f"{counted(model.partial_reviews, 'review')} did not cover every agent step, so could never"
+            " find a trace clean. A score by trace needs a whole review on each side."
+        )
     causes = [
         (model.failed, "failed review", ""),
         (model.examples, "trace", " that it was given as an example"),

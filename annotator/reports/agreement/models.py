@@ -2,18 +2,17 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
-from annotator.model.reviews.review import ROOT_CAUSE
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.reports.reference import ModelWork
+from annotator.queries.reviews import ModelWork, TraceReviews
 from annotator.stats.scores import NO_UNITS, Score, Tally, cohen_kappa, ratio, score
-from annotator.store.traces.outlines import Outline
+from annotator.store.traces.facts import TraceFacts
 
 LEVELS = ("step", "trace")
 #: The most steps in each band of trace length but the last.
@@ -22,9 +21,13 @@ _BANDS = (10, 30, 100)
 
 @dataclass(frozen=True, slots=True)
 class _Unit:
-    """A trace, or `weight` steps that read alike. Answers are (people's, the model's), both known."""
+    """A trace, or `weight` steps that read alike. Answers are (people's, the model's), both known.
+
+    It is `one_sided` if people could only have marked it, as in a partial review, and never found it clean.
+    """
 
     weight: int
+    one_sided: bool
     modes: dict[str, tuple[bool, bool]]
     faulty: tuple[bool, bool] | None
 
@@ -75,48 +78,39 @@ def _alike_steps(voices: list[Verdicts]) -> Iterator[tuple[int, int]]:
     yield from ((steps[0], len(steps)) for steps in alike.values())
 
 
-def _faulty_trace(consensus: Consensus, catalog: Catalog, verdicts: Verdicts) -> bool | None:
-    """Whether a review finds any fault in the trace that an adjudicator has not overruled."""
-    rulings, review = consensus.adjudications, verdicts.review
-    for mode in filter(catalog.is_fault, (*verdicts.marked, *verdicts.on_whole_trace)):
-        if consensus.trace_verdict(mode, verdicts) and all(each.trace(mode) is not False for each in rulings):
-            return True
-    if review.root_cause and (verdicts in rulings or not any(each.has_ruled(ROOT_CAUSE) for each in rulings)):
-        return True
-    doubts = set(review.unsure) - catalog.added_since(review.taxonomies)
-    clears = any(map(catalog.is_fault, verdicts.judged)) and not any(map(catalog.is_fault, doubts))
-    return False if clears and review.whole_trace else None
-
-
-def _case(people: Consensus, model: Verdicts, outline: Outline, catalog: Catalog) -> _ScoredTrace:
-    modes = {*model.judged, *model.marked, *model.on_whole_trace}
+def _scored_trace(people: Consensus, model: Consensus, facts: TraceFacts) -> _ScoredTrace:
+    """Where the model could only have said yes, its hits would count and not its misses, so neither does."""
+    [own] = model.voices
+    modes = {*own.judged, *own.marked, *own.on_whole_trace}
     steps = [
         _Unit(
             weight,
-            {
-                mode: pair
-                for mode in modes
-                if (pair := _both(people.step(mode, step), model.step(mode, step)))
-            },
-            _both(people.faulty(step), model.faulty(step)),
+            not any(step in each.covered and each.judged for each in people.voices),
+            {mode: pair for mode in modes if (pair := _both(people.step(mode, step), own.step(mode, step)))},
+            _both(people.faulty(step), own.faulty(step)),
         )
-        for step, weight in _alike_steps([*people.adjudications, *people.people, model])
+        for step, weight in _alike_steps([*people.voices, own])
+        if step in own.covered
     ]
     trace = _Unit(
         1,
-        {mode: pair for mode in modes if (pair := _both(people.trace(mode), model.trace(mode)))},
-        _both(
-            people.decide(partial(_faulty_trace, people, catalog)),
-            _faulty_trace(Consensus([], catalog), catalog, model),
-        ),
+        not any(each.review.whole_trace and each.judged for each in people.voices),
+        {mode: pair for mode in modes if (pair := _both(people.trace(mode), own.trace(mode)))},
+        _both(people.faulty_trace(), model.faulty_trace()),
     )
-    cause = model.review.root_cause
-    return _ScoredTrace(
-        outline.steps,
-        outline.task_id or (model.review.trace,),
-        {"step": steps, "trace": [trace]},
-        (people.root_cause(), cause.step if cause else None),
-    )
+    units = {"step": steps, "trace": [trace] if own.review.whole_trace else []}
+    return _ScoredTrace(facts.steps, facts.task, units, (people.root_cause(), own.root_cause))
+
+
+def _score(answers: Iterable[tuple[Hashable, _Unit, tuple[bool, bool]]]) -> Score:
+    """One-sided units would hide the model's false alarms. With no others, they still give its recall."""
+    tallies: dict[bool, Tally] = {False: Counter(), True: Counter()}
+    for task, unit, (truth, said) in answers:
+        tallies[unit.one_sided][task, truth, said] += unit.weight
+    if tallies[False] or not tallies[True]:
+        return score(tallies[False])
+    unknown: dict[str, Any] = dict.fromkeys(("precision", "precision_interval", "f1", "kappa"))
+    return replace(score(tallies[True]), **unknown, reason="only positives are known")
 
 
 class Scores:
@@ -131,36 +125,32 @@ class Scores:
         return ((case.task, unit) for case in self._cases for unit in case.units[level])
 
     def by_mode(self, level: str) -> dict[str, Score]:
-        tallies: dict[str, Tally] = defaultdict(Counter)
+        answers = defaultdict(list)
         for task, unit in self._units(level):
-            for mode, (truth, said) in unit.modes.items():
-                tallies[mode][task, truth, said] += unit.weight
-        shown = {*tallies, *(mode.code for mode in self._catalog.active_modes)}
+            for mode, pair in unit.modes.items():
+                answers[mode].append((task, unit, pair))
+        shown = {*answers, *(mode.code for mode in self._catalog.active_modes)}
         order = dict.fromkeys([*self._catalog.modes, *sorted(shown)])
-        return {mode: score(tallies[mode]) for mode in order if mode in shown}
+        return {mode: _score(answers[mode]) for mode in order if mode in shown}
 
     def micro(self, level: str) -> Score:
         """Every failure mode's counts, added up."""
-        tally: Tally = Counter()
-        for task, unit in self._units(level):
-            for mode, (truth, said) in unit.modes.items():
-                if self._catalog.is_fault(mode):
-                    tally[task, truth, said] += unit.weight
-        pooled = score(tally)
+        pooled = _score(
+            (task, unit, pair)
+            for task, unit in self._units(level)
+            for mode, pair in unit.modes.items()
+            if self._catalog.is_fault(mode)
+        )
         # Pooled, it would reward knowing no more than which modes are common.
         return replace(pooled, kappa=None, reason=pooled.reason or "kappa is not pooled over modes")
 
     def any_fault(self, level: str) -> Score:
-        tally: Tally = Counter()
-        for task, unit in self._units(level):
-            if unit.faulty:
-                tally[task, *unit.faulty] += unit.weight
-        return score(tally)
+        return _score((task, unit, unit.faulty) for task, unit in self._units(level) if unit.faulty)
 
     def label_sets(self, level: str) -> SetScore:
         table: Counter[tuple[Hashable, Hashable]] = Counter()
         for _, unit in self._units(level):
-            if unit.modes:
+            if unit.modes and not unit.one_sided:
                 truth, said = (
                     frozenset(mode for mode, pair in unit.modes.items() if pair[side]) for side in (0, 1)
                 )
@@ -215,7 +205,7 @@ class ModelAssessment:
     failed: int
     examples: int
     no_reference: int
-    #: Its reviews and people's that are in the scores, and could mark a trace but not find it clean.
+    #: Its reviews and people's on the scored traces that could mark a trace but not find it clean.
     partial_reviews: int
 
     def as_json(self) -> dict[str, Any]:
@@ -236,20 +226,19 @@ class ModelAssessment:
         }
 
 
-def assess(
-    work: ModelWork, reference: Mapping[str, Consensus], outlines: Mapping[str, Outline], catalog: Catalog
-) -> ModelAssessment:
-    shared = [trace for trace in work.reviews if trace in reference]
-    said = {trace: Verdicts(work.reviews[trace], catalog) for trace in shared}
-    cases = [_case(reference[trace], said[trace], outlines[trace], catalog) for trace in shared]
-    voices = [
-        each for trace in shared for each in (*reference[trace].people, *reference[trace].adjudications)
+def assess(work: ModelWork, reference: Mapping[str, TraceReviews], catalog: Catalog) -> ModelAssessment:
+    sides = [
+        (reference[trace].consensus, Consensus([review], catalog), reference[trace].facts)
+        for trace, review in work.reviews.items()
+        if trace in reference
     ]
     return ModelAssessment(
-        Scores(cases, catalog),
-        people=sorted({each.review.annotator for each in voices}),
+        Scores([_scored_trace(*each) for each in sides], catalog),
+        people=sorted({each.review.annotator for people, _, _ in sides for each in people.voices}),
         failed=len(work.failed),
         examples=len(work.examples),
-        no_reference=len(work.reviews) - len(shared),
-        partial_reviews=sum(each.only_marks_trace for each in (*voices, *said.values())),
+        no_reference=len(work.reviews) - len(sides),
+        partial_reviews=sum(
+            each.only_marks_trace for people, model, _ in sides for each in (*people.voices, *model.voices)
+        ),
     )

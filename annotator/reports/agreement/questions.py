@@ -6,7 +6,7 @@ from typing import get_args
 from annotator.model.reviews.review import Review, Severity
 from annotator.reports.agreement.ratings import Question
 from annotator.store.database import Database
-from annotator.store.traces.outlines import speakers
+from annotator.store.traces.facts import speakers
 
 RANKS = {name: rank for rank, name in enumerate(get_args(Severity))}
 

@@ -1,75 +1,19 @@
 """From stored reviews to arrays of ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 import numpy as np
 
-from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.stats.ratings import CLEAN, MARKED, MISSING, Flags, Integers, Ratings, runs
-from annotator.store.database import Database
-from annotator.store.reviews.blindness import blind_versions
-from annotator.store.traces.outlines import Outline
+from annotator.store.traces.facts import TraceFacts
 
 #: A review's answers to a question, by step; or under None, if the question is about the whole trace.
 #: A review with no mark and no root cause is not asked.
 Question = Callable[[Review], Mapping[int | None, Hashable]]
-
-
-@dataclass(frozen=True, slots=True)
-class LeftOut:
-    """How many reviews are not independent ratings, each counted under one cause."""
-
-    drafts: int = 0
-    skipped: int = 0
-    models: int = 0
-    not_blind: int = 0
-    superseded: int = 0
-
-
-def reviews_of(
-    reviews: list[Review], traces: Collection[str], annotators: Collection[str] | None
-) -> list[Review]:
-    """Every review of some traces, by the named annotators or by anyone."""
-    reviews = [review for review in reviews if review.trace in traces]
-    if annotators is None:
-        return reviews
-    known = {review.annotator for review in reviews}
-    for name in annotators:
-        if name not in known:
-            others = ", ".join(sorted(known)) or "nobody"
-            raise DataError(f"{name!r} has reviewed none of these traces; there are reviews by: {others}")
-    return [review for review in reviews if review.annotator in annotators]
-
-
-def in_round(reviews: list[Review], name: str) -> list[Review]:
-    if chosen := [review for review in reviews if review.round == name]:
-        return chosen
-    rounds = ", ".join(sorted({review.round for review in reviews if review.round}))
-    others = f"their rounds are: {rounds}" if rounds else "they were made without --round"
-    raise DataError(f"none of these reviews is in round {name!r}; {others}")
-
-
-def independent_reviews(
-    db: Database, reviews: list[Review], *, include_models: bool = False
-) -> tuple[list[Review], LeftOut]:
-    """The completed reviews as they stood while blind, in every round. `latest_complete` picks among them."""
-    annotations = [review for review in reviews if review.role == "annotation"]
-    human = [review for review in annotations if review.kind == "human" or include_models]
-    independent = [review for review in blind_versions(db, human) if review.status == "complete"]
-    finished = {review.id for review in independent}
-    unfinished = Counter(review.status for review in human if review.id not in finished)
-    return independent, LeftOut(
-        drafts=unfinished["draft"],
-        skipped=unfinished["skipped"],
-        models=len(annotations) - len(human),
-        not_blind=unfinished["complete"],
-        superseded=len(finished) - len({(review.trace, review.annotator) for review in independent}),
-    )
 
 
 def _numbered(keys: Iterable[Hashable]) -> Integers:
@@ -86,7 +30,7 @@ class RatingTable:
     one for each stretch of a trace that the same reviews cover, so the work follows marks and not steps.
     """
 
-    def __init__(self, reviews: list[Review], outlines: Mapping[str, Outline], catalog: Catalog) -> None:
+    def __init__(self, reviews: list[Review], facts: Mapping[str, TraceFacts], catalog: Catalog) -> None:
         self.annotators = sorted({review.annotator for review in reviews})
         self.traces = sorted(
             trace for trace, count in Counter(review.trace for review in reviews).items() if count > 1
@@ -96,9 +40,9 @@ class RatingTable:
         self.verdicts = [Verdicts(review, catalog) for review in reviews if review.trace in columns]
         self._row = np.array([rows[each.review.annotator] for each in self.verdicts], np.int64)
         self._trace = np.array([columns[each.review.trace] for each in self.verdicts], np.int64)
-        lengths = np.array([outlines[trace].steps for trace in self.traces], np.int64)
+        lengths = np.array([facts[trace].steps for trace in self.traces], np.int64)
         self._starts = np.cumsum(lengths) - lengths
-        self._clusters = _numbered(outlines[trace].task_id or (trace,) for trace in self.traces)
+        self._clusters = _numbered(facts[trace].task for trace in self.traces)
         self._with_content = [
             (number, each.review)
             for number, each in enumerate(self.verdicts)

@@ -17,7 +17,7 @@ from annotator.stats.paired_noise import among_repeats, measure_noise
 from annotator.stats.paired_power import tasks_needed
 from annotator.stats.reliability import pass_at_k
 from annotator.store.database import Database
-from annotator.store.traces.runs import load_runs
+from annotator.store.traces.facts import load_attempts
 
 
 def _paired(baseline: list[Run], other: list[Run]) -> Pairing:
@@ -65,9 +65,9 @@ def compare_collections(
     for name in names:
         if names.count(name) > 1:
             raise UsageError(f"{name!r} is named twice; each arm is a collection of its own")
-    base = load_runs(db, baseline)
-    pairings = [_paired(base, load_runs(db, name)) for name in treatments]
-    second = [] if noise is None else load_runs(db, noise)
+    base = load_attempts(db, baseline)
+    pairings = [_paired(base, load_attempts(db, name)) for name in treatments]
+    second = [] if noise is None else load_attempts(db, noise)
     outcomes = _outcomes_by_task(base, second)
     if second:
         again = _paired(base, second).tasks

@@ -2,27 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from annotator.model.errors import DataError, UsageError
-from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.standing import latest_complete
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted
-from annotator.reports.agreement.ratings import independent_reviews, reviews_of
-from annotator.reports.prevalence.findings import judges_all
-from annotator.reports.reference import human_consensus, model_names, model_work
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
+from annotator.queries.rounds import drawn_traces
 from annotator.stats.correction import ENOUGH_LABELS, Correction, correct_rate
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
-from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.facts import reviewed_facts
-from annotator.store.traces.outlines import reviewed_outlines
+from annotator.store.traces.facts import TraceFacts
 
 
 @dataclass(frozen=True, slots=True)
-class LeftOut:
+class NotInSample:
     """People's reviews that are not in the sample, and then the judge's traces that are in no figure."""
 
     not_random: int
@@ -44,7 +40,7 @@ class JudgePrevalence:
     sample: int
     assumed_random: bool
     modes: dict[str, Correction]
-    left_out: LeftOut
+    left_out: NotInSample
     warnings: list[str]
     mode_names: dict[str, str]
 
@@ -53,22 +49,24 @@ class JudgePrevalence:
 
 
 def _correct(
-    mode: str, judged: Mapping[str, Verdicts], sample: Mapping[str, Consensus]
+    mode: str,
+    judged: Mapping[str, Verdicts],
+    sample: Mapping[str, Consensus],
+    facts: Mapping[str, TraceFacts],
 ) -> tuple[Correction, int]:
     """The figures, and the number of tied traces. Reviews that could only say yes would inflate them."""
-    shared, rest, ties = [], [], 0
+    shared, rest = [], []
     for trace, verdicts in judged.items():
-        if not judges_all([mode], verdicts):
+        if not verdicts.judges([mode]):
             continue
-        said, truth = bool(verdicts.trace(mode)), None
-        if trace in sample and any(judges_all([mode], each) for each in sample[trace].people):
-            truth = sample[trace].trace(mode)
-            ties += truth is None
+        said, truth, people = bool(verdicts.trace(mode)), None, sample.get(trace)
+        if people and any(each.judges([mode]) for each in people.voices):
+            truth = people.share(partial(people.trace_verdict, mode))
         if truth is None:
-            rest.append((trace, said))
+            rest.append((facts[trace].task, said))
         else:
-            shared.append((trace, truth, said))
-    return correct_rate(shared, rest), ties
+            shared.append((facts[trace].task, truth, said))
+    return correct_rate(shared, rest), sum(0 < truth < 1 for _, truth, _ in shared)
 
 
 def _size_warnings(modes: Mapping[str, Correction]) -> Iterator[str]:
@@ -82,19 +80,8 @@ def _size_warnings(modes: Mapping[str, Correction]) -> Iterator[str]:
         )
 
 
-def _unsampled_collections(
-    db: Database, judged: Mapping[str, Verdicts], sample: Mapping[str, Consensus]
-) -> list[str]:
-    """The collections whose traces the sample may never have been drawn from."""
-    facts = reviewed_facts(db)
-    sampled = {name for trace in sample for name in facts[trace].collections}
-    own = (facts[trace].collections for trace in judged)
-    return sorted({name for names in own if sampled.isdisjoint(names) for name in names}) if sample else []
-
-
-def _require_model(judge: str, reviews: list[Review], annotators: Sequence[str]) -> None:
-    models = model_names(reviews)
-    if judge not in models:
+def _require_model(db: Database, judge: str, annotators: Sequence[str]) -> None:
+    if judge not in (models := model_names(db)):
         raise DataError(
             f"no model is called {judge!r}; the study's models are: {', '.join(models) or 'none'}"
         )
@@ -111,21 +98,25 @@ def measure_judge_prevalence(
     assume_random: bool = False,
 ) -> JudgePrevalence:
     """With `assume_random`, the caller vouches that every blind human review is of a randomly drawn trace."""
-    with db.snapshot():
-        catalog, everything = load_catalog(db), load_reviews(db)
-        _require_model(judge, everything, annotators or ())
-        traces = reviewed_outlines(db, collection)
-        work = model_work(judge, everything, traces)
-        chosen = reviews_of(everything, traces, annotators or None)
-        blind, left = independent_reviews(db, chosen)
-        drawn = [review for review in blind if assume_random or review.selection == "random"]
-        used = [review for review in latest_complete(drawn) if review.trace in work.reviews]
-        models = [review for review in everything if review.kind == "model"]
-        sample = human_consensus(used, [*chosen, *models], catalog)
-        judged = {trace: Verdicts(review, catalog) for trace, review in work.reviews.items()}
-        unsampled = _unsampled_collections(db, judged, sample)
+    _require_model(db, judge, annotators or ())
+    scope = Scope(TraceFilter(collection=collection), annotators or ())
+    selection, work = select_reviews(db, Purpose.REFERENCE, scope), model_work(db, judge, scope.traces)
+    labelled = list(selection)
+    catalog, facts, left = selection.catalog, selection.traces, selection.left_out
+    random = facts.keys() if assume_random else drawn_traces(db)
+    drawn = [trace for trace in labelled if trace.facts.id in random]
+    sample = {trace.facts.id: trace.consensus for trace in drawn if trace.facts.id in work.reviews}
+    blind, chosen = (
+        [review for trace in traces for review in trace.reviews if review.role == "annotation"]
+        for traces in (labelled, drawn)
+    )
+    used = [review for review in chosen if review.trace in sample]
+    judged = {trace: Verdicts(review, catalog) for trace, review in work.reviews.items()}
+    sampled = {name for trace in sample for name in facts[trace].collections}
+    beyond = (facts[trace].collections for trace in judged if sampled.isdisjoint(facts[trace].collections))
+    unsampled = sorted({name for names in beyond for name in names}) if sample else []
     spoken_of = {mode for each in judged.values() for mode in each.judged}
-    found = {mode: _correct(mode, judged, sample) for mode in catalog.modes if mode in spoken_of}
+    found = {mode: _correct(mode, judged, sample, facts) for mode in catalog.modes if mode in spoken_of}
     modes = {mode: figure for mode, (figure, _) in found.items()}
     warnings = list(_size_warnings(modes))
     if assume_random:
@@ -136,11 +127,11 @@ def measure_judge_prevalence(
             " Choose with --collection."
         )
     if ties := [f"{mode} ({count:,})" for mode, (_, count) in found.items() if count]:
-        warnings.append(f"Tied traces are out of the sample until they are adjudicated: {', '.join(ties)}.")
-    if partial := sum(not review.whole_trace for review in [*used, *work.reviews.values()]):
         warnings.append(
-            f"{counted(partial, 'review')} did not judge a whole trace, so cannot rule a mode out."
+            f"Tied traces count as half a case each until they are adjudicated: {', '.join(ties)}."
         )
+    if parts := sum(not review.whole_trace for review in [*used, *work.reviews.values()]):
+        warnings.append(f"{counted(parts, 'review')} did not judge a whole trace, so cannot rule a mode out.")
     return JudgePrevalence(
         judge=judge,
         collection=collection,
@@ -149,11 +140,11 @@ def measure_judge_prevalence(
         sample=len(sample),
         assumed_random=assume_random,
         modes=modes,
-        left_out=LeftOut(
-            not_random=len(blind) - len(drawn),
+        left_out=NotInSample(
+            not_random=len(blind) - len(chosen),
             not_blind=left.not_blind,
             unfinished=left.drafts + left.skipped,
-            not_judged=sum(review.trace not in judged for review in drawn),
+            not_judged=len(chosen) - len(used),
             failed=len(work.failed),
             examples=len(work.examples),
         ),

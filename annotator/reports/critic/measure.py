@@ -7,10 +7,11 @@ import numpy as np
 
 from annotator.importers.tables.scores import SPLITS, StepScore
 from annotator.model.errors import UsageError
+from annotator.queries.reviews import Purpose, select_reviews
 from annotator.queries.scores import load_scores
 from annotator.reports.critic.benefit import estimate_benefit, find_rates
 from annotator.reports.critic.result import ALL, CriticAssessment, Figures, Temperature
-from annotator.reports.critic.rows import Splits, fill_labels, fill_splits
+from annotator.reports.critic.rows import fill_labels, fill_splits
 from annotator.stats.calibration import (
     FEWEST_TASKS,
     Flags,
@@ -75,21 +76,21 @@ def _runs(rows: list[StepScore], split: str, failed: dict[str, bool]) -> tuple[l
 def assess_critic(
     path: Path | str,
     db: Database | None = None,
-    splits: Splits | None = None,
     *,
     target: str = "outcome",
     recovery_rate: float | None = None,
     disruption_rate: float | None = None,
     compare: tuple[str, str] | None = None,
 ) -> CriticAssessment:
-    """Assess the scores in a file. `splits` are those of the study `db`; a file with labels needs neither."""
+    """Assess the scores in a file. One that has labels needs no study."""
     if target not in ("outcome", "step"):
         raise UsageError(f"--target is outcome or step, not {target!r}")
     rates = find_rates(db, recovery_rate, disruption_rate, compare)
     warnings: list[str] = []
     file = load_scores(db, path, warnings.append)
-    labels = fill_labels(file, db, target, warnings)
-    fill_splits(file.rows, splits, warnings)
+    study = None if db is None else select_reviews(db, Purpose.REFERENCE)
+    labels = fill_labels(file, study, target, warnings)
+    fill_splits(file.rows, study, warnings)
     labelled = {
         name: rows
         for name in (*SPLITS, ALL)

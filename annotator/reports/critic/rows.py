@@ -2,24 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Protocol
 
 from annotator.importers.tables.scores import ScoreFile, StepScore
 from annotator.model.errors import DataError
 from annotator.model.text import counted
-from annotator.queries.scores import failed_traces, faulty_steps
+from annotator.model.traces.tasks import split_of
+from annotator.queries.reviews import Selection
 from annotator.reports.critic.result import ALL
-from annotator.store.database import Database
 
 _LINES_SHOWN = 10
-
-
-class Splits(Protocol):
-    """The task and the split of each trace in a study, as exports have them."""
-
-    def group(self, trace: str) -> str: ...
-
-    def split(self, trace: str) -> str: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,17 +33,33 @@ def _outcomes_in(file: ScoreFile) -> dict[str, bool]:
     return {trace: bool(row.label) for trace, row in first.items()}
 
 
-def fill_labels(file: ScoreFile, db: Database | None, target: str, warnings: list[str]) -> Labels:
-    rows = file.rows
-    failed = {} if db is None else failed_traces(db)
-    known = None
-    if db is not None:
-        known = faulty_steps(db, rows) if target == "step" else [failed.get(row.trace) for row in rows]
+def _faulty_steps(study: Selection, rows: list[StepScore], warnings: list[str]) -> list[bool | None]:
+    consensus = {each.facts.id: each.consensus for each in study.of({row.trace for row in rows})}
+    if count := study.left_out.not_blind:
+        warnings.append(
+            f"The study's labels leave out {counted(count, 'review')} made with a model's suggestions or"
+            " others' labels visible."
+        )
+    return [consensus[row.trace].faulty(row.step) for row in rows]
+
+
+def fill_labels(file: ScoreFile, study: Selection | None, target: str, warnings: list[str]) -> Labels:
+    rows, known = file.rows, None
+    facts = study.traces.values() if study else ()
+    failed = {each.id: not each.success for each in facts if each.success is not None}
+    if study:
+        known = (
+            _faulty_steps(study, rows, warnings)
+            if target == "step"
+            else [failed.get(row.trace) for row in rows]
+        )
     if all(row.label is None for row in rows):
         if known is None:
             raise DataError(f"{file.where}: it has no labels, so it needs a study; name one with --db")
         if all(label is None for label in known):
-            lacking = "a consensus of people's reviews" if target == "step" else "a run with a known outcome"
+            lacking = (
+                "a consensus of people's blind reviews" if target == "step" else "a run with a known outcome"
+            )
             raise DataError(f"{file.where}: it has no labels, and no scored step has {lacking} in the study")
         for row, label in zip(rows, known, strict=True):
             row.label = label
@@ -73,24 +80,22 @@ def fill_labels(file: ScoreFile, db: Database | None, target: str, warnings: lis
     return Labels("file", failed, len(lines))
 
 
-def fill_splits(rows: list[StepScore], splits: Splits | None, warnings: list[str]) -> None:
-    if splits is not None and rows[0].split is None:
+def fill_splits(rows: list[StepScore], study: Selection | None, warnings: list[str]) -> None:
+    if study and rows[0].split is None:
         warnings.append(
             "The file names no splits, so they are those of `export`. If the critic was trained on"
             " another split of these tasks, the figures may include training rows."
         )
     task_ids = {row.trace: row.task for row in rows if row.task}
-    if splits is None and (unnamed := {row.trace for row in rows} - task_ids.keys()):
+    if not study and (unnamed := {row.trace for row in rows} - task_ids.keys()):
         warnings.append(
             f"With no study and no task_id, {counted(len(unnamed), 'trace')} had to count as one task each."
             " If tasks repeat, the interval is too narrow."
         )
     seen_in = defaultdict(set)
     for row in rows:
-        row.task = (
-            task_ids.get(row.trace, f"trace {row.trace}") if splits is None else splits.group(row.trace)
-        )
-        row.split = row.split or (ALL if splits is None else splits.split(row.trace))
+        row.task = study.traces[row.trace].task if study else task_ids.get(row.trace, f"trace {row.trace}")
+        row.split = row.split or (split_of(row.task) if study else ALL)
         seen_in[row.task].add(row.split)
     if leaked := sum(len(each) > 1 for each in seen_in.values()):
         warnings.append(

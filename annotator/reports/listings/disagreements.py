@@ -8,7 +8,6 @@ from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position, study_cases
 from annotator.reports.render.document import Block, Document, Excerpt, Section, Table
 from annotator.store.database import Database
-from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.traces import load_trace
 
 _MOST_EXCERPTS = 100
@@ -95,7 +94,7 @@ def _excerpt(db: Database, case: DisputeCase) -> Excerpt:
 def disputed_section(
     db: Database, collection: str | None = None, annotators: Collection[str] | None = None
 ) -> Section:
-    cases = list(study_cases(db, load_catalog(db), collection=collection, annotators=annotators))
+    cases = list(study_cases(db, collection=collection, annotators=annotators))
     blocks: list[Block] = [_tally(cases), *(_excerpt(db, case) for case in islice(cases, _MOST_EXCERPTS))]
     if len(cases) > _MOST_EXCERPTS:
         blocks.append(f"These are the first {_MOST_EXCERPTS}; `annotator adjudicate --list` has them all.")

@@ -2,38 +2,47 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import takewhile
+from operator import attrgetter
 from typing import Any
 
 from annotator.importers.labels.schema import NONE, LabelRow
 from annotator.model.reviews.history import plain
 from annotator.model.reviews.review import Review, RootCause
 from annotator.model.rules.standing import order_of_work
+from annotator.model.taxonomies.lookup import resolve_mode
+from annotator.model.text import to_json
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.trace import TraceSummary
+from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import iter_traces
 
 LabelCells = dict[str, Any]
 
-COLUMNS = (*(name for name in LabelRow.model_fields if name != "excerpt"), "trace_name")
+# Columns keep their places from release to release, so new ones go last.
+_FIRST = takewhile(lambda name: name != "blind", LabelRow.model_fields)
+COLUMNS = tuple(
+    dict.fromkeys((*_FIRST, "trace_name", *(name for name in LabelRow.model_fields if name != "excerpt")))
+)
 _EMPTY: LabelCells = {**dict.fromkeys(COLUMNS), "root_cause": False, "proposed": False}
-_TRACES_AT_ONCE = 200
 
 
-def _review_cells(review: Review, trace: TraceSummary) -> LabelCells:
+def _review_cells(review: Review, name: str, blind: bool) -> LabelCells:
     # Dots, because a spreadsheet would turn 1-4 into a date.
     spans = (str(first) if first == last else f"{first}..{last}" for first, last in review.covered)
     copied = ("annotator", "trace", "kind", "status", "role", "whole_trace", "revealed", "hints")
     return {
         **_EMPTY,
-        **{name: getattr(review, name) for name in (*copied, "skip_reason", "source")},
+        **{field: getattr(review, field) for field in (*copied, "skip_reason", "source", "assisted_by")},
         "round": review.round or None,
         "covered": " ".join(spans) or NONE,
         "taxonomies": " ".join(review.taxonomies) or NONE,
         "unsure": " ".join(review.unsure) or None,
-        "trace_name": trace.name,
+        "trace_name": name,
+        "blind": blind if (review.kind, review.role) == ("human", "annotation") else None,
+        "examples": " ".join(review.examples) or None,
+        "rulings": to_json(plain(tuple(sorted(review.rulings, key=attrgetter("key")))))
+        if review.rulings
+        else None,
     }
 
 
@@ -51,7 +60,6 @@ def _marks(review: Review, *, whole: bool) -> list[LabelCells]:
         # Without a row of its own, the root cause names its agent here.
         agent = label.agent or (cause.agent if cause and is_cause and not apart else None)
         rows.append({**plain(replace(label, agent=agent)), "root_cause": is_cause})
-        del rows[-1]["taxonomy"]
     if cause:
         implied = {RootCause(cause.step, row.get("agent")) for row in rows if row["root_cause"]}
         if not implied or (apart and implied != {cause}):
@@ -66,6 +74,10 @@ def _marks(review: Review, *, whole: bool) -> list[LabelCells]:
     return sorted(rows, key=lambda row: -1 if row.get("step") is None else row["step"])
 
 
+def _by_name(review: Review) -> tuple[bool, str, int]:
+    return review.role == "adjudication", review.annotator, review.completed
+
+
 def label_rows(
     db: Database,
     *,
@@ -74,20 +86,25 @@ def label_rows(
     mode: str | None = None,
     whole_reviews: bool = False,
 ) -> Iterator[LabelCells]:
-    """Labels, interventions and root causes, drafts included. `trace` is an id and `mode` a code.
+    """Labels, interventions and root causes, drafts included. `trace` is an id.
 
     `whole_reviews` adds the rows that an import needs to rebuild each review: notes, a root cause's own
     details, and one row for a review with no marks. Rows filtered by mode carry `excerpt`, which an import
     refuses.
     """
-    traces = iter_traces(db, TraceFilter(ids=None if trace is None else (trace,)))
-    while batch := {summary.id: summary for summary in islice(traces, _TRACES_AT_ONCE)}:
-        reviews = load_reviews(db, traces=batch, annotator=annotator)
-        reviews.sort(key=lambda review: (batch[review.trace].position, *order_of_work(review)))
-        for review in reviews:
-            shared = _review_cells(review, batch[review.trace])
+    selection = select_reviews(
+        db, Purpose.CONSENSUS, Scope(TraceFilter(ids=None if trace is None else (trace,)))
+    )
+    catalog = selection.catalog
+    wanted = None if mode is None else catalog.stored_as(resolve_mode(catalog, mode).code)
+    for each in selection.of(selection.traces):
+        for review in sorted(each.stored, key=order_of_work if whole_reviews else _by_name):
+            if annotator not in (None, review.annotator):
+                continue
+            shared = _review_cells(review, each.facts.name, selection.is_blind(review))
             for mark in _marks(review, whole=whole_reviews):
-                if mode is None:
+                stored = mark.pop("taxonomy", None), mark.get("mode")
+                if wanted is None:
                     yield shared | mark
-                elif mark.get("mode") == mode:
+                elif stored in wanted:
                     yield shared | mark | {"excerpt": True}

@@ -1,7 +1,7 @@
 """Prevalence in words, tables and charts."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from annotator.model.text import counted
 from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
@@ -138,21 +138,6 @@ def _root_causes(result: Prevalence) -> Section:
     )
 
 
-def _left_out(result: Prevalence) -> Iterator[str]:
-    left = result.left_out
-    phrases = {
-        f"{counted(left.traces, 'trace')} with no completed review that counts": left.traces,
-        counted(left.drafts, "draft"): left.drafts,
-        counted(left.skipped, "skipped review"): left.skipped,
-        f"{counted(left.models, 'review')} by a model (--include-models counts them)": left.models,
-        f"{counted(left.superseded, 'review')} replaced in a later round": left.superseded,
-    }
-    if any(phrases.values()):
-        yield f"{', '.join(phrase for phrase, number in phrases.items() if number)}."
-    if ties := [f"{mode} ({share.ties:,})" for mode, share in result.overall.modes.items() if share.ties]:
-        yield f"Traces where the vote is tied, until they are adjudicated: {', '.join(ties)}."
-
-
 def prevalence_document(result: Prevalence, by: Sequence[str] = ()) -> Document:
     """`by` names the breakdowns to show."""
     sections = [overview_section(result)]
@@ -164,8 +149,9 @@ def prevalence_document(result: Prevalence, by: Sequence[str] = ()) -> Document:
         sections.append(_together(result))
     if result.root_causes:
         sections.append(_root_causes(result))
-    if left_out := list(_left_out(result)):
-        sections.append(Section(left_out, "Left out"))
+    unreviewed = [f"{counted(result.unreviewed, 'trace')} with no completed review that counts"]
+    if left_out := unreviewed * bool(result.unreviewed) + result.left_out.in_words():
+        sections.append(Section([f"{', '.join(left_out)}."], "Left out"))
     if result.judges:
         where = [] if result.collection is None else ["--collection", result.collection]
         commands = [

@@ -3,30 +3,23 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, groupby
-from operator import attrgetter
+from itertools import combinations
 from statistics import median
 
 from annotator.model.reviews.review import Review
-from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.standing import latest_complete
+from annotator.model.rules import findings
+from annotator.model.rules.findings import Answers
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
-from annotator.reports.collector import without_cycle_collection
-from annotator.reports.pooling import pooled_sources
-from annotator.reports.prevalence import findings
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.provenance import copied_labels, pooled_sources
+from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
 from annotator.reports.prevalence.document import overview_section
-from annotator.reports.prevalence.findings import Answers
-from annotator.reports.prevalence.result import PARTS, LeftOut, ModePair, Places, Prevalence, Share, Stratum
-from annotator.reports.reference import model_names
+from annotator.reports.prevalence.result import PARTS, ModePair, Places, Prevalence, Share, Stratum
 from annotator.reports.render.document import Section
 from annotator.stats.proportions import Proportion, phi, proportion
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator
-from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.facts import TraceFacts, count_traces, reviewed_facts, step_agents
-from annotator.store.traces.runs import require_collection
-from annotator.store.traces.tasks import traces_in
+from annotator.store.traces.facts import TraceFacts, step_agents
 
 _OUTCOMES = {True: "success", False: "failure", None: None}
 _STRATA: dict[str, Callable[[TraceFacts], Iterable[str | None]]] = {
@@ -35,8 +28,6 @@ _STRATA: dict[str, Callable[[TraceFacts], Iterable[str | None]]] = {
     "collection": lambda facts: facts.collections,
     "outcome": lambda facts: [_OUTCOMES[facts.success]],
 }
-#: A task's id, or a trace's own where it has none. The first item keeps the two apart.
-_Task = tuple[bool, str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +35,6 @@ class _TraceFindings:
     """One trace, and the consensus on it."""
 
     facts: TraceFacts
-    task: _Task
     modes: Answers
     categories: Answers
     agents: dict[str, Answers]
@@ -53,31 +43,24 @@ class _TraceFindings:
     partial_reviews: int
 
 
-def _cases(
-    db: Database, reviews: list[Review], catalog: Catalog, categories: dict[str, list[str]]
-) -> Iterator[_TraceFindings]:
-    modes = {mode: [mode] for mode in catalog.modes}
-    all_facts = reviewed_facts(db)
-    for trace, own in groupby(reviews, attrgetter("trace")):
-        facts, consensus = all_facts[trace], Consensus(own, catalog, with_models=True)
-        speakers = step_agents(db, facts.position)
-        yield _TraceFindings(
-            facts,
-            (facts.task_id is None, facts.task_id or trace),
-            findings.trace_answers(consensus, modes),
-            findings.trace_answers(consensus, categories),
-            findings.agent_answers(consensus, speakers),
-            findings.marked_steps(consensus),
-            findings.root_cause_agent(consensus, speakers),
-            findings.partial_voters(consensus),
-        )
+def _findings(db: Database, trace: TraceReviews, categories: dict[str, list[str]]) -> _TraceFindings:
+    consensus, speakers = trace.consensus, step_agents(db, trace.facts.position)
+    return _TraceFindings(
+        trace.facts,
+        findings.trace_answers(consensus, {mode: [mode] for mode in trace.catalog.modes}),
+        findings.trace_answers(consensus, categories),
+        findings.agent_answers(consensus, speakers),
+        consensus.marked,
+        findings.root_cause_agent(consensus, speakers),
+        findings.partial_voters(consensus),
+    )
 
 
-def _shares(rows: Sequence[tuple[_Task, Answers]], codes: Iterable[str]) -> dict[str, Share]:
+def _shares(rows: Sequence[tuple[str, Answers]], codes: Iterable[str]) -> dict[str, Share]:
     """A share for each code that some review gave a verdict on."""
-    ties = Counter(code for _, answers in rows for code in answers.ties)
+    ties = Counter(code for _, answers in rows for code, share in answers.known.items() if 0 < share < 1)
     marks_only = Counter(code for _, answers in rows for code in answers.marks_only)
-    seen = set(ties).union(*(answers.known for _, answers in rows))
+    seen = set[str]().union(*(answers.known for _, answers in rows))
     shares = {}
     for code in filter(seen.__contains__, codes):
         figure = proportion((task, answers.known[code]) for task, answers in rows if code in answers.known)
@@ -94,8 +77,8 @@ def _stratum(
     return Stratum(
         name,
         len(cases),
-        _shares([(case.task, case.modes) for case in cases], catalog.modes),
-        _shares([(case.task, case.categories) for case in cases], categories),
+        _shares([(case.facts.task, case.modes) for case in cases], catalog.modes),
+        _shares([(case.facts.task, case.categories) for case in cases], categories),
     )
 
 
@@ -112,7 +95,7 @@ def _breakdowns(
     agents = defaultdict(list)
     for case in cases:
         for agent, answers in case.agents.items():
-            agents[agent].append((case.task, answers))
+            agents[agent].append((case.facts.task, answers))
     by["agent"] = [
         Stratum(name, len(rows), _shares(rows, catalog.modes), {}) for name, rows in agents.items()
     ]
@@ -138,7 +121,9 @@ def _places(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Plac
 def _together(cases: list[_TraceFindings], modes: dict[str, Share]) -> list[ModePair]:
     """The pairs that share a trace, the most frequent first."""
     found = [mode for mode, share in modes.items() if share.proportion.count]
-    known = {mode: {at for at, case in enumerate(cases) if mode in case.modes.known} for mode in found}
+    known = {
+        mode: {at for at, case in enumerate(cases) if case.modes.known.get(mode) in (0, 1)} for mode in found
+    }
     present = {mode: {at for at in known[mode] if cases[at].modes.known[mode]} for mode in found}
     pairs = []
     for one, other in combinations(found, 2):
@@ -159,7 +144,7 @@ def _root_causes(cases: list[_TraceFindings]) -> dict[str, Share]:
     for case in cases:
         if case.root_cause is not None:
             for agent in {*case.agents, case.root_cause}:
-                answers[agent].append((case.task, agent == case.root_cause))
+                answers[agent].append((case.facts.task, agent == case.root_cause))
     ranked = sorted(named, key=lambda agent: (-named[agent], agent))
     return {agent: Share(proportion(answers[agent])) for agent in ranked}
 
@@ -167,6 +152,8 @@ def _root_causes(cases: list[_TraceFindings]) -> dict[str, Share]:
 def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> Iterator[str]:
     if pooled := pooled_sources(reviews):
         yield f"{pooled} Choose with --annotator or --collection."
+    if ties := [f"{mode} ({share.ties:,})" for mode, share in overall.modes.items() if share.ties]:
+        yield f"Tied traces count as half a case each until they are adjudicated: {', '.join(ties)}."
     if models := sorted({review.annotator for review in reviews if review.kind == "model"}):
         yield f"Where no person has an answer, the labels are a model's ({', '.join(models)}), uncorrected."
     if partial_reviews:
@@ -189,24 +176,6 @@ def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> 
         yield f"May be too high, as some reviews could mark these but not rule them out: {', '.join(names)}."
 
 
-def _chosen_reviews(
-    db: Database, collection: str | None, annotators: Sequence[str] | None
-) -> tuple[list[Review], int]:
-    """The reviews asked for, and the number of traces that they could be of."""
-    names = annotator_kinds(db)
-    for name in annotators or ():
-        if name not in names:
-            raise no_such_annotator(name, names)
-    if collection is not None:
-        require_collection(db, collection)
-    traces = None if collection is None else traces_in(db, collection)
-    reviews = [
-        each for each in load_reviews(db, traces=traces) if not annotators or each.annotator in annotators
-    ]
-    return reviews, count_traces(db) if traces is None else len(traces)
-
-
-@without_cycle_collection()
 def measure_prevalence(
     db: Database,
     *,
@@ -214,37 +183,38 @@ def measure_prevalence(
     annotators: Sequence[str] | None = None,
     include_models: bool = False,
 ) -> Prevalence:
-    """Every figure of `stats`. A model that is named in `annotators` counts without `include_models`."""
-    with db.snapshot():
-        catalog = load_catalog(db)
-        reviews, trace_count = _chosen_reviews(db, collection, annotators)
-        latest = latest_complete(reviews)
-        used = [each for each in latest if include_models or annotators or each.kind == "human"]
-        taxonomies = [*catalog.active, *catalog.latest.values()]
-        groups = [group for taxonomy in taxonomies for group in taxonomy.groups]
-        categories = {group.code: [mode.code for mode in group.modes if mode.fault] for group in groups}
-        cases = list(_cases(db, used, catalog, categories))
+    scope = Scope(TraceFilter(collection=collection), annotators or (), include_models=include_models)
+    selection = select_reviews(db, Purpose.CONSENSUS, scope)
+    catalog = selection.catalog
+    groups = [group for taxonomy in (*catalog.active, *catalog.latest.values()) for group in taxonomy.groups]
+    categories = {group.code: [mode.code for mode in group.modes if mode.fault] for group in groups}
+    cases, used, judges = [], [], set[str]()
+    for trace in selection.of(selection.traces):
+        used += trace.reviews
+        judges.update(
+            each.annotator for each in trace.stored if (each.kind, each.status) == ("model", "complete")
+        )
+        if trace.reviews:
+            cases.append(_findings(db, trace, categories))
     overall = _stratum(None, cases, catalog, categories)
     partial_reviews = sum(case.partial_reviews for case in cases)
-    statuses = Counter(review.status for review in reviews)
     return Prevalence(
         collection=collection,
         annotators=sorted({review.annotator for review in used}),
-        judges=model_names(latest),
+        judges=sorted(judges),
         overall=overall,
         by=_breakdowns(cases, catalog, categories),
         places=_places(cases, catalog.modes),
         together=_together(cases, overall.modes),
         root_causes=_root_causes(cases),
-        left_out=LeftOut(
-            traces=trace_count - len(cases),
-            drafts=statuses["draft"],
-            skipped=statuses["skipped"],
-            models=len(latest) - len(used),
-            superseded=statuses["complete"] - len(latest),
-        ),
+        unreviewed=len(selection.traces) - len(cases),
+        left_out=selection.left_out,
         partial_reviews=partial_reviews,
-        warnings=[*_warnings(used, overall, partial_reviews), *catalog.mapping_notes(used)],
+        warnings=[
+            *_warnings(used, overall, partial_reviews),
+            *copied_labels(db, used),
+            *catalog.mapping_notes(used),
+        ],
         mode_names={code: mode.name for code, mode in catalog.modes.items()},
         category_names={group.code: group.name for group in groups},
     )

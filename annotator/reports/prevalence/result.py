@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from annotator.queries.reviews import LeftOut
 from annotator.stats.proportions import Proportion
 
 #: A run is cut into this many equal parts to say where modes occur.
@@ -78,17 +79,6 @@ class ModePair:
 
 
 @dataclass(frozen=True, slots=True)
-class LeftOut:
-    """Traces with no review that counts, and the reviews that do not."""
-
-    traces: int
-    drafts: int
-    skipped: int
-    models: int
-    superseded: int
-
-
-@dataclass(frozen=True, slots=True)
 class Prevalence:
     collection: str | None
     annotators: list[str]
@@ -99,6 +89,8 @@ class Prevalence:
     places: dict[str, Places]
     together: list[ModePair]
     root_causes: dict[str, Share]
+    #: The traces with no review that counts.
+    unreviewed: int
     left_out: LeftOut
     #: Reviews with a mark that counts, though they could not have found their trace clean.
     partial_reviews: int
@@ -117,7 +109,8 @@ class Prevalence:
             "position": {mode: asdict(places) for mode, places in self.places.items()},
             "together": [asdict(pair) for pair in self.together],
             "root_causes": _shares_json(self.root_causes),
-            "left_out": asdict(self.left_out),
+            "left_out": {"traces": self.unreviewed}
+            | self.left_out.counts("drafts", "skipped", "models", "superseded"),
             "partial_reviews": self.partial_reviews,
             "warnings": self.warnings,
         }

@@ -7,7 +7,7 @@ from annotator.model.traces.pairing import TaskRuns, Unpaired, group_attempts
 from annotator.model.traces.trace import Run
 from annotator.stats.reliability import pass_at_k, pass_hat_k
 from annotator.store.database import Database
-from annotator.store.traces.runs import load_runs
+from annotator.store.traces.facts import load_attempts
 
 # Every k up to 20, then those that papers quote, so that hundreds of repeats still give a short table.
 _USUAL_K = (*range(1, 21), 25, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000, 1024)
@@ -61,7 +61,7 @@ class Reliability:
 
 
 def measure_reliability(db: Database, collection: str) -> Reliability:
-    tasks, left_out = group_attempts(load_runs(db, collection))
+    tasks, left_out = group_attempts(load_attempts(db, collection))
     counts = [(task.successes, len(task.runs)) for task in tasks]
     most = max((runs for _, runs in counts), default=1)
     curve = [

@@ -8,12 +8,10 @@ from statistics import median
 from typing import Any
 
 from annotator.model.reviews.review import AnnotatorKind, Review
+from annotator.queries.reviews import Purpose, select_reviews
 from annotator.queries.rounds import assignable, assigned_traces, counted_rounds
 from annotator.store.database import Database
-from annotator.store.reviews.blindness import blind_versions
-from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds
-from annotator.store.traces.listing import count_traces
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,11 +135,13 @@ def _round_status(
 def measure_status(db: Database) -> StudyStatus:
     rounds, readable = load_rounds(db), assignable(db)
     reviews: dict[str, dict[tuple[str, str], Review]] = defaultdict(dict)
-    for review in sorted(load_reviews(db), key=lambda review: review.updated):
-        if review.role == "annotation":
-            reviews[review.annotator][review.round, review.trace] = review
+    selection, blind = select_reviews(db, Purpose.RATINGS), []
+    for reviewed in selection.of(selection.traces):
+        blind += [*reviewed.reviews, *reviewed.superseded]
+        for review in reviewed.stored:
+            if review.role == "annotation":
+                reviews[review.annotator][review.round, review.trace] = review
     human = [review for own in reviews.values() for review in own.values() if review.kind == "human"]
-    blind = [review for review in blind_versions(db, human) if review.status == "complete"]
 
     work: dict[str, dict[str, list[Review]]] = defaultdict(lambda: defaultdict(list))
     for person, own in reviews.items():
@@ -160,7 +160,7 @@ def measure_status(db: Database) -> StudyStatus:
     # With no rounds, everyone's queue is the whole study.
     everything = None if rounds or not readable else readable
     return StudyStatus(
-        traces=count_traces(db),
+        traces=len(selection.traces),
         unassigned=len(readable - assigned_traces(*rounds)),
         complete=len({review.trace for review in human if review.status == "complete"}),
         overlap=sum(count > 1 for count in raters.values()),

@@ -1,6 +1,6 @@
 """Reviews as they stood before their annotators saw other labels."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 
 from annotator.model.reviews.history import replay
 from annotator.model.reviews.review import Review
@@ -24,14 +24,15 @@ def _first_reveals(db: StudyFile) -> dict[tuple[str, str], int]:
     return reveals
 
 
-def blind_versions(db: StudyFile, reviews: Iterable[Review]) -> list[Review]:
-    """Each review up to its annotator's first sight of others' labels. One begun after that is left out."""
-    reveals, blind = _first_reveals(db), []
-    for review in reviews:
-        revealed_at = reveals.get((review.trace, review.annotator)) if reveals else None
+class Blindness:
+    def __init__(self, db: StudyFile) -> None:
+        self._db = db
+        self._reveals = _first_reveals(db)
+
+    def version(self, review: Review) -> Review | None:
+        """A review up to its annotator's first sight of others' labels. None if it was begun after that."""
+        revealed_at = self._reveals.get((review.trace, review.annotator))
         if revealed_at is None or review.updated < revealed_at:
-            blind.append(review)
-        elif version := replay(each for each in load_history(db, review.id) if each.clock < revealed_at):
-            version.annotator = review.annotator
-            blind.append(version)
-    return blind
+            return review
+        version = replay(each for each in load_history(self._db, review.id) if each.clock < revealed_at)
+        return version and replace(version, annotator=review.annotator)

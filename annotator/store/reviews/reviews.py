@@ -152,3 +152,13 @@ def annotator_kinds(db: StudyFile) -> dict[str, str]:
 
 def no_such_annotator(name: str, known: Iterable[str]) -> DataError:
     return DataError(f"no annotator is called {name!r}; the study has: {', '.join(known) or 'none'}")
+
+
+def count_reviews(db: StudyFile, traces: Iterable[str]) -> int:
+    sql = "SELECT count(*) FROM reviews WHERE trace IN (SELECT value FROM json_each(?))"
+    return int(db.value(sql, [json.dumps(list(traces))]))
+
+
+def review_ids_of(db: StudyFile, annotator: str) -> list[str]:
+    """Those of removed traces too."""
+    return [one for (one,) in db.rows("SELECT id FROM reviews WHERE annotator = ?", [storable(annotator)])]

@@ -78,21 +78,6 @@ def own_statuses(db: StudyFile, annotator: str) -> dict[tuple[str, str], str]:
     return {(round, trace): status for round, trace, status in rows}
 
 
-def traces_of_format(db: StudyFile, format: str) -> set[str]:
-    return {trace for (trace,) in db.rows("SELECT id FROM traces WHERE format = ?", [format])}
-
-
-def metadata_values(db: StudyFile, key: str) -> dict[str, Any]:
-    """What each trace's metadata has under a key, for the traces that have it."""
-    return dict(
-        db.rows(
-            "SELECT t.id, entry.value FROM traces t JOIN trace_texts x USING (position),"
-            " json_each(x.metadata) entry WHERE entry.key = ? AND NOT t.removed",
-            [storable(key)],
-        )
-    )
-
-
 def mark_owner(db: StudyFile, annotator: str) -> None:
     """This is a fact about one file, so it is kept out of history, where a merge would spread it."""
     with db.write() as connection:

@@ -6,16 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from annotator.model.errors import DataError
+from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.text import storable
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.trace import TraceSummary
+from annotator.model.traces.trace import PLACEHOLDER, TraceSummary
 from annotator.store.file.study_file import StudyFile
+from annotator.store.taxonomies import load_catalog
+from annotator.store.traces.runs import require_collection
 from annotator.store.traces.traces import flag
 
 _SUMMARY = """
     SELECT t.position, t.id, t.name, t.task_id, t.repeat, t.success, t.steps, t.system, t.model,
            (SELECT substr(task, 1, 300) FROM trace_texts x WHERE x.position = t.position)
-    FROM traces t"""
+    FROM live_traces t"""
 _OUTCOMES = {"success": "t.success = 1", "failure": "t.success = 0", "unknown": "t.success IS NULL"}
 _OWN = "r.annotator = ? AND r.round = ifnull(?, r.round) AND r.role = 'annotation'"
 _OWN_REVIEW = f"SELECT 1 FROM reviews r WHERE r.trace = t.id AND {_OWN}"
@@ -58,11 +61,12 @@ def _search(needle: str, *, in_steps: bool) -> tuple[str, list[Any]]:
 
 
 def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
-    conditions: list[tuple[str, list[Any]]] = [("NOT t.removed", [])]
+    if wanted.collection is not None:
+        require_collection(db, wanted.collection)
+    conditions: list[tuple[str, list[Any]]] = []
     simple = {
-        "EXISTS (SELECT 1 FROM runs u WHERE u.trace = t.id AND +u.collection = ? AND NOT u.removed)": (
-            wanted.collection
-        ),
+        "EXISTS (SELECT 1 FROM live_runs u WHERE u.trace = t.id AND +u.collection = ?)": wanted.collection,
+        "t.format IS NOT ?": PLACEHOLDER if wanted.readable else None,
         "t.system = ?": wanted.system,
         "t.model = ?": wanted.model,
         "EXISTS (SELECT 1 FROM steps s WHERE s.position = t.position AND s.agent = ?)": wanted.agent,
@@ -77,9 +81,12 @@ def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
     if wanted.mode:
         labelled = (
             "EXISTS (SELECT 1 FROM reviews r JOIN labels l ON l.review = r.id"
-            " WHERE r.trace = t.id AND l.mode = ? AND r.annotator = ifnull(?, r.annotator))"
+            " WHERE r.trace = t.id AND r.annotator = ifnull(?, r.annotator)"
+            " AND l.taxonomy || ' ' || l.mode IN (SELECT value FROM json_each(?)))"
         )
-        conditions.append((labelled, [wanted.mode, wanted.annotator]))
+        catalog = load_catalog(db)
+        stored = catalog.stored_as(resolve_mode(catalog, wanted.mode).code)
+        conditions.append((labelled, [wanted.annotator, json.dumps(list(map(" ".join, stored)))]))
     for needle, in_steps in ((wanted.title, False), (wanted.text, True)):
         if needle:
             db.connection.create_function("casefold", 1, lambda text: text and text.casefold())
@@ -87,7 +94,7 @@ def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
     parameters = [
         storable(item) if isinstance(item, str) else item for _, items in conditions for item in items
     ]
-    return " AND ".join(sql for sql, _ in conditions), parameters
+    return " AND ".join(sql for sql, _ in conditions) or "1", parameters
 
 
 def _summaries(rows: list[Any]) -> list[TraceSummary]:
@@ -116,7 +123,7 @@ def iter_traces(db: StudyFile, wanted: TraceFilter | None = None) -> Iterator[Tr
 def count_traces(db: StudyFile, wanted: TraceFilter | None = None, *, before: int | None = None) -> int:
     where, parameters = _where(db, wanted or TraceFilter())
     bound = "" if before is None else f"t.position < {before:d} AND "
-    return int(db.value(f"SELECT count(*) FROM traces t WHERE {bound}{where}", parameters))
+    return int(db.value(f"SELECT count(*) FROM live_traces t WHERE {bound}{where}", parameters))
 
 
 def _ids(db: StudyFile, column: str, source: str, parameters: list[Any]) -> set[str]:
@@ -124,23 +131,19 @@ def _ids(db: StudyFile, column: str, source: str, parameters: list[Any]) -> set[
     return set(json.loads(db.value(f"SELECT json_group_array({column}) FROM {source}", parameters)))
 
 
-def _present_ids(db: StudyFile, source: str, parameters: list[Any]) -> set[str]:
-    # Two scans cost far less than a join that looks up every trace.
-    return _ids(db, "trace", source, parameters) - _ids(db, "id", "traces WHERE removed", [])
-
-
 def finished_ids(db: StudyFile, annotator: str, round: str | None) -> set[str]:
     """The traces that an annotator has completed or skipped in a round, or for None in any."""
-    reviews = f"reviews r WHERE {_OWN} AND status != 'draft'"
-    return _present_ids(db, reviews, [storable(annotator), round])
+    ids = _ids(db, "trace", f"reviews r WHERE {_OWN} AND status != 'draft'", [storable(annotator), round])
+    # Two scans cost far less than a join that looks up every trace.
+    return ids - _ids(db, "id", "traces WHERE removed", [])
 
 
 def trace_ids(db: StudyFile, wanted: TraceFilter) -> set[str]:
-    if wanted.collection is None or wanted != TraceFilter(collection=wanted.collection):
-        where, parameters = _where(db, wanted)
-        return _ids(db, "t.id", f"traces t WHERE {where}", parameters)
-    runs = "runs WHERE collection = ? AND NOT removed AND trace IS NOT NULL"
-    return _present_ids(db, runs, [storable(wanted.collection)])
+    where, parameters = _where(db, wanted)
+    if wanted.collection is not None and wanted == TraceFilter(collection=wanted.collection):
+        # The first screen waits for this, and a collection's runs are quicker to read than every trace.
+        return _ids(db, "trace", "live_runs WHERE collection = ? AND trace IS NOT NULL", parameters)
+    return _ids(db, "t.id", f"live_traces t WHERE {where}", parameters)
 
 
 def first_trace(
@@ -161,7 +164,7 @@ def first_trace(
 def find_trace(db: StudyFile, reference: str) -> TraceSummary:
     """The trace meant by an id, a unique name, `collection/name` or a unique id prefix, in that order."""
     reference = storable(reference)
-    in_collection = "t.name = ? AND ? IN (SELECT collection FROM runs WHERE trace = t.id AND NOT removed)"
+    in_collection = "t.name = ? AND ? IN (SELECT collection FROM live_runs WHERE trace = t.id)"
     attempts: list[tuple[str, list[str]]] = [("t.id = ?", [reference]), ("t.name = ?", [reference])]
     attempts += [
         (in_collection, [reference[at + 1 :], reference[:at]])
@@ -172,7 +175,7 @@ def find_trace(db: StudyFile, reference: str) -> TraceSummary:
     if reference and not (reference.isdigit() and len(reference) < 4):
         attempts.append(("t.id >= ? AND t.id < ?", [reference, reference + "g"]))
     for condition, parameters in attempts:
-        matches = _summaries(db.rows(f"{_SUMMARY} WHERE NOT t.removed AND {condition} LIMIT 6", parameters))
+        matches = _summaries(db.rows(f"{_SUMMARY} WHERE {condition} LIMIT 6", parameters))
         if len(matches) == 1:
             return matches[0]
         if matches:

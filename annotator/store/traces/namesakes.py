@@ -5,7 +5,7 @@ from annotator.store.file.study_file import StudyFile
 # Pairs come from groups, in this order of joins, because source_id has no index and a self-join is quadratic.
 _NAMESAKES = """
     SELECT old.id, new.id, old.steps, new.steps, old.position, new.position
-    FROM (SELECT json_group_array(position) AS members FROM traces WHERE {column} NOT NULL AND NOT removed
+    FROM (SELECT json_group_array(position) AS members FROM live_traces WHERE {column} NOT NULL
           GROUP BY {column} HAVING count(*) > 1) alike
       CROSS JOIN json_each(alike.members) one CROSS JOIN traces old ON old.position = one.value
       CROSS JOIN json_each(alike.members) other CROSS JOIN traces new ON new.position = other.value
@@ -13,17 +13,14 @@ _NAMESAKES = """
       AND new.steps >= old.steps AND new.repeat IS old.repeat
       AND ifnull(new.source_id = old.source_id, 1) AND ifnull(new.task_id = old.task_id, 1)
       AND EXISTS (
-        SELECT 1 FROM runs a CROSS JOIN runs b
-        WHERE a.trace = old.id AND b.trace = new.id AND +a.collection = +b.collection
-          AND NOT a.removed AND NOT b.removed)"""
+        SELECT 1 FROM live_runs a CROSS JOIN live_runs b
+        WHERE a.trace = old.id AND b.trace = new.id AND +a.collection = +b.collection)"""
 
 
 def ids_by_source(db: StudyFile) -> dict[str, list[str]]:
     """The ids of the traces that have each source id."""
     found: dict[str, list[str]] = {}
-    for source_id, trace in db.rows(
-        "SELECT source_id, id FROM traces WHERE source_id NOT NULL AND NOT removed"
-    ):
+    for source_id, trace in db.rows("SELECT source_id, id FROM live_traces WHERE source_id NOT NULL"):
         found.setdefault(source_id, []).append(trace)
     return found
 

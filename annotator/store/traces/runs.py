@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from annotator.model.errors import DataError
 from annotator.model.text import storable, to_json
@@ -31,11 +32,11 @@ def add_run(db: StudyFile, run: Run) -> bool:
 
 
 def collection_sizes(db: StudyFile) -> dict[str, int]:
-    return dict(db.rows("SELECT collection, count(*) FROM runs WHERE NOT removed GROUP BY 1 ORDER BY 1"))
+    return dict(db.rows("SELECT collection, count(*) FROM live_runs GROUP BY 1 ORDER BY 1"))
 
 
 def require_collection(db: StudyFile, name: str) -> None:
-    if not db.value("SELECT 1 FROM runs WHERE collection = ? AND NOT removed LIMIT 1", [storable(name)]):
+    if not db.value("SELECT 1 FROM live_runs WHERE collection = ? LIMIT 1", [storable(name)]):
         known = ", ".join(collection_sizes(db)) or "none"
         raise DataError(f"no collection is called {name!r}; the study has: {known}")
 
@@ -53,9 +54,7 @@ def load_runs(db: StudyFile, collection: str | None = None) -> list[Run]:
 
 
 def collections_of(db: StudyFile, trace_id: str) -> list[str]:
-    rows = db.rows(
-        "SELECT DISTINCT collection FROM runs WHERE trace = ? AND NOT removed ORDER BY 1", [trace_id]
-    )
+    rows = db.rows("SELECT DISTINCT collection FROM live_runs WHERE trace = ? ORDER BY 1", [trace_id])
     return [name for (name,) in rows]
 
 
@@ -83,3 +82,19 @@ def set_removed(db: StudyFile, run_ids: Collection[str], removed: bool, *, actor
             db, {REMOVED_RUN + run: removed or None for run in run_ids}, actor=actor, action=action
         )
         flag_removed(db, run_ids)
+
+
+class HeldRun(NamedTuple):
+    id: str
+    collection: str
+    trace: str | None
+    name: str | None
+
+
+def held_runs(db: StudyFile, *, removed: bool) -> list[HeldRun]:
+    rows = db.rows(
+        "SELECT u.id, u.collection, u.trace, t.name FROM runs u LEFT JOIN traces t ON t.id = u.trace"
+        " WHERE u.removed = ? ORDER BY u.rowid",
+        [removed],
+    )
+    return [HeldRun(*row) for row in rows]

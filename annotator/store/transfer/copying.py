@@ -42,7 +42,7 @@ def copy_study(
             add_taxonomy(target, taxonomy)
     adopt_records(target, setting_records)
     _copy_traces(source, target, None if traces is None else set(traces))
-    held = trace_ids(target)
+    held = held_trace_ids(target)
     histories = (load_history(source, subject) for subject in subjects)
     wanted = (records for records in histories if records and records[0].changes.get("trace") in held)
     for batch in _batches(((records, len(records) + 5) for records in wanted), _BATCH_ROWS):
@@ -53,7 +53,7 @@ def copy_study(
             save_later_bookmarks(target, rows)
 
 
-def trace_ids(db: StudyFile) -> set[str]:
+def held_trace_ids(db: StudyFile) -> set[str]:
     """Those of removed traces too."""
     return {trace for (trace,) in db.rows("SELECT id FROM traces")}
 
@@ -90,7 +90,7 @@ def _read_trace(source: StudyFile, position: int) -> tuple[dict[str, list[_Row]]
 
 
 def _copy_traces(source: StudyFile, target: StudyFile, chosen: set[str] | None) -> None:
-    held_traces, held_runs = trace_ids(target), run_ids(target)
+    held_traces, held_runs = held_trace_ids(target), run_ids(target)
     with source.snapshot():
         listed = source.rows("SELECT id, position FROM traces ORDER BY position")
         runs = source.rows("SELECT id, trace FROM runs ORDER BY rowid")

@@ -1,17 +1,17 @@
 """Carrying reviews from a trace to the version that it has grown into. The old trace keeps its own."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.history import CARRY
-from annotator.model.reviews.review import Label, Mark, Review
-from annotator.model.rules.standing import order_of_work
+from annotator.model.reviews.review import Label, Link, Mark, MarkKey, Review
+from annotator.model.rules.standing import lapsed, order_of_work
 from annotator.model.traces.growth import Alignment, align
 from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
 from annotator.store.database import Database
 from annotator.store.records import load_history
+from annotator.store.reviews.blindness import Blindness
 from annotator.store.reviews.history import put_review
 from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.traces.listing import find_trace
@@ -47,12 +47,14 @@ class CarriedTrace:
 def _described(mark: Mark) -> str:
     if isinstance(mark, Label):
         return f"{mark.mode} on {range_text(mark.step, mark.last_step)}"
-    return f"{type(mark).__name__.lower()} on {range_text(mark.step, None)}"
+    return f"{MarkKey(mark.key).kind} on {range_text(mark.step, None)}"
 
 
 def _move_marks(old: Review, new: Review, alignment: Alignment, report: CarriedReview) -> None:
     moved = alignment.unchanged
     for mark in old.marks.values():
+        if isinstance(mark, Link):
+            continue
         if mark.step is None:
             if alignment.same_steps or not isinstance(mark, Label):
                 new.add(mark)
@@ -72,6 +74,14 @@ def _move_marks(old: Review, new: Review, alignment: Alignment, report: CarriedR
             new.add(replace(mark, step=moved[mark.step]))
         else:
             report.left.append(f"{_described(mark)}: changed")
+
+
+def _move_links(old: Review, new: Review, alignment: Alignment) -> None:
+    moved, keys = alignment.unchanged, {}
+    for label in old.labels:
+        if pieces := ranges_of(moved[step] for step in label.steps if step in moved):
+            keys[label.key] = replace(label, step=pieces[0][0], last_step=pieces[0][1]).key
+    new.follow([replace(link, step=moved[link.step]) for link in old.links if link.step in moved], keys)
 
 
 def _move_root_cause(old: Review, new: Review, alignment: Alignment, report: CarriedReview) -> None:
@@ -106,11 +116,13 @@ def _moved(old: Review, alignment: Alignment, report: CarriedReview) -> Review:
         whole_trace=old.whole_trace and alignment.same_steps,
         seconds=0.0,
         root_cause=None,
+        success=old.success if alignment.same_steps else None,
         marks={},
         metadata={**(old.metadata if alignment.same_steps else {}), _ORIGIN: old.trace},
     )
     _move_marks(old, new, alignment, report)
     _move_root_cause(old, new, alignment, report)
+    _move_links(old, new, alignment)
     return new
 
 
@@ -134,6 +146,7 @@ def _joined(db: Database, draft: Review, moved: Review, report: CarriedReview) -
         seen=ranges_of([*steps_in(draft.seen), *steps_in(moved.seen)]),
         unsure=tuple(dict.fromkeys((*draft.unsure, *moved.unsure))),
         revealed=draft.revealed or moved.revealed,
+        assisted_by=draft.assisted_by or moved.assisted_by,
         hints=draft.hints or moved.hints,
         metadata={**draft.metadata, _ORIGIN: moved.metadata[_ORIGIN]},
     )
@@ -143,9 +156,11 @@ def _counterpart(db: Database, old: Review, trace: str) -> Review | None:
     return find_review(db, trace, old.annotator, role=old.role, round=old.round)
 
 
-def _obstacle(old: Review, existing: Review | None) -> str | None:
+def _obstacle(old: Review, existing: Review | None, originals: list[Review]) -> str | None:
     if old.status == "skipped":
         return "the old trace was skipped"
+    if old.id in lapsed(originals):
+        return "it lapsed when the trace was labelled again"
     if existing and _ORIGIN in existing.metadata:
         return "already carried"
     if existing and existing.status != "draft":
@@ -153,29 +168,34 @@ def _obstacle(old: Review, existing: Review | None) -> str | None:
     return None
 
 
-def _can_carry(db: Database, reviews: Iterable[Review], trace: str) -> bool:
-    return any(_obstacle(review, _counterpart(db, review, trace)) is None for review in reviews)
+def _can_carry(db: Database, reviews: list[Review], trace: str) -> bool:
+    return any(_obstacle(review, _counterpart(db, review, trace), reviews) is None for review in reviews)
 
 
-def _carry_review(db: Database, old: Review, alignment: Alignment) -> CarriedReview:
-    report = CarriedReview(old.annotator, old.role, old.round)
-    existing = _counterpart(db, old, alignment.new.id)
-    if obstacle := _obstacle(old, existing):
-        report.left.append(obstacle)
-        return report
-    moved = _moved(old, alignment, report)
-    new = _joined(db, existing, moved, report) if existing else moved
-    put_review(db, new, actor=old.annotator, action=CARRY)
-    report.status, report.labels = new.status, len(moved.labels)
-    return report
-
-
-def _carry(db: Database, alignment: Alignment) -> CarriedTrace:
+def _carry(db: Database, alignment: Alignment, blindness: Blindness) -> CarriedTrace:
+    """Reviews are stored in the order of their completion, each as it stood while blind; reveals follow."""
     old, new, unchanged = alignment.old, alignment.new, len(alignment.unchanged)
+    reports, finished = [], []
     with db.write():
-        originals = sorted(load_reviews(db, traces=[old.id]), key=order_of_work)
-        reviews = [_carry_review(db, review, alignment) for review in originals]
-    return CarriedTrace(new.name, old.id, new.id, unchanged, len(new.steps) - unchanged, reviews)
+        originals = load_reviews(db, traces=[old.id])
+        versions = {review.id: blindness.version(review) for review in originals}
+        for review in sorted(originals, key=lambda each: order_of_work(versions[each.id] or each)):
+            reports.append(report := CarriedReview(review.annotator, review.role, review.round))
+            existing, blind = _counterpart(db, review, new.id), versions[review.id]
+            if obstacle := _obstacle(review, existing, originals):
+                report.left.append(obstacle)
+                continue
+            moved = _moved(review, alignment, report)
+            moved.revealed |= blind is not review
+            last = _joined(db, existing, moved, report) if existing else moved
+            was_rated = blind and blind.status == "complete" and last.status == "complete"
+            first = _moved(blind, alignment, CarriedReview("", "", "")) if blind and was_rated else last
+            put_review(db, first, actor=review.annotator, action=CARRY)
+            finished.append(last)
+            report.status, report.labels = last.status, len(moved.labels)
+        for review in finished:
+            put_review(db, review, actor=review.annotator, action=CARRY)
+    return CarriedTrace(new.name, old.id, new.id, unchanged, len(new.steps) - unchanged, reports)
 
 
 def grown_traces(db: Database) -> list[tuple[str, str]]:
@@ -196,7 +216,11 @@ def grown_traces(db: Database) -> list[tuple[str, str]]:
 
 def carry_grown(db: Database) -> list[CarriedTrace]:
     """Carry the reviews of every trace that has grown."""
-    return [_carry(db, align(load_trace(db, old), load_trace(db, new))) for old, new in grown_traces(db)]
+    blindness = Blindness(db)
+    return [
+        _carry(db, align(load_trace(db, old), load_trace(db, new)), blindness)
+        for old, new in grown_traces(db)
+    ]
 
 
 def carry_between(db: Database, old: str, new: str) -> CarriedTrace:
@@ -207,4 +231,4 @@ def carry_between(db: Database, old: str, new: str) -> CarriedTrace:
     alignment = align(before, after)
     if 0 not in alignment.unchanged:
         raise DataError(f"{old} and {new} do not open with the same step, so one is no version of the other")
-    return _carry(db, alignment)
+    return _carry(db, alignment, Blindness(db))

@@ -22,9 +22,9 @@ from annotator.store.records import load_history
 from annotator.store.reviews.history import append_records
 from annotator.store.reviews.names import load_renames
 from annotator.store.reviews.rebuilding import reviews_typed_as
+from annotator.store.reviews.reviews import count_reviews
 from annotator.store.traces.listing import find_trace
-from annotator.store.traces.removals import HeldRun, count_reviews, held_runs
-from annotator.store.traces.runs import require_collection, set_removed
+from annotator.store.traces.runs import HeldRun, held_runs, require_collection, set_removed
 
 _IMPORTING = (IMPORT, RESTORE_IMPORT, *TAKEN_BACK)
 

@@ -8,9 +8,8 @@ from annotator.store.database import Database
 from annotator.store.records import load_history
 from annotator.store.reviews.names import RENAMED, load_renames
 from annotator.store.reviews.rebuilding import change_names
-from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator
+from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator, review_ids_of
 from annotator.store.settings import settings_under
-from annotator.store.traces.removals import review_ids_of
 from annotator.store.transfer.inputs import trace_names
 
 

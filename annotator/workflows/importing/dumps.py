@@ -23,7 +23,7 @@ from annotator.store.reviews.rebuilding import save_later_bookmarks
 from annotator.store.taxonomies import add_taxonomy
 from annotator.store.traces.runs import add_run, collection_sizes
 from annotator.store.traces.traces import add_trace, storable_row
-from annotator.store.transfer.copying import run_ids, trace_ids
+from annotator.store.transfer.copying import held_trace_ids, run_ids
 from annotator.store.transfer.dumping import copy_whole, count_history, drop_taxonomies
 from annotator.workflows.team.merging import Conflict, MergeSummary, preview_merge
 
@@ -91,7 +91,7 @@ def import_dump(
     `before` is the study if it exists yet. A fault of the dump is a DataError.
     """
     done = ImportedDump()
-    known = trace_ids(before) | run_ids(before) if before else set()
+    known = held_trace_ids(before) | run_ids(before) if before else set()
     with tempfile.TemporaryDirectory(prefix="annotator-dump-") as folder:
         path = Path(folder, "scratch.db")
         with Database(path, create=True) as scratch:

@@ -1,6 +1,7 @@
 """Bringing a label file into a study, whole or not at all."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,12 +13,14 @@ from annotator.model.errors import DataError, UsageError
 from annotator.model.identity import stable_id
 from annotator.model.reviews.history import IMPORT, plain
 from annotator.model.reviews.review import AnnotatorKind, Review
+from annotator.model.rules.standing import latest_complete
 from annotator.model.taxonomies.taxonomy import bundled_names, bundled_taxonomy
 from annotator.model.text import counted, storable
 from annotator.model.traces.trace import Run, Trace
+from annotator.queries.provenance import copied_labels
 from annotator.store.database import Database
 from annotator.store.reviews.history import put_review
-from annotator.store.reviews.reviews import find_review, kinds_under
+from annotator.store.reviews.reviews import find_review, kinds_under, load_reviews
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.taxonomies import add_taxonomy, load_catalog
 from annotator.store.traces.listing import find_trace
@@ -53,11 +56,14 @@ def _old_if_same(old: _Marked | None, new: _Marked) -> _Marked:
 
 def _in_place_of(old: Review, new: Review) -> Review:
     """The new review, with what a label file cannot say kept from the old."""
-    kept = [*old.rulings, *(() if new.notes else old.notes)]
+    kept = [*(() if new.rulings else old.rulings), *(() if new.notes else old.notes)]
     marks = {key: _old_if_same(old.marks.get(key), mark) for key, mark in new.marks.items()}
-    return replace(
+    merged = replace(
         new,
         marks={mark.key: mark for mark in kept} | marks,
+        success=old.success,
+        assisted_by=new.assisted_by or old.assisted_by,
+        examples=new.examples or old.examples,
         root_cause=new.root_cause and _old_if_same(old.root_cause, new.root_cause),
         seen=old.seen,
         seconds=old.seconds,
@@ -66,6 +72,8 @@ def _in_place_of(old: Review, new: Review) -> Review:
         hints=old.hints or new.hints,
         source=new.source or old.source,
     )
+    merged.follow(old.links, {})
+    return merged
 
 
 def _replacement(db: Database, old: Review, new: Review) -> str:
@@ -74,6 +82,26 @@ def _replacement(db: Database, old: Review, new: Review) -> str:
         f"replaced {old.annotator}'s {old.status} review of {find_trace(db, old.trace).name}"
         f" ({counted(len(old.labels), 'label')}, now {len(new.labels):,}{kind}); history keeps the old one"
     )
+
+
+def _counting(db: Database, reviews: list[Review]) -> dict[tuple[str, str, str], Review]:
+    stored = latest_complete(load_reviews(db, traces={review.trace for review in reviews}))
+    return {(review.trace, review.annotator, review.role): review for review in stored}
+
+
+def _supersessions(db: Database, before: dict[tuple[str, str, str], Review]) -> Iterator[str]:
+    def where(review: Review) -> str:
+        return f"in round {review.round!r}" if review.round else "outside any round"
+
+    after, changed = _counting(db, list(before.values())), defaultdict(list)
+    for key, old in before.items():
+        if key in after and after[key].id != old.id:
+            changed[old.annotator, where(old), where(after[key])].append(old.trace)
+    for (name, was, now), traces in changed.items():
+        yield (
+            f"{name}'s reviews {now} take the place of those {was}, on {counted(len(traces), 'trace')} such"
+            f" as {find_trace(db, traces[0]).name}; the earlier ones stay in the study, but no longer count"
+        )
 
 
 def _add_bundled_taxonomies(db: Database, reviews: list[Review]) -> None:
@@ -109,6 +137,32 @@ def _in_round(db: Database, reviews: list[Review], name: str, warn: Callable[[st
     return moved
 
 
+def _store(db: Database, reviews: list[Review], blind: list[bool | None], summary: LabelImport) -> list[str]:
+    """Returns what to say of the first few replacements."""
+    replacements, reveals = [], []
+    for review, was_blind in zip(reviews, blind, strict=True):
+        old = find_review(db, review.trace, review.annotator, role=review.role, round=review.round)
+        new = _in_place_of(old, review) if old else review
+        if not old and was_blind is not None:
+            reveals += [review] * (was_blind and review.revealed)
+            new = replace(review, revealed=not was_blind)
+        if not put_review(db, new, actor=review.annotator, action=IMPORT):
+            summary.unchanged += 1
+        elif old is None:
+            summary.added += 1
+        else:
+            summary.replaced += 1
+            if summary.replaced <= _REPLACEMENTS_NAMED:
+                replacements.append(_replacement(db, old, review))
+        summary.labels += len(review.labels)
+        summary.interventions += len(review.interventions)
+        summary.root_causes += review.root_cause is not None
+    # Last, so that they leave the blind reviews of later rounds blind.
+    for review in reveals:
+        put_review(db, review, actor=review.annotator, action="reveal")
+    return replacements
+
+
 def import_labels(
     db: Database,
     path: Path | str,
@@ -132,30 +186,22 @@ def import_labels(
 
     request = Request(load_catalog(db), partial(find_trace, db), traces_from, kind, listed_steps_only, note)
     reviews = read_label_file(path, request)
+    blind = [request.blind.get(review.id) for review in reviews]
     if round is not None:
         reviews = _in_round(db, reviews, round, note)
-    replacements = []
+    if any((review.kind, review.role) == ("model", "adjudication") for review in reviews):
+        note("only people adjudicate, so a model's adjudications are stored but count nowhere")
+    before = _counting(db, reviews)
     with db.write():
         _add_placeholders(db, request.placeholders)
         _add_bundled_taxonomies(db, reviews)
-        for review in reviews:
-            old = find_review(db, review.trace, review.annotator, role=review.role, round=review.round)
-            new = _in_place_of(old, review) if old else review
-            if not put_review(db, new, actor=review.annotator, action=IMPORT):
-                summary.unchanged += 1
-            elif old is None:
-                summary.added += 1
-            else:
-                summary.replaced += 1
-                if summary.replaced <= _REPLACEMENTS_NAMED:
-                    replacements.append(_replacement(db, old, review))
-            summary.labels += len(review.labels)
-            summary.interventions += len(review.interventions)
-            summary.root_causes += review.root_cause is not None
+        replacements = _store(db, reviews, blind, summary)
         for name in {review.annotator for review in reviews}:
             if len(kinds_under(db, name)) > 1:
                 raise DataError(f"{path}: {name} would be both a person and a model; give one another name")
-    for message in replacements:
+        for message in _supersessions(db, before):
+            note(message)
+    for message in (*replacements, *copied_labels(db, reviews)):
         note(message)
     if summary.replaced > len(replacements):
         note(f"replaced {counted(summary.replaced - len(replacements), 'more review')}")

@@ -191,6 +191,6 @@ def cases_for(
     for round in load_rounds(db):
         if (queue := queue_for(db, name, round.name)) is not None:
             waiting |= set(queue.wanted.ids or ()) - queue.finished(name)
-    cases = list(study_cases(db, session.catalog, collection=collection, mode=mode))
+    cases = list(study_cases(db, collection=collection, mode=mode))
     free = [case for case in cases if case.summary.id not in waiting]
     return free, len(cases) - len(free)

@@ -9,7 +9,7 @@ from annotator.model.traces.pairing import PairCell, RunPair, pair_runs
 from annotator.model.traces.trace import Step, Trace
 from annotator.store.database import Database
 from annotator.store.taxonomies import add_taxonomy, load_catalog
-from annotator.store.traces.runs import load_runs
+from annotator.store.traces.facts import load_attempts
 from annotator.workflows.labelling.queues import ListQueue
 from annotator.workflows.labelling.session import Session
 
@@ -39,7 +39,7 @@ def readable_pairs(
     db: Database, baseline: str, treatment: str, only: PairCell | None = None
 ) -> list[RunPair]:
     """The pairs that have two different traces."""
-    pairs = pair_runs(load_runs(db, baseline), load_runs(db, treatment)).pairs
+    pairs = pair_runs(load_attempts(db, baseline), load_attempts(db, treatment)).pairs
     wanted = [pair for pair in pairs if only in (None, pair.cell)]
     traced = [pair for pair in wanted if pair.baseline.trace and pair.treatment.trace]
     readable = [pair for pair in traced if pair.baseline.trace != pair.treatment.trace]

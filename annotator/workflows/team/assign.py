@@ -1,7 +1,7 @@
-"""Making rounds, and finding the queue that a round gives someone."""
+"""Making rounds."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
@@ -12,20 +12,14 @@ from annotator.model.text import counted, storable, to_json
 from annotator.queries.rounds import assignable, assigned_traces, find_round, owner_of
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.rounds import (
-    Round,
-    load_rounds,
-    metadata_values,
-    save_round,
-)
-from annotator.store.traces.listing import iter_traces
-from annotator.store.traces.runs import load_runs, require_collection
+from annotator.store.reviews.rounds import Round, load_rounds, save_round
+from annotator.store.traces.facts import metadata_values, trace_facts
 from annotator.workflows.team.assign_plan import split
 
 FIRST_ROUND = "1"
 _DEFAULT_OVERLAP = "20%"
 _FIELDS = {"outcome": "success", "success": "success", "system": "system", "model": "model"}
-_FIELDS |= {"task": "task_id", "task_id": "task_id"}
+_FIELDS |= {"task": "task_name", "task_id": "task_name", "collection": "collections"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +71,6 @@ def _checked(db: Database, plan: RoundPlan) -> RoundPlan:
 
 
 def _pool(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> set[str]:
-    if plan.collection is not None:
-        require_collection(db, plan.collection)
     traces = assignable(db, plan.collection)
     if not traces:
         raise DataError("there are no traces to assign; add some with `annotator import`")
@@ -95,13 +87,8 @@ def _strata(db: Database, pool: set[str], field: str | None) -> dict[str, str]:
     if field is None:
         return dict.fromkeys(pool, "")
     values: dict[str, Any]
-    if field == "collection":
-        values = defaultdict(list)
-        for run in sorted(load_runs(db), key=lambda run: run.collection):
-            if run.trace and run.collection not in values[run.trace]:
-                values[run.trace].append(run.collection)
-    elif field in _FIELDS:
-        values = {summary.id: getattr(summary, _FIELDS[field]) for summary in iter_traces(db)}
+    if field in _FIELDS:
+        values = {trace: getattr(facts, _FIELDS[field]) for trace, facts in trace_facts(db).items()}
     else:
         values = metadata_values(db, field.removeprefix("metadata."))
     if all(values.get(trace) is None for trace in pool):
@@ -149,7 +136,7 @@ def plan_round(db: Database, name: str, plan: RoundPlan, *, actor: str) -> tuple
         raise UsageError("--round needs a name")
     with db.write():
         if owner := owner_of(db):
-            raise DataError(f"{db.path} is {owner}'s take-away file; assign in the study that it came from")
+            raise DataError(f"{db.path} is {owner}'s handout; assign in the study that it came from")
         plan, rounds = _checked(db, plan), load_rounds(db)
         if name in (each.name for each in rounds):
             existing = find_round(rounds, name)

@@ -14,9 +14,7 @@ from annotator.stats.paired import measure_effect
 from annotator.stats.paired_intervals import new_tasks_interval
 from annotator.stats.sign_flip import TaskCounts
 from annotator.store.database import Database
-from annotator.store.reviews.rounds import metadata_values
-from annotator.store.traces.run_details import trace_models
-from annotator.store.traces.runs import load_runs
+from annotator.store.traces.facts import load_attempts, metadata_values, trace_facts
 
 #: With fewer tasks than buckets, the curves are anecdotes.
 FEWEST_TASKS = coordination.BUCKETS
@@ -95,10 +93,10 @@ def setting_reader(db: Database) -> _Setting:
 def _difficulties(db: Database, pairs: list[RunPair], setting: _Setting) -> list[tuple[RunPair, Fraction]]:
     """From the study's other solo runs. A pair's own would put its luck into its bucket, and so its gap."""
     tasks: dict[str | None, dict[str, Run]] = {pair.task_id: {} for pair in pairs}
-    for run in load_runs(db):
+    for run in load_attempts(db):
         if run.task_id in tasks and run.success is not None and setting(run) == "solo":
             tasks[run.task_id][run.trace or run.id] = run
-    models = trace_models(db, (run.trace for own in tasks.values() for run in own.values() if run.trace))
+    models = {trace: facts.model for trace, facts in trace_facts(db).items()}
     outcomes = {
         task: {
             key: (str(models.get(key) or _column(run, "model")), bool(run.success))

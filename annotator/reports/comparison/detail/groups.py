@@ -12,7 +12,7 @@ from annotator.model.text import one_line, to_json
 from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
 from annotator.stats.paired import Cells, Effect, measure_effect
 from annotator.store.database import Database
-from annotator.store.traces.run_details import trace_fields
+from annotator.store.traces.facts import trace_fields
 
 _FIELDS_SHOWN = 60
 

@@ -9,7 +9,7 @@ from annotator.model.traces.pairing import RunPair, TaskArms
 from annotator.model.traces.trace import Run, Step
 from annotator.reports.comparison.detail.groups import Subgroup
 from annotator.store.database import Database
-from annotator.store.traces.run_details import intervened_steps
+from annotator.store.traces.facts import intervened_steps
 
 CASCADE = 3
 EARLY = "0-1"

@@ -1,9 +1,10 @@
-"""What the consensus says of one trace: its modes and categories, their places, and who is to blame."""
+"""What the consensus says of one trace: its modes and categories, and who is to blame."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import methodcaller
 
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
@@ -13,32 +14,23 @@ Question = Callable[[Verdicts], bool | None]
 
 @dataclass(slots=True)
 class Answers:
-    """By code. What is unknown is absent from `known`.
+    """Each code's `Consensus.share`. What is unknown is absent from `known`.
 
     `marks_only` holds the codes found by reviews that could not have said no, such as a partial one.
     """
 
-    known: dict[str, bool] = field(default_factory=dict)
+    known: dict[str, float] = field(default_factory=dict)
     marks_only: set[str] = field(default_factory=set)
-    ties: set[str] = field(default_factory=set)
 
     def settle(self, code: str, consensus: Consensus, ask: Question, could_clear: Question) -> None:
-        answer = consensus.decide(ask)
-        if answer is None:
-            if consensus.voters(ask):
-                self.ties.add(code)
-            return
-        self.known[code] = answer
-        if answer:
+        if (answer := consensus.share(ask)) is not None:
+            self.known[code] = answer
+        if answer == 1:
             voters = consensus.voters(ask)
             # An adjudicator rules on others' reviews, and any of those could have said no without them.
-            behind = voices(consensus) if voters[0] in consensus.adjudications else voters
+            behind = consensus.voices if voters[0] in consensus.adjudications else voters
             if not any(map(could_clear, behind)):
                 self.marks_only.add(code)
-
-
-def voices(consensus: Consensus) -> list[Verdicts]:
-    return [*consensus.adjudications, *consensus.people, *consensus.models]
 
 
 def _verdict(consensus: Consensus, mode: str, verdicts: Verdicts) -> bool | None:
@@ -54,12 +46,8 @@ def _has_any(consensus: Consensus, modes: Sequence[str], verdicts: Verdicts) -> 
     return True if any(answers) else None if None in answers else False
 
 
-def judges_all(modes: Sequence[str], verdicts: Verdicts) -> bool:
-    return verdicts.review.whole_trace and verdicts.judged.issuperset(modes)
-
-
 def _spoken_of(consensus: Consensus) -> set[str]:
-    return {mode for each in voices(consensus) for mode in (*each.judged, *each.marked, *each.on_whole_trace)}
+    return {mode for each in consensus.voices for mode in (*each.judged, *each.marked, *each.on_whole_trace)}
 
 
 def trace_answers(consensus: Consensus, members: Mapping[str, Sequence[str]]) -> Answers:
@@ -67,7 +55,9 @@ def trace_answers(consensus: Consensus, members: Mapping[str, Sequence[str]]) ->
     answers, spoken_of = Answers(), _spoken_of(consensus)
     for code, modes in members.items():
         if not spoken_of.isdisjoint(modes):
-            answers.settle(code, consensus, partial(_has_any, consensus, modes), partial(judges_all, modes))
+            answers.settle(
+                code, consensus, partial(_has_any, consensus, modes), methodcaller("judges", modes)
+            )
     return answers
 
 
@@ -78,7 +68,7 @@ def partial_voters(consensus: Consensus) -> int:
             each in consensus.voters(partial(consensus.trace_verdict, mode))
             for mode in (*each.marked, *each.on_whole_trace)
         )
-        for each in voices(consensus)
+        for each in consensus.voices
         if each.only_marks_trace
     )
 
@@ -99,11 +89,11 @@ def _blamed(consensus: Consensus, verdicts: Verdicts, speakers: Sequence[str]) -
 
 def agent_answers(consensus: Consensus, speakers: Sequence[str]) -> dict[str, Answers]:
     """For each agent that speaks or is blamed in the trace, whether each mode is its doing."""
-    blames = {each: _blamed(consensus, each, speakers) for each in voices(consensus)}
+    blames = {each: _blamed(consensus, each, speakers) for each in consensus.voices}
 
     def could_clear(mode: str, verdicts: Verdicts) -> bool:
         # A review of no steps names nobody when it finds a mode, so its "no" alone would lower every share.
-        return bool(verdicts.review.covered) and judges_all([mode], verdicts)
+        return bool(verdicts.review.covered) and verdicts.judges([mode])
 
     def blames_agent(mode: str, agent: str | None, verdicts: Verdicts) -> bool | None:
         blamed = blames[verdicts].get(mode, ())
@@ -120,20 +110,8 @@ def agent_answers(consensus: Consensus, speakers: Sequence[str]) -> dict[str, An
             if agent in suspects:
                 own.settle(mode, consensus, partial(blames_agent, mode, agent), partial(could_clear, mode))
             elif cleared:
-                own.known[mode] = False
+                own.known[mode] = 0
     return answers
-
-
-def marked_steps(consensus: Consensus) -> dict[str, list[int]]:
-    """The steps that carry each mode, in order."""
-    proposed = {
-        (mode, step) for each in voices(consensus) for mode, steps in each.marked.items() for step in steps
-    }
-    steps: dict[str, list[int]] = defaultdict(list)
-    for mode, step in sorted(proposed):
-        if consensus.step(mode, step):
-            steps[mode].append(step)
-    return steps
 
 
 def root_cause_agent(consensus: Consensus, speakers: Sequence[str]) -> str | None:
