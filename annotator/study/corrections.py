@@ -26,7 +26,6 @@ class Check:
     ok: bool
     faults: list["Fault"]
     repaired: int
-    warnings: list[str]
 
 
 def _require_one_kind(traces: tuple[str, ...], collection: str | None, labels_by: str | None) -> None:
@@ -77,7 +76,6 @@ class Corrections(StudyBase):
         if repair and any(fault.repairable for fault in found):
             integrity.repair(self._db, found)
             faults = list(integrity.faults_in(self._db))
-        warnings = [] if faults else copied_labels(self._db)
-        for warning in warnings:
+        for warning in () if faults else copied_labels(self._db):
             self._warn(warning)
-        return Check(not faults, faults, len(set(found) - set(faults)), warnings)
+        return Check(not faults, faults, len(set(found) - set(faults)))

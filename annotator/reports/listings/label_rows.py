@@ -1,8 +1,7 @@
 """A study's current labels as flat rows, in the columns of a label file."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import takewhile
+from dataclasses import asdict, replace
 from operator import attrgetter
 from typing import Any
 
@@ -13,36 +12,42 @@ from annotator.model.rules.standing import order_of_work
 from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.text import to_json
 from annotator.model.traces.filters import TraceFilter
-from annotator.queries.reviews import Purpose, Scope, select_reviews
+from annotator.queries.reviews import Purpose, Scope, Selection, select_reviews
 from annotator.store.database import Database
 
 LabelCells = dict[str, Any]
 
-# Columns keep their places from release to release, so new ones go last.
-_FIRST = takewhile(lambda name: name != "blind", LabelRow.model_fields)
-COLUMNS = tuple(
-    dict.fromkeys((*_FIRST, "trace_name", *(name for name in LabelRow.model_fields if name != "excerpt")))
-)
-_EMPTY: LabelCells = {**dict.fromkeys(COLUMNS), "root_cause": False, "proposed": False}
+#: Only a whole label file has these. They come last, as the other columns keep their places.
+_FOR_IMPORT = ("blind", "assisted_by", "examples", "rulings")
+_LISTED = (*(name for name in LabelRow.model_fields if name not in ("excerpt", *_FOR_IMPORT)), "trace_name")
+COLUMNS = (*_LISTED, *_FOR_IMPORT)
+_EMPTY: LabelCells = {**dict.fromkeys(_LISTED), "root_cause": False, "proposed": False}
 
 
-def _review_cells(review: Review, name: str, blind: bool) -> LabelCells:
+def _review_cells(review: Review, trace_name: str) -> LabelCells:
     # Dots, because a spreadsheet would turn 1-4 into a date.
-    spans = (str(first) if first == last else f"{first}..{last}" for first, last in review.covered)
+    ranges = (str(first) if first == last else f"{first}..{last}" for first, last in review.covered)
     copied = ("annotator", "trace", "kind", "status", "role", "whole_trace", "revealed", "hints")
     return {
         **_EMPTY,
-        **{field: getattr(review, field) for field in (*copied, "skip_reason", "source", "assisted_by")},
+        **{name: getattr(review, name) for name in (*copied, "skip_reason", "source")},
         "round": review.round or None,
-        "covered": " ".join(spans) or NONE,
+        "covered": " ".join(ranges) or NONE,
         "taxonomies": " ".join(review.taxonomies) or NONE,
         "unsure": " ".join(review.unsure) or None,
-        "trace_name": name,
-        "blind": blind if (review.kind, review.role) == ("human", "annotation") else None,
-        "examples": " ".join(review.examples) or None,
-        "rulings": to_json(plain(tuple(sorted(review.rulings, key=attrgetter("key")))))
-        if review.rulings
+        "trace_name": trace_name,
+    }
+
+
+def _import_cells(review: Review, selection: Selection) -> LabelCells:
+    rulings = [asdict(each) for each in sorted(review.rulings, key=attrgetter("key"))]
+    return {
+        "blind": selection.is_blind(review)
+        if (review.kind, review.role) == ("human", "annotation")
         else None,
+        "assisted_by": review.assisted_by,
+        "examples": " ".join(review.examples) or None,
+        "rulings": to_json(rulings) if rulings else None,
     }
 
 
@@ -101,7 +106,8 @@ def label_rows(
         for review in sorted(each.stored, key=order_of_work if whole_reviews else _by_name):
             if annotator not in (None, review.annotator):
                 continue
-            shared = _review_cells(review, each.facts.name, selection.is_blind(review))
+            shared = _review_cells(review, each.facts.name)
+            shared |= _import_cells(review, selection) if whole_reviews else {}
             for mark in _marks(review, whole=whole_reviews):
                 stored = mark.pop("taxonomy", None), mark.get("mode")
                 if wanted is None:

@@ -11,6 +11,7 @@ from annotator.importers.items import DumpItem, RunItem, TraceItem
 from annotator.model.reviews.review import Review
 from annotator.model.taxonomies.taxonomy import Taxonomy
 from annotator.model.traces.trace import Run
+from annotator.queries.provenance import copied_labels
 from annotator.store.database import Database
 from annotator.store.reviews.history import add_published_review
 from annotator.store.taxonomies import add_taxonomy
@@ -117,4 +118,6 @@ def import_paths(
                 batch.runs.clear()
             if progress:
                 progress(summary)
+        if summary.reviews:
+            summary.warnings += copied_labels(study())
     return summary
