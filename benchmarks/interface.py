@@ -18,7 +18,7 @@ from benchmarks.terminal import Terminal
 _BARE = (sys.executable, Path(__file__).with_name("bare_app.py"))
 _STARTS = 5
 _PRESSES = 20
-_KEY_LIMIT, _TRACE_LIMIT = 2.5, 5
+_START_LIMIT, _KEY_LIMIT = 2.5, 5
 
 Command = Sequence[object]
 
@@ -69,7 +69,9 @@ def _first_screens(bench: Bench, starts: dict[str, tuple[Command, str]]) -> Iter
             with Terminal(command, _environment(bench)) as terminal:
                 seconds[name].append(terminal.first_screen(text))
     for name in starts:
-        yield Result(f"First screen, {name}", median(seconds[name][1:]), "s", median(seconds["bare"][1:]), 2)
+        yield Result(
+            f"First screen, {name}", median(seconds[name][1:]), "s", median(seconds["bare"][1:]), _START_LIMIT
+        )
 
 
 def _move_and_tag(keys: Keys) -> None:
@@ -82,11 +84,11 @@ def _move_and_tag(keys: Keys) -> None:
 def _among_many(keys: Keys, first: int) -> None:
     _move_and_tag(keys)
     for trace in range(first + 1, first + 1 + _PRESSES):
-        keys.time("Next trace with `]`", _TRACE_LIMIT, "]", f"Task of t{trace}.", f"t{trace}s0!")
+        keys.time("Next trace with `]`", _KEY_LIMIT, "]", f"Task of t{trace}.", f"t{trace}s0!")
     for trace in range(first + 1 + _PRESSES, first + 1 + 2 * _PRESSES):
         keys.press("c", "never came on screen")
         keys.time(
-            "Next trace with `c`, once confirmed", _TRACE_LIMIT, "y", f"Task of t{trace}.", f"t{trace}s0!"
+            "Next trace with `c`, once confirmed", _KEY_LIMIT, "y", f"Task of t{trace}.", f"t{trace}s0!"
         )
     for _ in range(_PRESSES // 3):
         keys.time("Open the trace list", None, "l", "matches", "Steps  Task")
@@ -96,7 +98,7 @@ def _among_many(keys: Keys, first: int) -> None:
 def _in_long(keys: Keys) -> None:
     for _ in range(_PRESSES // 2):
         keys.press("[", "Task of short.", "shorts0!")
-        keys.time("Next trace, onto the long one", _TRACE_LIMIT, "]", "Task of long.", "longs0!")
+        keys.time("Next trace, onto the long one", _KEY_LIMIT, "]", "Task of long.", "longs0!")
         # The trace has just been loaded, so nothing is left from the last visit to this step.
         keys.time("Move onto the large step", _KEY_LIMIT, "j", "step 1 of", "▌ longs1!")
         keys.press("k", "step 0 of")

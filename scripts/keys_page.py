@@ -1,8 +1,10 @@
 """Rewrites the tables of keys in docs/keys.md from the commands themselves."""
 
+from itertools import chain
 from pathlib import Path
 
 from annotator.tui.shell import SHELL_COMMANDS
+from annotator.tui.toolkit.command import by_section
 from annotator.tui.views.adjudicate import DECIDING_COMMANDS
 from annotator.tui.views.assisted import ASSISTED_COMMANDS
 from annotator.tui.views.dashboard import DashboardView
@@ -26,9 +28,8 @@ VIEWS = {
 def regenerate(page: str) -> str:
     lines = [page[: page.index(MARKER)] + MARKER]
     for title, commands in VIEWS.items():
-        sections = list(dict.fromkeys(command.section for command in commands))
         lines += ["", f"## {title}", "", "| Keys | Does |", "| --- | --- |"]
-        for command in sorted(commands, key=lambda command: sections.index(command.section)):
+        for command in chain(*by_section(commands).values()):
             keys = " ".join(f"`{key}`" for key in command.key_names.split())
             lines.append(f"| {keys} | {command.title} |")
     return "\n".join(lines) + "\n"

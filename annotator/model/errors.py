@@ -13,5 +13,9 @@ class StudyError(AnnotatorError):
     """The study file cannot be opened, read or written."""
 
 
+class StudyBusyError(StudyError):
+    """Another program has the study locked, so the same call may work later."""
+
+
 class UsageError(AnnotatorError):
     """The call itself is wrong, whatever the data."""

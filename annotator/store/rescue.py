@@ -46,8 +46,8 @@ def _is_own(path: Path) -> bool:
     return not hasattr(os, "geteuid") or path.lstat().st_uid == os.geteuid()
 
 
-def write_rescue(db: StudyFile, unsaved: list[HistoryRecord]) -> Path:
-    """Put records in a file that the next opening of the study finds."""
+def write_rescue(db: StudyFile, unsaved: list[HistoryRecord], warning: str = "") -> Path:
+    """Put records, and any warning to repeat, in a file that the next opening of the study finds."""
     earlier: list[HistoryRecord] = []
     if db.moved:
         # The open connection may be all that is left of the reviews that these records continue.
@@ -55,7 +55,8 @@ def write_rescue(db: StudyFile, unsaved: list[HistoryRecord]) -> Path:
             earlier = [
                 old for subject in {one.subject for one in unsaved} for old in load_history(db, subject)
             ]
-    text = to_json({"earlier": list(map(asdict, earlier)), "unsaved": list(map(asdict, unsaved))})
+    parts = {"earlier": list(map(asdict, earlier)), "unsaved": list(map(asdict, unsaved))}
+    text = to_json({**parts, "warning": warning})
     folders = rescue_folders(db.path)
     for folder in folders:
         with suppress(OSError):
@@ -119,4 +120,5 @@ def _apply(db: StudyFile, path: Path) -> str:
             " import or merge those, or delete that file"
         )
     _remove(path)
-    return f"Added {counted(len(new), 'rescued edit')} from {path}"
+    added = f"Added {counted(len(new), 'rescued edit')} from {path}"
+    return f"{added}\nwarning: {stored['warning']}" if stored.get("warning") else added

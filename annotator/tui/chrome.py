@@ -1,15 +1,14 @@
 """The lines around every view: the header, the footer and the help page."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from typing import Any
 
 from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import one_line
+from annotator.tui.toolkit.command import Command, Commands, by_section, key_name
 from annotator.tui.toolkit.lines import bar, fitted, joined, spread
 from annotator.tui.toolkit.theme import Theme
-from annotator.tui.toolkit.view import Command, View, key_name
 from annotator.workflows.labelling.session import Session
 
 _BOLD = Style(bold=True)
@@ -24,19 +23,17 @@ def _save_state(session: Session, theme: Theme) -> Text:
     return Text("saving…", theme.warn)
 
 
-def header(view: View, width: int, height: int, theme: Theme) -> list[Text]:
-    session = view.session
-    finished, total, word = view.progress()
+def top_line(title: Text, session: Session, done: tuple[int, int, str], width: int, theme: Theme) -> Text:
+    finished, total, word = done
     progress = Text(f"{finished:,}/{total:,} {word}")
     parts = [Text(one_line(session.annotator, 20), theme.accent), progress, _save_state(session, theme)]
     if width >= _ROOMY:
         parts[1] = Text.assemble(bar(finished, total, 12, theme.good, theme.dim), " ", progress)
         parts.insert(1, Text(one_line(session.queue.title, 30), theme.dim))
-    top = spread(view.title_line(theme), joined(parts, theme.dim), width)
-    return [top, *view.context_lines(width, height - 1, theme)]
+    return spread(title, joined(parts, theme.dim), width)
 
 
-def footer_hints(commands: Sequence[Command], width: int) -> list[tuple[Command, str, str]]:
+def footer_hints(commands: Commands[Any], width: int) -> list[tuple[Command[Any], str, str]]:
     """The hints that fit, each with its key and words. The last two, help and quit, always stay."""
     hints = [(each, each.shown or key_name(each.keys[0]), each.hint) for each in commands if each.hint]
     while len(hints) > 2 and sum(len(key) + len(words) + 3 for _, key, words in hints) > width + 2:
@@ -48,7 +45,7 @@ def footer_notice(notice: Text, width: int, theme: Theme) -> Text:
     return spread(notice, Text.assemble(("?", theme.accent + _BOLD), (" help", theme.dim)), width)
 
 
-def footer(commands: Sequence[Command], width: int, theme: Theme) -> Text:
+def footer(commands: Commands[Any], width: int, theme: Theme) -> Text:
     key_style = theme.accent + _BOLD
     hints = [
         Text.assemble((key, key_style), (f" {words}", theme.dim))
@@ -57,16 +54,12 @@ def footer(commands: Sequence[Command], width: int, theme: Theme) -> Text:
     return Text("  ").join(hints)
 
 
-def help_lines(commands: Sequence[Command], width: int, theme: Theme) -> list[Text]:
+def help_lines(commands: Commands[Any], width: int, theme: Theme) -> list[Text]:
     """Every command by section, in as many columns as fit."""
     columns = max(width // 68, 1)
-    sections = list(dict.fromkeys(command.section for command in commands))
-    ordered = sorted(commands, key=lambda command: sections.index(command.section))
     blocks = []
-    for section, members in groupby(ordered, lambda command: command.section):
-        rows = [
-            Text.assemble((f"  {each.key_names or ':':<17}", theme.accent), each.title) for each in members
-        ]
+    for section, members in by_section(commands).items():
+        rows = [Text.assemble((f"  {each.key_names:<17}", theme.accent), each.title) for each in members]
         blocks.append([Text.assemble((section, _BOLD)), *rows, Text()])
     stacks: list[list[Text]] = [[] for _ in range(columns)]
     for block in blocks:

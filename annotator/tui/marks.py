@@ -3,6 +3,7 @@
 from collections import defaultdict
 from itertools import cycle
 from string import ascii_lowercase
+from typing import TYPE_CHECKING
 
 from rich.style import Style
 from rich.text import Text
@@ -14,6 +15,9 @@ from annotator.model.traces.step_ranges import range_text
 from annotator.tui.reading import StepMark
 from annotator.tui.toolkit.theme import Theme
 from annotator.workflows.labelling.editor import ReviewEditor
+
+if TYPE_CHECKING:
+    from annotator.model.traces.hints import Hint
 
 #: By step. Marks on the whole trace are under None.
 Marks = dict[int | None, list[StepMark]]
@@ -68,6 +72,12 @@ def _intervention_mark(intervention: Intervention, theme: Theme) -> StepMark:
 def _root_cause_mark(cause: RootCause, theme: Theme) -> StepMark:
     detail = _details("root cause", cause.agent and f"blames {cause.agent}", _quoted(cause.note))
     return StepMark("★root", theme.bad + Style(reverse=True), detail)
+
+
+def hint_mark(hint: "Hint", theme: Theme) -> StepMark:
+    if hint.kind == "repeat":
+        return StepMark(f"≈{hint.earlier}", theme.warn, f"hint: much the same as step {hint.earlier}")
+    return StepMark("error?", theme.warn, "hint: this result reads like an error")
 
 
 def review_marks(review: Review, catalog: Catalog, theme: Theme) -> Marks:

@@ -37,6 +37,8 @@ def drive(db, *bursts, annotator="ann", size=(100, 30), session=None, view=None)
                     for event in key_events(burst):
                         shell.post_message(event)
                 await pilot.pause()
+                while shell.busy:
+                    await pilot.pause(0.01)
                 session.saver.wait(10)
                 await pilot.pause()
                 await pilot.pause()

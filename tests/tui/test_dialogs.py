@@ -40,7 +40,7 @@ def test_a_click_on_a_dialog_does_not_reach_the_step_beneath(db):
     store_trace(db, steps=30)
 
     async def click_border(pilot):
-        await pilot.click(offset=(10, pilot.app.overlay.area.y))
+        await pilot.click(offset=(10, pilot.app.overlay.region.y))
 
     asked, clicked = drive(db, "1", click_border)
     assert clicked == asked

@@ -113,7 +113,7 @@ def test_the_mouse_picks_a_step_and_a_mode(db):
         await pilot.click(offset=(10, 5))
 
     async def click_mode(pilot):
-        await pilot.click(offset=(10, pilot.app.overlay.area.y + 3))
+        await pilot.click(offset=(10, pilot.app.overlay.region.y + 3))
 
     trace = store_trace(db)
     drive(db, click_step, "1", click_mode, size=(140, 30))

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from annotator.model.errors import StudyError
+from annotator.model.errors import StudyBusyError, StudyError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -168,7 +168,8 @@ class StudyFile:
         except sqlite3.ProgrammingError:
             raise
         except sqlite3.Error as error:
-            raise StudyError(f"{self.path}: {_cause(error)}") from error
+            kind = StudyBusyError if _error_code(error) == sqlite3.SQLITE_BUSY else StudyError
+            raise kind(f"{self.path}: {_cause(error)}") from error
         except UnicodeDecodeError as error:
             # SQLite's own message quotes a table definition, and that is what is damaged.
             if not error.object.startswith(b"malformed database schema"):

@@ -1,26 +1,27 @@
-"""A long trace whose steps are read as they are asked for, so that it opens as quickly as a short one."""
+"""A long trace whose steps are decoded as they are asked for, so that it opens almost as a short one does."""
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
-from typing import cast, overload
+from functools import cache
+from typing import Any, cast, overload
 
 from annotator.model.traces.trace import Step, Trace, TraceSummary
 from annotator.store.file.study_file import StudyFile
-from annotator.store.traces.traces import load_steps, load_trace
+from annotator.store.traces.traces import load_trace, step_from, step_rows
 
-_PAGE = 64
-_READ_WHOLE_UP_TO = 4 * _PAGE
+_DECODE_WHOLE_UP_TO = 256
 
 
 class PagedSteps(Sequence[Step]):
-    """Stored steps never change, so pages that are read at different times agree."""
+    """The rows are all fetched first: a later read could find the study locked in the middle of a paint."""
 
-    def __init__(self, db: StudyFile, position: int, count: int) -> None:
-        self._db = db
-        self._position = position
-        self._numbers = range(count)
-        self._pages: dict[int, list[Step]] = {}
+    def __init__(self, rows: list[tuple[Any, ...]]) -> None:
+        self._numbers = range(len(rows))
+        self._step = cache(lambda number: step_from(rows[number]))
+        talks = dict.fromkeys((row[0], row[2]) for row in rows)
+        self.names = [
+            name for agent, recipients in talks for name in (agent, *json.loads(recipients or "[]"))
+        ]
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -31,30 +32,12 @@ class PagedSteps(Sequence[Step]):
     def __getitem__(self, index: slice) -> list[Step]: ...
     def __getitem__(self, index: int | slice) -> Step | list[Step]:
         if isinstance(index, slice):
-            return [self[number] for number in self._numbers[index]]
-        page, place = divmod(self._numbers[index], _PAGE)
-        if page not in self._pages:
-            self._pages[page] = load_steps(self._db, self._position, page * _PAGE, _PAGE)
-        return self._pages[page][place]
-
-    @cached_property
-    def names(self) -> list[str]:
-        """Who speaks and is spoken to, in order of appearance."""
-        sql = "SELECT DISTINCT agent, recipients FROM steps WHERE position = ? ORDER BY step"
-        rows = self._db.rows(sql, [self._position])
-        return [name for agent, recipients in rows for name in (agent, *json.loads(recipients or "[]"))]
-
-
-def read_ahead(db: StudyFile, summary: TraceSummary) -> Trace:
-    """Like `page_trace`, with everything read that its first screen needs."""
-    trace = page_trace(db, summary)
-    if isinstance(trace.steps, PagedSteps):
-        _ = trace.steps[0], trace.steps.names
-    return trace
+            return [self._step(number) for number in self._numbers[index]]
+        return self._step(self._numbers[index])
 
 
 def page_trace(db: StudyFile, summary: TraceSummary) -> Trace:
-    """A trace to be read, and not changed, while `db` is open."""
-    if summary.steps <= _READ_WHOLE_UP_TO:
+    """A trace to be read, and not changed."""
+    if summary.steps <= _DECODE_WHOLE_UP_TO:
         return load_trace(db, summary.id)
-    return load_trace(db, summary.id, cast("list[Step]", PagedSteps(db, summary.position, summary.steps)))
+    return load_trace(db, summary.id, cast("list[Step]", PagedSteps(step_rows(db, summary.position))))

@@ -140,7 +140,7 @@ def _cut_parts(layout: str, content: str) -> list[Part]:
     return parts
 
 
-def _step(row: tuple[Any, ...]) -> Step:
+def step_from(row: tuple[Any, ...]) -> Step:
     agent, kind, recipients, parent, locator, intervention, layout, metadata, content = row
     return Step(
         agent,
@@ -154,14 +154,13 @@ def _step(row: tuple[Any, ...]) -> Step:
     )
 
 
-def load_steps(db: StudyFile, position: int, first: int = 0, count: int = -1) -> list[Step]:
-    """Steps of the trace at a position; all that follow `first`, unless there is a `count`."""
-    rows = db.rows(
+def step_rows(db: StudyFile, position: int) -> list[tuple[Any, ...]]:
+    """The steps of the trace at a position, for `step_from`."""
+    return db.rows(
         "SELECT agent, kind, recipients, parent, locator, intervention, parts, metadata, content"
-        " FROM steps WHERE position = ? AND step >= ? ORDER BY step LIMIT ?",
-        [position, first, count],
+        " FROM steps WHERE position = ? ORDER BY step",
+        [position],
     )
-    return [_step(row) for row in rows]
 
 
 def load_trace(db: StudyFile, trace_id: str, steps: list[Step] | None = None) -> Trace:
@@ -176,5 +175,5 @@ def load_trace(db: StudyFile, trace_id: str, steps: list[Step] | None = None) ->
     position, task, metadata, *values = found[0]
     fields = dict(zip(_FIELDS, values, strict=True))
     fields.update(success=flag(fields["success"]), no_answer=flag(fields["no_answer"]))
-    steps = load_steps(db, position) if steps is None else steps
+    steps = list(map(step_from, step_rows(db, position))) if steps is None else steps
     return Trace(steps, task=task, metadata=json.loads(metadata), **fields)

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from annotator.model.traces.trace import Step
-from annotator.store.traces.paging import PagedSteps
 from annotator.tui.reading.layout import Body, Fold, ScreenRow, rows_of
 from annotator.tui.reading.passages import Passage, StepMark, body, heading, mark_passage
 from annotator.tui.toolkit.theme import Theme
+from annotator.workflows.labelling.reading import names_in
 
 _CONTEXT_HEAD, _CONTEXT_TAIL = 3, 2
 _LEAST_CURRENT = 5
@@ -40,11 +40,7 @@ class TraceText:
         self._flipped: set[int] = set()
         self._bodies: dict[int, Body] = {}
         self._heads: dict[int, list[ScreenRow]] = {}
-        self._names = (
-            steps.names
-            if isinstance(steps, PagedSteps)
-            else [name for step in steps for name in (step.agent, *step.to)]
-        )
+        self._names = names_in(steps)
         self.restyle(theme)
 
     def restyle(self, theme: Theme) -> None:

@@ -1,13 +1,13 @@
 """The outline: one line for each step."""
 
 from collections.abc import Callable, Hashable
-from itertools import repeat, zip_longest
+from itertools import repeat
 
 from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
-from textual.geometry import Region, Size
+from textual.geometry import Size
 from textual.strip import Strip
 
 from annotator.model.text import one_line
@@ -108,42 +108,30 @@ class Outline(Canvas):
         self._reader = reader
         self._pick = pick
         self._first = 0
-        self._drawn: list[Hashable] = []
 
-    def follow(self, width: int) -> None:
-        """Bring the current step into view, and repaint the lines that changed."""
+    def follow(self) -> None:
+        """Bring the current step into view."""
         reader = self._reader()
         margin = min(_MARGIN, (reader.height - 1) // 2)
         self._slide(min(max(self._first, reader.step + margin + 1 - reader.height), reader.step - margin))
-        lines = self._describe()
-        changed = [y for y, pair in enumerate(zip_longest(lines, self._drawn)) if pair[0] != pair[1]]
-        self._drawn = lines
-        if len(changed) > reader.height // 2:
-            self.refresh()
-        elif changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
 
     def draw_ahead(self) -> None:
-        shown = self._first, self._drawn
-        self._first = 0
-        self._drawn = self._describe()
+        shown, self._first = self._first, 0
         super().draw_ahead()
-        self._first, self._drawn = shown
+        self._first = shown
 
     def _slide(self, first: int) -> None:
         reader = self._reader()
         self._first = max(min(first, len(reader.document.steps) - reader.height), 0)
+        self.refresh()
 
-    def _describe(self) -> list[Hashable]:
+    def row_keys(self, size: Size) -> list[Hashable]:
         reader = self._reader()
         document, current, seen = reader.document, reader.step, reader.seen
         return [
             (document.look, n, n == current, reader.in_range(n), n in seen, document.marks_of(n))
             for n in range(self._first, min(self._first + reader.height, len(document.steps)))
         ]
-
-    def row_keys(self, size: Size) -> list[Hashable]:
-        return self._drawn
 
     def draw(self, y: int, width: int, base: Style) -> Strip:
         return outline_line(self._reader(), self._first + y, width, base)
@@ -162,5 +150,3 @@ class Outline(Canvas):
     def _wheel(self, event: events.MouseEvent, lines: int) -> None:
         event.stop()
         self._slide(self._first + lines)
-        self._drawn = self._describe()
-        self.refresh()

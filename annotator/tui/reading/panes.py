@@ -43,11 +43,13 @@ class TracePanes(Widget):
     }
     """
 
-    def __init__(self, outline: bool = True, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self, outline: bool = True) -> None:
+        super().__init__()
         self.marks_of: Callable[[int], Sequence[StepMark]] = lambda step: ()
         self.on_move: Callable[[], None] = lambda: None
         self.size_hint: Callable[[], tuple[int, int]] = lambda: (80, 20)
+        #: Stays in the reading pane's border.
+        self.warning = ""
         self._wants_outline = outline
         self._outline_width = -1
         self._laid_out: tuple[int, int] | None = None
@@ -191,7 +193,7 @@ class TracePanes(Widget):
         self._pane.entitle(*self._describe())
         if self._pane.is_mounted and self._pane.text_selection:
             self.screen.clear_selection()
-        self._outline.follow(self._outline_width)
+        self._outline.follow()
         self._pane.refresh()
 
     def _describe(self) -> tuple[str, str]:
@@ -200,7 +202,7 @@ class TracePanes(Widget):
         if not document.steps:
             return "", ""
         agent = one_line(document.steps[reader.step].agent, 30)
-        states = []
+        states = [self.warning] if self.warning else []
         if reader.anchor is not None:
             states.append("steps {}-{}".format(*sorted((reader.anchor, reader.step))))
         if reader.search:

@@ -49,13 +49,13 @@ class _Frame:
 
 
 class Canvas(Widget):
-    """Textual works out the styles of every row anew, which takes longer than a key may.
+    """With Textual's own borders, every key takes 7 ms more, and the next trace misses its target.
 
     So this draws its own frame. Of CSS it knows colours, a round border, and equal padding at the sides.
     """
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
         self._known_frame: _Frame | None = None
         self._titles = ("", "")
 
@@ -72,11 +72,6 @@ class Canvas(Widget):
         if (title, subtitle) != self._titles:
             self._titles = (title, subtitle)
             self.refresh()
-
-    @property
-    def size(self) -> Size:
-        # Textual asks at every refresh, and would lay the whole screen out again to answer.
-        return self.outer_size.region.shrink(self.styles.gutter).size
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -107,18 +102,12 @@ class Canvas(Widget):
                 strip = strip.apply_filter(line_filter, self.background_colors[1])
         return strip
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        strips, overlay = self.own_lines(crop), getattr(self.app, "overlay", None)
-        if overlay is not None and overlay.area:
-            strips = overlay.over(strips, crop.translate(self.region.offset))
-        return strips
-
     def draw_ahead(self) -> None:
         """Draw the present rows without showing them, so that showing them later costs little."""
-        for strip in self.own_lines(self.outer_size.region):
+        for strip in self.render_lines(self.outer_size.region):
             strip.render(self.app.console)
 
-    def own_lines(self, crop: Region) -> list[Strip]:
+    def render_lines(self, crop: Region) -> list[Strip]:
         frame = self._frame()
         _, top, width, height = frame.inside
         if not (width and height):

@@ -7,12 +7,14 @@ only after a delay, and keys typed in between would go to the wrong place.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
 from annotator.tui.toolkit.lines import fitted, wrapped
+from annotator.tui.toolkit.page import Page
 from annotator.tui.toolkit.theme import Theme
 
 
@@ -69,7 +71,23 @@ class Choice(Dialog):
         if row < len(self._rows):
             self.press(self._rows[row].key)
 
+    def _columns(self, width: int, height: int, theme: Theme) -> list[Text]:
+        """For options that do not fit one under another. Their meanings are left out."""
+        # A click gives only its row, which does not say which option is meant.
+        self._rows = []
+        columns = ceil(len(self._options) / height)
+        rows = ceil(len(self._options) / columns)
+        cells = [
+            Text.assemble((f" {each.key} ", theme.accent), ("✓" if each.on else " ", theme.good), each.name)
+            for each in self._options
+        ]
+        return [
+            Text().join(fitted(cell, width // columns) for cell in cells[row::rows]) for row in range(rows)
+        ]
+
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
+        if 0 < height < len(self._options):
+            return self._columns(width, height, theme)
         column = max(cell_len(option.name) for option in self._options) + 7
         beside = column + max(cell_len(option.meaning) for option in self._options) <= width
         beside = beside or 2 * len(self._options) > height
@@ -142,17 +160,16 @@ class Question(Dialog):
         self.title = title
         self._text = text
         self._answers = {"y": yes, "n": no}
-        self._waiting: list[str] = []
         self._first_answer_row = 0
 
     def press(self, key: str) -> None:
         if key.lower() in self._answers:
-            self.done, self.held = True, self._waiting
+            self.done = True
             self._answers[key.lower()][1]()
-        elif key == "q" and not self._waiting:
+        elif key == "q" and not self.held:
             self.done, self.held = True, ["q"]
         else:
-            self._waiting.append(key)
+            self.held = [*self.held, key]
 
     def click(self, row: int) -> None:
         if 0 <= row - self._first_answer_row < 2:
@@ -164,44 +181,25 @@ class Question(Dialog):
         lines += [
             Text.assemble((f" {key}  ", theme.accent), text) for key, (text, _) in self._answers.items()
         ]
-        if self._waiting:
-            lines.append(Text(f"Waiting for your answer: {' '.join(self._waiting[:20])}", theme.warn))
+        if self.held:
+            lines.append(Text(f"Waiting for your answer: {' '.join(self.held[:20])}", theme.warn))
         return lines[:height]
 
 
 class Pager(Dialog):
-    """Something to read. A key that does not scroll it closes it."""
+    """The keys of a page that is on show. A key that does not scroll it closes it."""
 
-    hint = "j k scroll · esc close"
-
-    def __init__(self, title: str, source: Callable[[int, Theme], list[Text]]) -> None:
-        self.title = title
-        self._source = source
-        self._top = 0
-        self._page = 10
-        self._drawn: tuple[int, Theme, list[Text]] | None = None
+    def __init__(self, page: Page) -> None:
+        self._page = page
 
     def press(self, key: str) -> None:
-        moves = {
-            "j": 1,
-            "down": 1,
-            "k": -1,
-            "up": -1,
-            " ": self._page,
-            "pagedown": self._page,
-            "pageup": -self._page,
-        }
-        if key in moves:
-            self._top = max(0, self._top + moves[key])
+        rows = {"j": 1, "down": 1, "k": -1, "up": -1}.get(key, 0)
+        pages = {" ": 1, "pagedown": 1, "pageup": -1}.get(key, 0)
+        if rows or pages:
+            self._page.move(rows, pages)
         else:
             self.done = True
             self.held = [] if key in ("q", "?", "enter", "T") else [key]
 
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        if self._drawn is None or self._drawn[:2] != (width, theme):
-            self._drawn = (width, theme, self._source(width, theme))
-        lines = self._drawn[2]
-        self._page = max(height - 2, 1)
-        self._top = min(self._top, max(len(lines) - height, 0))
-        self.hint = "j k space scroll · esc close" if len(lines) > height else "esc close"
-        return lines[self._top : self._top + height]
+        return []

@@ -21,36 +21,16 @@ class Lines(Canvas):
 
     ALLOW_SELECT = False
 
-    def __init__(self, source: Callable[[int, int], list[Text]], *, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self, source: Callable[[int, int], list[Text]], *, classes: str | None = None) -> None:
+        super().__init__(classes=classes)
         self.clicked: Callable[[int, int], None] = lambda column, row: None
         self.scrolled: Callable[[int], None] = lambda rows: None
         self._source = source
         self._lines: list[Text] = []
-        self._keys: list[Hashable] = []
-        self._drawn_at: Size | None = None
-        self._height = 0
-
-    def set_height(self, height: int) -> None:
-        if height != self._height:
-            self.styles.height = self._height = height
-
-    def _ask(self, size: Size) -> None:
-        self._lines, self._drawn_at = self._source(*size), size
-        self._keys = [(line.plain, line.style, *line.spans) for line in self._lines]
-
-    def update(self) -> None:
-        """Ask the source again, and repaint if its answer has changed."""
-        before = self._keys
-        if self._drawn_at is not None:
-            self._ask(self._drawn_at)
-        if self._drawn_at is None or self._keys != before:
-            self.refresh()
 
     def row_keys(self, size: Size) -> list[Hashable]:
-        if size != self._drawn_at:
-            self._ask(size)
-        return self._keys
+        self._lines = self._source(*size)
+        return [(line.plain, line.style, *line.spans) for line in self._lines]
 
     def draw(self, y: int, width: int, base: Style) -> Strip:
         line, console = self._lines[y], self.app.console

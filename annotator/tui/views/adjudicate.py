@@ -1,7 +1,9 @@
 """Walking through disagreements, with each person's labels side by side."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import chain
+from typing import ClassVar, Self
 
 from rich.style import Style
 from rich.text import Text
@@ -11,53 +13,47 @@ from annotator.model.reviews.review import MODES
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position
-from annotator.store.reviews.bookmarks import Bookmark
-from annotator.store.traces.runs import collections_of
-from annotator.store.traces.traces import load_trace
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
 from annotator.tui.marks import Marks, combined, mode_title, others_marks
 from annotator.tui.shell import Shell
+from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, wrapped
 from annotator.tui.toolkit.theme import Theme
-from annotator.tui.toolkit.view import Command
-from annotator.tui.views.trace import TraceView
-from annotator.workflows.labelling.adjudication import Adjudication, open_adjudication
-from annotator.workflows.labelling.session import OpenTrace
+from annotator.tui.trace_view import TraceView
+from annotator.workflows.labelling.adjudication import Adjudication, open_case
 
 _SIDES = "abcdef"
-DECIDING_COMMANDS = (
+DECIDING_COMMANDS: Commands["AdjudicateView"] = (
     Command(
-        "Decide",
-        tuple(_SIDES),
+        "decide.side",
+        " ".join(_SIDES),
         "Take that person's side, and go on",
         lambda view: view.take_side(view.shell.last_key),
         "take a side",
         "a-f",
     ),
     Command(
-        "Decide", ("x",), "Reject all that is disputed, and go on", lambda view: view.settle(None), "neither"
+        "decide.none", "x", "Reject all that is disputed, and go on", lambda view: view.settle(), "neither"
     ),
-    Command("Decide", ("m",), "Give a reason", lambda view: view.ask_reason(), "reason"),
-    Command("Decide", ("F",), "Flag that the guideline needs work", lambda view: view.flag(), "flag"),
-    Command("Decide", ("]",), "Next disagreement", lambda view: view.turn(1), "next"),
-    Command("Decide", ("[",), "Previous disagreement", lambda view: view.turn(-1)),
-    Command("Decide", (".",), "Next open disagreement", lambda view: view.to_next_open()),
-    Command("Decide", ("u",), "Undo", lambda view: view.undo(), "undo"),
-    Command("Decide", ("U", "ctrl+r"), "Redo", lambda view: view.redo()),
-    Command("Decide", ("l",), "Back to the dashboard, if you came from it", lambda view: view.back()),
+    Command("decide.reason", "m", "Give a reason", lambda view: view.ask_reason(), "reason"),
+    Command("decide.flag", "F", "Flag that the guideline needs work", lambda view: view.flag(), "flag"),
+    Command("go.next", "]", "Next disagreement", lambda view: view.turn(1), "next"),
+    Command("go.previous", "[", "Previous disagreement", lambda view: view.turn(-1)),
+    Command("go.open", ".", "Next open disagreement", lambda view: view.to_next_open()),
+    Command("go.back", "l", "Back to the dashboard, if you came from it", lambda view: view.back()),
+    Command("decide.undo", "u", "Undo", lambda view: view.undo(), "undo"),
+    Command("decide.redo", "U ctrl+r", "Redo", lambda view: view.redo()),
 )
-_TAKEN = {"p", *(key for command in DECIDING_COMMANDS for key in command.keys)}
 
 
 class AdjudicateView(TraceView):
     DEFAULT_CSS = """
     AdjudicateView > Lines { border: round $warning; border-title-color: $warning; padding: 0 1; }
     """
-    COMMANDS = (
-        *DECIDING_COMMANDS,
-        *(each for each in (*TAGGING_COMMANDS, *MOVING_COMMANDS) if _TAKEN.isdisjoint(each.keys)),
+    COMMANDS: ClassVar[Commands[Self]] = laid_over(
+        DECIDING_COMMANDS, (*TAGGING_COMMANDS, *MOVING_COMMANDS), but=["tag.propose"]
     )
     adjudication: Adjudication
 
@@ -87,14 +83,9 @@ class AdjudicateView(TraceView):
         return self.cases[self.place]
 
     def _open(self, place: int) -> None:
+        opened, self.adjudication = open_case(self.session, self.cases[place])
         self.place, self._just_decided = place, None
-        case, db = self.case, self.session.db
-        trace = load_trace(db, case.summary.id)
-        self.adjudication = open_adjudication(self.session, trace, case)
-        step = case.disagreement.steps[0] if case.disagreement.steps else 0
-        collections = collections_of(db, trace.id)
-        bookmark = Bookmark(self.session.annotator, trace.id, step)
-        self.show(OpenTrace(case.summary, trace, collections, lambda facts: self.adjudication, bookmark))
+        self.show(opened)
 
     def gather_marks(self, theme: Theme) -> Marks:
         people = others_marks([each.review for each in self.case.people], self.session.catalog, theme)
@@ -114,16 +105,19 @@ class AdjudicateView(TraceView):
         if 0 <= self.place + direction < len(self.cases):
             self._open(self.place + direction)
         else:
-            self.shell.say(f"This is the {'last' if direction > 0 else 'first'} disagreement")
+            self.shell.stay(f"This is the {'last' if direction > 0 else 'first'} disagreement")
 
-    def to_next_open(self) -> bool:
-        places = chain(range(self.place + 1, len(self.cases)), range(self.place + 1))
-        following = next((place for place in places if not self.settled[place]), None)
-        if following is None:
-            self.shell.say("Every disagreement is settled. q quits", "good")
-            return False
+    def to_next_open(self, decided: str = "") -> None:
+        """`decided` describes the ruling just made, if that is why."""
+        here = self.place
+        places = chain(range(here + 1, len(self.cases)), range(here + 1))
+        if (following := next((place for place in places if not self.settled[place]), None)) is None:
+            self.shell.arrive("Every disagreement is settled. q quits")
+            return
         self._open(following)
-        return True
+        if decided:
+            self._just_decided = here
+            self.shell.say(f"Decided: {decided}; u takes it back", "good")
 
     def take_side(self, key: str) -> None:
         side = dict(zip(_SIDES, self.case.people, strict=False)).get(key)
@@ -134,12 +128,10 @@ class AdjudicateView(TraceView):
         else:
             self.settle(side)
 
-    def settle(self, side: Verdicts | None) -> None:
-        decided, action = self.place, self.adjudication.settle(side)
+    def settle(self, side: Verdicts | None = None) -> None:
+        action = self.adjudication.settle(side)
         self.edited(action)
-        if self.to_next_open():
-            self._just_decided = decided
-            self.shell.say(f"Decided: {action}; u takes it back", "good")
+        self.shell.then(partial(self.to_next_open, action))
 
     def undo(self) -> None:
         if self._just_decided is not None:
@@ -177,7 +169,7 @@ class AdjudicateView(TraceView):
             about += f" ({counted(len(dispute.steps), 'step')} together)"
         self._sides.styles.height = self._sides_height
         self._sides.entitle(one_line(f"{self.place + 1} of {len(self.cases)} · {about}"))
-        self._sides.update()
+        self._sides.refresh()
 
     def _ruling(self) -> tuple[str, list[str]]:
         review = self.case.settled_by or self.editor.review

@@ -1,68 +1,45 @@
-"""Labelling with a model's suggestions on show. Such a review is not independent, and says so."""
+"""Labelling with a model's suggestions on show."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from typing import ClassVar, Self
 
 from rich.style import Style
 
-from annotator.model.reviews.history import ASSIST, plain
 from annotator.model.reviews.review import Label, RootCause
-from annotator.model.rules.standing import latest_complete
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
-from annotator.store.reviews.reviews import load_reviews
 from annotator.tui.marks import Marks, combined, label_mark, mode_title
 from annotator.tui.reading import StepMark
 from annotator.tui.shell import Shell
+from annotator.tui.toolkit.command import Command, Commands
 from annotator.tui.toolkit.theme import Theme
-from annotator.tui.toolkit.view import Command
 from annotator.tui.views.label import LabelView
+from annotator.workflows.labelling.reading import OpenTrace
+from annotator.workflows.labelling.suggestions import Suggestion, Suggestions
 
-ASSISTED_COMMANDS = (
-    Command("Suggestions", ("y",), "Accept the suggestion here", lambda view: view.accept(), "accept"),
-    Command("Suggestions", ("d",), "Dismiss the suggestion here", lambda view: view.turn_down(), "dismiss"),
-    Command("Suggestions", ("tab",), "Next suggestion", lambda view: view.to_next_suggestion(), "next"),
+ASSISTED_COMMANDS: Commands["AssistedView"] = (
+    Command("suggestions.accept", "y", "Accept the suggestion here", lambda view: view.accept(), "accept"),
+    Command(
+        "suggestions.dismiss", "d", "Dismiss the suggestion here", lambda view: view.dismiss(), "dismiss"
+    ),
+    Command("suggestions.next", "tab", "Next suggestion", lambda view: view.to_next_suggestion(), "next"),
 )
-_Suggestion = Label | RootCause
-_DISMISSED = "dismissed_suggestions"
-
-
-def _key(suggestion: _Suggestion) -> str:
-    return suggestion.key if isinstance(suggestion, Label) else f"root cause {suggestion.step}"
 
 
 class AssistedView(LabelView):
-    COMMANDS = (*ASSISTED_COMMANDS, *LabelView.COMMANDS)
+    COMMANDS: ClassVar[Commands[Self]] = (*ASSISTED_COMMANDS, *LabelView.COMMANDS)
 
     def __init__(self, shell: Shell, start: TraceSummary, model: str) -> None:
         self._model = model
-        self._suggestions: list[_Suggestion] = []
         super().__init__(shell, start)
 
-    def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
-        self._suggestions = []
-        super().open_trace(summary, browsed)
-        found = latest_complete(load_reviews(self.session.db, traces=[summary.id], annotator=self._model))
-        if not found:
+    def show(self, opened: OpenTrace) -> None:
+        self._suggestions = Suggestions(self.session, opened.editor, self._model)
+        if not self._suggestions.labelled:
             self.shell.say(f"{self._model} has not labelled this trace")
-            return
-        # Seeing that a model found nothing sways a reader too.
-        own = self.editor.review
-        if own.assisted_by != self._model:
-            self.editor.act(ASSIST, {"revealed": True, "assisted_by": self._model})
-        review = self.session.catalog.current(found[0])
-        self._suggestions = [*review.labels, *([review.root_cause] if review.root_cause else [])]
-        self._suggestions.sort(key=lambda each: (each.step is None, each.step or 0))
-        self.forget_marks()
-        self.panes.marks_changed()
+        super().show(opened)
 
-    @property
-    def _pending(self) -> list[_Suggestion]:
-        review = self.editor.review
-        decided = {*review.marks, *review.metadata.get(_DISMISSED, ())}
-        decided |= {_key(review.root_cause)} if review.root_cause else set()
-        return [each for each in self._suggestions if _key(each) not in decided]
-
-    def _wording(self, suggestion: _Suggestion) -> str:
+    def _wording(self, suggestion: Suggestion) -> str:
         if isinstance(suggestion, RootCause):
             return f"the root cause on step {suggestion.step}"
         where = range_text(suggestion.step, suggestion.last_step)
@@ -70,7 +47,7 @@ class AssistedView(LabelView):
 
     def gather_marks(self, theme: Theme) -> Marks:
         suggested: Marks = {}
-        for each in self._pending:
+        for each in self._suggestions.pending:
             if isinstance(each, Label):
                 mark = label_mark(each, self.session.catalog, theme)
                 text, detail = mark.text, mark.detail
@@ -82,44 +59,32 @@ class AssistedView(LabelView):
             suggested.setdefault(each.step, []).append(mark)
         return combined(super().gather_marks(theme), suggested)
 
-    def _here(self) -> _Suggestion | None:
-        step = None if self.tagging.whole_trace else self.step
-        found = next((each for each in self._pending if each.step == step), None)
-        if found is None:
+    def _decide(self, decide: Callable[[Suggestion, str], None], said: str) -> None:
+        suggestion = next((each for each in self._suggestions.pending if each.step == self.here), None)
+        if suggestion is None:
             self.shell.say("There is no suggestion here; tab goes to the next one")
-        return found
+            return
+        decide(suggestion, self._wording(suggestion))
+        pending = self._suggestions.pending
+        if all(each.step is not None for each in pending):
+            self.aim()
+        self.edited(f"{said} {self._wording(suggestion)}; {len(pending)} to go")
 
     def accept(self) -> None:
-        if suggestion := self._here():
-            action = f"accept {self._wording(suggestion)} from {self._model}"
-            if isinstance(suggestion, Label):
-                self.editor.put(action, replace(suggestion, original=None))
-            else:
-                self.editor.set_root_cause(action, suggestion)
-            self._decided(f"Accepted {self._wording(suggestion)}")
+        self._decide(self._suggestions.accept, "Accepted")
 
-    def turn_down(self) -> None:
-        if suggestion := self._here():
-            metadata = self.editor.review.metadata
-            dismissed = plain((*metadata.get(_DISMISSED, ()), _key(suggestion)))
-            action = f"dismiss {self._wording(suggestion)} from {self._model}"
-            self.editor.act(action, {"metadata": {**metadata, _DISMISSED: dismissed}})
-            self._decided(f"Dismissed {self._wording(suggestion)}")
-
-    def _decided(self, message: str) -> None:
-        if all(each.step is not None for each in self._pending):
-            self.tagging.reset()
-        self.edited(f"{message}; {len(self._pending)} to go")
+    def dismiss(self) -> None:
+        self._decide(self._suggestions.dismiss, "Dismissed")
 
     def to_next_suggestion(self) -> None:
-        pending, on_trace = self._pending, self.tagging.whole_trace
+        pending, on_trace = self._suggestions.pending, self.whole_trace
         ahead = [each for each in pending if not on_trace and (each.step is None or each.step > self.step)]
         following = next(iter(ahead + pending), None)
-        self.tagging.reset()
+        self.aim()
         if following is None:
             self.shell.say("No suggestion is waiting; c completes the review")
         elif following.step is None:
-            self.tagging.aim_at_trace()
+            self.aim(whole_trace=True)
             self.shell.say(f"Suggested: {self._wording(following)}; y accepts, d dismisses")
         else:
             self.panes.go_to(following.step)

@@ -1,62 +1,53 @@
 """The main view: working through a queue of traces."""
 
 import time
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Self
 
 from annotator.model.errors import AnnotatorError
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted
-from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
+from annotator.model.traces.step_ranges import range_text, ranges_of
 from annotator.model.traces.trace import TraceSummary
-from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.runs import collections_of
 from annotator.tui.commands.hinting import HINT_COMMANDS
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
 from annotator.tui.marks import Marks, combined, others_marks
 from annotator.tui.shell import Shell
+from annotator.tui.toolkit.command import Command, Commands
 from annotator.tui.toolkit.dialogs import Question
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.toolkit.theme import Theme
-from annotator.tui.toolkit.view import Command
-from annotator.tui.views.trace import TraceView
-from annotator.workflows.labelling.session import OpenTrace
+from annotator.tui.trace_view import TraceView
+from annotator.tui.views.dashboard import DashboardView
+from annotator.tui.views.list import ListView
+from annotator.workflows.labelling.reading import OpenTrace
 
-_Detail = TypeVar("_Detail")
 _BOOKMARK_SECONDS = 10
-_QUIET_SECONDS = 0.05
-
-REVIEW_COMMANDS = (
-    Command(
-        "Review",
-        ("c",),
-        "Complete this review and open the next trace",
-        lambda view: view.complete(),
-        "complete",
-    ),
-    Command("Review", ("u",), "Undo", lambda view: view.undo(), "undo"),
-    Command("Review", ("U", "ctrl+r"), "Redo", lambda view: view.redo()),
-    Command("Review", ("s",), "Skip this trace, with a reason", lambda view: view.ask_skip()),
-    Command("Review", (".",), "Go to the first step not yet on screen", lambda view: view.to_unseen()),
-    Command("Review", ("]",), "Next trace", lambda view: view.turn(1), "next"),
-    Command("Review", ("[",), "Previous trace", lambda view: view.turn(-1)),
-    Command("Review", ("l",), "Browse and filter the traces", lambda view: view.browse(), "list"),
-    Command(
-        "Review", ("D",), "Show progress and your own tags in figures", lambda view: view.show_dashboard()
-    ),
-    Command("Review", ("R",), "Reveal or hide other people's labels", lambda view: view.toggle_others()),
-)
+_QUIET_SECONDS = 0.03
 
 
 class LabelView(TraceView):
-    COMMANDS: ClassVar[Sequence[Command]] = (
+    COMMANDS: ClassVar[Commands[Self]] = (
         *TAGGING_COMMANDS[:2],
-        *REVIEW_COMMANDS[:2],
+        Command(
+            "review.complete", "c", "Complete this review and go on", lambda view: view.complete(), "complete"
+        ),
+        Command("review.undo", "u", "Undo", lambda view: view.undo(), "undo"),
         *TAGGING_COMMANDS[2:],
-        *REVIEW_COMMANDS[2:],
+        Command("review.redo", "U ctrl+r", "Redo", lambda view: view.redo()),
+        Command("review.skip", "s", "Skip this trace, with a reason", lambda view: view.ask_skip()),
+        Command(
+            "review.reveal", "R", "Reveal or hide other people's labels", lambda view: view.toggle_others()
+        ),
+        Command("go.next", "]", "Next trace", lambda view: view.turn(1), "next"),
+        Command("go.previous", "[", "Previous trace", lambda view: view.turn(-1)),
+        Command("go.list", "l", "Browse and filter the traces", lambda view: view.browse(), "list"),
+        Command(
+            "go.dashboard", "D", "Show progress and your own tags in figures", lambda view: view.report()
+        ),
+        Command("go.unseen", ".", "Go to the first step not yet on screen", lambda view: view.to_unseen()),
         *MOVING_COMMANDS,
         *HINT_COMMANDS,
     )
@@ -75,15 +66,21 @@ class LabelView(TraceView):
         if greeting:
             shell.say(greeting)
 
-    def go_to_trace(self, summary: TraceSummary, *, browsed: bool = False) -> None:
-        # As one read, which then does not have to wait for the bookmark to reach the disk.
+    def go_to_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
+        # As one read, which either fails at its start or does not wait for the bookmark to reach the disk.
         with self.session.db.snapshot():
             self.leaving()
-            self._just_finished = self._others = None
             self.open_trace(summary, browsed)
+        self._just_finished = None
 
     def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
         self.show(self.session.open(summary, browsed=browsed))
+
+    def show(self, opened: OpenTrace) -> None:
+        self._others = None
+        super().show(opened)
+        if opened.supersedes:
+            self.shell.say(f"Completing this replaces your review {opened.supersedes}", "warn")
 
     def leaving(self) -> None:
         self.opened.step = self.step
@@ -118,16 +115,12 @@ class LabelView(TraceView):
         if summary := next(self.session.queue.walk(self.opened.summary, direction), None):
             self.go_to_trace(summary)
         else:
-            self.shell.say(f"This is the {'last' if direction > 0 else 'first'} trace; l lists them")
+            self.shell.stay(f"This is the {'last' if direction > 0 else 'first'} trace; l lists them")
 
     def browse(self) -> None:
-        from annotator.tui.views.list import ListView
+        self.shell.open(ListView(self.shell, self.opened.summary, partial(self.go_to_trace, browsed=True)))
 
-        self.shell.open(ListView(self.shell, self))
-
-    def show_dashboard(self) -> None:
-        from annotator.tui.views.dashboard import DashboardView
-
+    def report(self) -> None:
         self.shell.open(DashboardView(self.shell, blind=True))
 
     def gather_marks(self, theme: Theme) -> Marks:
@@ -154,70 +147,54 @@ class LabelView(TraceView):
             )
 
     def _reveal(self) -> None:
-        session = self.session
-        if not self.editor.review.revealed:
-            self.editor.act("reveal", {"revealed": True})
-        reviews = load_reviews(session.db, traces=[self.trace.id])
-        self._others = [review for review in reviews if review.annotator != session.annotator]
+        self._others = self.session.reveal(self.editor)
         names = ", ".join(dict.fromkeys(review.annotator for review in self._others))
         self.edited(
             f"Showing the labels of {names}; R hides them" if names else "Nobody else has labelled this trace"
         )
 
-    def _looked_at(self) -> set[int]:
-        return self.panes.seen | set(steps_in(self.editor.review.covered))
-
-    def _unseen(self) -> list[int]:
-        return sorted(set(range(len(self.trace.steps))) - self._looked_at())
-
     def to_unseen(self) -> None:
-        if unseen := self._unseen():
+        if unseen := self.opened.unseen:
             self.panes.go_to(unseen[0])
         else:
             self.shell.say("Every step has been on screen")
 
     def complete(self) -> None:
-        everything, unseen = range(len(self.trace.steps)), self._unseen()
-        if not unseen:
-            self._finish(self.editor.complete, everything)
+        if not (unseen := self.opened.unseen):
+            self._complete(None)
             return
-        spans = ranges_of(unseen)
-        places = ", ".join(range_text(*span).split()[1] for span in spans[:6]) + (
-            ", …" if len(spans) > 6 else ""
-        )
+        ranges = ranges_of(unseen)
+        places = [range_text(*each).split()[1] for each in ranges[:6]] + ["…"] * (len(ranges) > 6)
         self.shell.ask(
             Question(
                 "Do the unseen steps count?",
-                f"{counted(len(unseen), 'step')} never came on screen ({places}). "
+                f"{counted(len(unseen), 'step')} never came on screen ({', '.join(places)}). "
                 "To read on, press esc and then the . key.",
-                (
-                    "Yes, count them as looked at and clean",
-                    lambda: self._finish(self.editor.complete, everything),
-                ),
-                ("No, leave them unknown", lambda: self._finish(self.editor.complete, self._looked_at())),
+                ("Yes, count them as looked at and clean", partial(self._complete, None)),
+                ("No, leave them unknown", partial(self._complete, self.opened.looked_at)),
             )
         )
 
+    def _complete(self, looked_at: set[int] | None) -> None:
+        earlier = self.opened.supersedes
+        self.editor.complete(looked_at)
+        self.forget_marks()
+        # Said before the name, which may be long.
+        said = f"Replaced your review {earlier}. Completed" if earlier else "Completed"
+        self.shell.then(partial(self._go_on, said))
+
     def ask_skip(self) -> None:
         def skip(reason: str) -> None:
-            if reason:
-                self._finish(self.editor.skip, reason)
-            else:
-                self.shell.say("Not skipped: a reason is needed", "warn")
+            self.editor.skip(reason)
+            self.shell.then(partial(self._go_on, "Skipped"))
 
         self.shell.ask(TextEntry("Why skip this trace?", skip, self.editor.review.skip_reason or ""))
 
-    def _finish(self, act: Callable[[_Detail], str], detail: _Detail) -> None:
+    def _go_on(self, said: str) -> None:
         finished = self.opened.summary
-        with self.session.db.snapshot():
-            # Any read takes the lock, so the save waits for the next trace and not the other way round.
-            with suppress(AnnotatorError):
-                collections_of(self.session.db, finished.id)
-            said = f"{'Skipped' if act(detail) == 'skip' else 'Completed'} {finished.name}"
-            if following := self.session.next_unfinished(finished):
-                self.go_to_trace(following)
-        if following:
+        if following := self.session.next_unfinished(finished):
+            self.go_to_trace(following)
             self._just_finished = finished
-            self.shell.say(f"{said}; u takes it back", "good")
+            self.shell.say(f"{said} {finished.name}; u takes it back", "good")
         else:
-            self.shell.say(f"All done: that was the last trace. q quits. {said}", "good")
+            self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import ClassVar, Self
 
 from rich.style import Style
 from rich.text import Text
@@ -11,24 +12,23 @@ from textual.containers import Horizontal
 from annotator.model.text import counted, one_line
 from annotator.model.traces.pairing import RunPair
 from annotator.model.traces.trace import TraceSummary
-from annotator.store.traces.listing import find_trace
 from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
 from annotator.tui.reading import StepMark, TracePanes
 from annotator.tui.shell import Shell
+from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.lines import Lines, fitted, joined, tail_of
 from annotator.tui.toolkit.theme import Theme
-from annotator.tui.toolkit.view import Command
 from annotator.tui.views.label import LabelView
-from annotator.workflows.labelling.pairs import common_prefix
-from annotator.workflows.labelling.session import OpenTrace
+from annotator.workflows.labelling.pairs import common_prefix, open_pair
+from annotator.workflows.labelling.reading import OpenTrace
 
-PAIR_COMMANDS = (
-    Command("Pair", ("tab", "left", "right"), "Switch sides", lambda view: view.switch(), "other side"),
-    Command("Pair", ("d",), "Go to the first difference", lambda view: view.to_divergence(), "difference"),
-    Command("Pair", ("]",), "Next pair", lambda view: view.turn(1), "next pair"),
-    Command("Pair", ("[",), "Previous pair", lambda view: view.turn(-1)),
+PAIR_COMMANDS: Commands["PairView"] = (
+    Command("pair.switch", "tab left right", "Switch sides", lambda view: view.switch(), "other side"),
+    Command("pair.difference", "d", "Go to the first difference", lambda view: view.to_fork(), "difference"),
+    Command("pair.next", "]", "Next pair", lambda view: view.turn(1), "next pair"),
+    Command("pair.previous", "[", "Previous pair", lambda view: view.turn(-1)),
 )
-_TAKEN = {"o", "h", "H", *(key for command in PAIR_COMMANDS for key in command.keys)}
+_WITHOUT = ("read.outline", "read.hints", "read.next-hint")
 
 
 class PairView(LabelView):
@@ -39,7 +39,7 @@ class PairView(LabelView):
         border-title-color: $text-muted;
     }
     """
-    COMMANDS = (*PAIR_COMMANDS, *(each for each in LabelView.COMMANDS if _TAKEN.isdisjoint(each.keys)))
+    COMMANDS: ClassVar[Commands[Self]] = laid_over(PAIR_COMMANDS, LabelView.COMMANDS, but=_WITHOUT)
 
     def __init__(self, shell: Shell, pairs: list[RunPair], start: TraceSummary) -> None:
         self._pairs = pairs
@@ -71,8 +71,8 @@ class PairView(LabelView):
         self._focus(self._traces(self._place).index(summary.id))
 
     def _load(self, place: int) -> None:
+        both = open_pair(self.session, self._pairs[place])
         self._place, self._both = place, []
-        both = [self.session.open(find_trace(self.session.db, trace)) for trace in self._traces(place)]
         self._shared = common_prefix(both[0].trace, both[1].trace)
         for panes, opened in zip(self._panes, both, strict=True):
             panes.show(opened.trace, opened.step, opened.seen)
@@ -80,11 +80,10 @@ class PairView(LabelView):
         self._both = both
 
     def _focus(self, side: int) -> None:
-        self.tagging.reset()
-        self.tagging.moved()
+        self.aim()
         self._side, self.panes, self.opened = side, self._panes[side], self._both[side]
         self.opened.resume_timing()
-        self._resting_marks = self._others = None
+        self._resting_marks = self._others = self.latest = None
         self.forget_marks()
         for place, panes in enumerate(self._panes):
             panes.set_class(place != side, "resting")
@@ -128,7 +127,7 @@ class PairView(LabelView):
     def switch(self) -> None:
         self._focus(1 - self._side)
 
-    def to_divergence(self) -> None:
+    def to_fork(self) -> None:
         for panes in self._panes:
             panes.go_to(self._shared)
         ended = [len(opened.trace.steps) <= self._shared for opened in self._both]
@@ -139,11 +138,12 @@ class PairView(LabelView):
 
     def turn(self, direction: int) -> None:
         if not 0 <= self._place + direction < len(self._pairs):
-            self.shell.say(f"This is the {'last' if direction > 0 else 'first'} pair")
+            self.shell.stay(f"This is the {'last' if direction > 0 else 'first'} pair")
             return
-        self.leaving()
+        with self.session.db.snapshot():
+            self.leaving()
+            self._load(self._place + direction)
         self._just_finished = None
-        self._load(self._place + direction)
         self._focus(1)
 
     def leaving(self) -> None:
@@ -154,7 +154,7 @@ class PairView(LabelView):
 
     def changed(self) -> None:
         super().changed()
-        self._titles.update()
+        self._titles.refresh()
 
     def title_line(self, theme: Theme) -> Text:
         pair = self._pairs[self._place]

@@ -12,10 +12,14 @@ from annotator.model.rules.verdicts import Verdicts
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
+from annotator.store.reviews.bookmarks import Bookmark
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds
+from annotator.store.traces.paging import page_trace
+from annotator.store.traces.runs import collections_of
 from annotator.workflows.labelling.editor import ReviewEditor, without_steps
 from annotator.workflows.labelling.queues import queue_for
+from annotator.workflows.labelling.reading import OpenTrace
 from annotator.workflows.labelling.session import Session
 
 
@@ -168,24 +172,33 @@ def _has_lapsed(session: Session, adjudication: Review) -> bool:
 
 def open_adjudication(session: Session, trace: Trace, case: DisputeCase) -> Adjudication:
     """Start or resume adjudicating a trace. From here on, the adjudicator is not blind to it."""
-    session.reveal(trace)
     blank = Review(trace.id, session.annotator, role="adjudication", status="complete", revealed=True)
     editor = session.editor(blank, len(trace.steps), Adjudication)
     assert isinstance(editor, Adjudication)
     editor.case = case
+    afresh = editor.started and _has_lapsed(session, editor.review)
+    session.reveal(editor)
     if not editor.started:
         # Stored even if nothing is decided, as the record of having seen the labels.
         editor.act("reveal", {})
-    elif _has_lapsed(session, editor.review):
+    elif afresh:
         editor.act(AFRESH, difference(editor.review, blank) or {"covered": []})
     return editor
+
+
+def open_case(session: Session, case: DisputeCase) -> tuple[OpenTrace, Adjudication]:
+    """The trace at its disputed step. What is read here does not count as a reading of it."""
+    trace, collections = page_trace(session.db, case.summary), collections_of(session.db, case.summary.id)
+    editor = open_adjudication(session, trace, case)
+    place = Bookmark(session.annotator, trace.id, next(iter(case.disagreement.steps), 0))
+    return OpenTrace(case.summary, trace, collections, lambda facts: editor, place), editor
 
 
 def cases_for(
     session: Session, *, collection: str | None = None, mode: str | None = None
 ) -> tuple[list[DisputeCase], int]:
     """The disagreements to settle, and how many are held back as the adjudicator has yet to label them."""
-    db, name = session.db, session.annotator
+    db, name = session.caught_up(), session.annotator
     drafts = load_reviews(db, annotator=name, status="draft")
     waiting = {review.trace for review in drafts if review.role == "annotation" and not review.revealed}
     for round in load_rounds(db):

@@ -14,10 +14,11 @@ from annotator.model.reviews.history import (
     apply,
     difference,
     plain,
+    relinked,
     value_of,
 )
 from annotator.model.reviews.rebasing import Edit
-from annotator.model.reviews.review import Label, Mark, Review, RootCause
+from annotator.model.reviews.review import Label, Link, Mark, Review, RootCause
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.traces.step_ranges import range_text, ranges_of, steps_in
@@ -85,7 +86,12 @@ class ReviewEditor:
         self._translation = {}
         facts = {key: value for key, value in self._facts().items() if value != value_of(self.review, key)}
         opening = {} if self.started else difference(None, self.review)
-        record = Edit(self.review.id, self.review.annotator, action, {**opening, **facts, **changes})
+        record = Edit(
+            self.review.id,
+            self.review.annotator,
+            action,
+            {**opening, **facts, **relinked(self.review, changes)},
+        )
         record.base = {key: value_of(self.review, key) for key in record.changes}
         self.started = True
         self._take(record)
@@ -156,10 +162,10 @@ class ReviewEditor:
             return None
         return self.tag(mode, step, last_step)
 
-    def put(self, action: str, mark: Mark) -> str:
-        """Add a mark, or replace the one in its place."""
+    def put(self, action: str, mark: Mark, *links: Link) -> str:
+        """Add a mark, with any quotes or cause, or replace the one in its place."""
         steps = mark.steps if isinstance(mark, Label) else () if mark.step is None else [mark.step]
-        return self._edit(action, {mark.key: plain(mark)}, steps)
+        return self._edit(action, {each.key: plain(each) for each in (mark, *links)}, steps)
 
     def remove(self, action: str, mark: Mark) -> str:
         return self._edit(action, {mark.key: None})
@@ -169,7 +175,9 @@ class ReviewEditor:
 
     def clear(self, step: int | None) -> str | None:
         """Remove everything from a step, or from the whole trace. None if nothing was there."""
-        changes: Changes = {key: None for key, mark in self.review.marks.items() if mark.step == step}
+        # A quote or a cause goes with its label, whichever step it points at.
+        marks = (mark for mark in self.review.marks.values() if not isinstance(mark, Link))
+        changes: Changes = {mark.key: None for mark in marks if mark.step == step}
         if step is not None:
             for label in self.labels_on(step):
                 changes |= without_steps(label, range(step, step + 1))
@@ -181,7 +189,7 @@ class ReviewEditor:
         """The steps looked at, by default all of them, are clean of every mode that they do not carry."""
         steps = range(self.step_count) if looked_at is None else map(self._checked, looked_at)
         covered = set(steps).union(*(label.steps for label in self.review.labels))
-        if self._warning:
+        if self._warning and self.review.status != "complete":
             warnings.warn(self._warning, stacklevel=2)
         review, catalog = self.review, self.catalog
         kept = [label.taxonomy for label in review.labels]

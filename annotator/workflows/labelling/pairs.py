@@ -10,7 +10,9 @@ from annotator.model.traces.trace import Step, Trace
 from annotator.store.database import Database
 from annotator.store.taxonomies import add_taxonomy, load_catalog
 from annotator.store.traces.facts import load_attempts
+from annotator.store.traces.listing import find_trace
 from annotator.workflows.labelling.queues import ListQueue
+from annotator.workflows.labelling.reading import OpenTrace
 from annotator.workflows.labelling.session import Session
 
 _HARM = "harm"
@@ -33,6 +35,11 @@ def common_prefix(first: Trace, second: Trace) -> int:
         if _reading(one) != _reading(other):
             return number
     return min(len(first.steps), len(second.steps))
+
+
+def open_pair(session: Session, pair: RunPair) -> list[OpenTrace]:
+    """The baseline's trace and the treatment's."""
+    return [session.open(find_trace(session.db, run.trace or "")) for run in (pair.baseline, pair.treatment)]
 
 
 def readable_pairs(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from annotator.model.errors import AnnotatorError, StudyError
+from annotator.model.errors import AnnotatorError, StudyBusyError, StudyError
 from annotator.model.reviews.history import HistoryRecord
 from annotator.store.file.study_file import MOVED, StudyFile, file_identity
 from annotator.store.records import holds_record
@@ -13,7 +13,7 @@ from annotator.store.reviews.bookmarks import Bookmark, save_bookmark
 from annotator.store.reviews.history import append_records
 
 _RETRY_SECONDS = 1.0
-#: How long the interface waits for a lock before it says so.
+#: How long a write waits for a lock before the interface says so.
 LOCK_SECONDS = 3.0
 
 
@@ -24,6 +24,8 @@ class Saver:
         self.pending: list[HistoryRecord | Bookmark] = []
         #: Why the last write failed; it is tried again until it works.
         self.error: str | None = None
+        #: Whether that is something worse than a lock.
+        self.failing = False
         #: Called on the writing thread after each attempt.
         self.on_change: Callable[[], object] = lambda: None
         self._path = path
@@ -82,11 +84,13 @@ class Saver:
         try:
             self._write()
         except Exception as failure:
+            self.failing = not isinstance(failure, StudyBusyError)
             # A file that was read-only only works again once it is reopened.
             self._disconnect()
             if isinstance(failure, AnnotatorError):
                 return str(failure)
             return f"{self._path}: unexpected {type(failure).__name__}: {failure}"
+        self.failing = False
         return None
 
     def _write(self) -> None:

@@ -1,20 +1,19 @@
 """One annotator at work: which trace is open, what is finished, and where they left off."""
 
 import atexit
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from annotator.model.errors import AnnotatorError, StudyError, UsageError
-from annotator.model.reviews.history import Changes, HistoryRecord, plain
+from annotator.model.errors import AnnotatorError, StudyBusyError, StudyError, UsageError
+from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete
 from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.step_ranges import ranges_of, steps_in
+from annotator.model.traces.step_ranges import ranges_of
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.store.database import Database
 from annotator.store.records import load_history
@@ -24,59 +23,22 @@ from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import find_review, is_model, load_reviews
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.listing import find_trace, list_traces
-from annotator.store.traces.paging import page_trace, read_ahead
+from annotator.store.traces.paging import page_trace
 from annotator.store.traces.runs import collections_of
 from annotator.workflows.labelling.editor import ReviewEditor
 from annotator.workflows.labelling.queues import FilterQueue, Queue
-from annotator.workflows.labelling.saver import Saver
+from annotator.workflows.labelling.reading import OpenTrace
+from annotator.workflows.labelling.saver import LOCK_SECONDS, Saver
 
-# A longer pause between keys is taken for a break, and only this much of it counts as time on the trace.
-_LONGEST_PAUSE_SECONDS = 180
-
-
-class OpenTrace:
-    """A trace being read, with this annotator's review of it. `edit` makes the editor, given `facts`."""
-
-    def __init__(
-        self,
-        summary: TraceSummary,
-        trace: Trace,
-        collections: list[str],
-        edit: Callable[..., ReviewEditor],
-        bookmark: Bookmark,
-        supersedes: str = "",
-    ) -> None:
-        self.summary = summary
-        self.trace = trace
-        self.collections = collections
-        #: Which of their reviews stops counting once this one is complete, in words.
-        self.supersedes = supersedes
-        self.editor = edit(facts=self._facts)
-        self.step = bookmark.step
-        self.seen = {*steps_in(bookmark.seen), *steps_in(self.editor.review.seen)}
-        self.seconds = max(bookmark.seconds, self.editor.review.seconds)
-        self.last_active = time.monotonic()
-        self.hinted = False
-
-    def note_activity(self) -> None:
-        now = time.monotonic()
-        self.seconds += min(now - self.last_active, _LONGEST_PAUSE_SECONDS)
-        self.last_active = now
-
-    def resume_timing(self) -> None:
-        """The time since the last activity was spent elsewhere."""
-        self.last_active = time.monotonic()
-
-    def _facts(self) -> Changes:
-        self.note_activity()
-        hints = {"hints": True} if self.hinted else {}
-        return {"seen": plain(ranges_of(self.seen)), "seconds": round(self.seconds, 1), **hints}
+#: How long a read waits for a lock before the interface says that the study is busy.
+_IMPATIENT_SECONDS = 0.25
 
 
-def _superseded(own: list[Review], review: Review) -> str:
-    for each in latest_complete(own):
-        if each.role == review.role and each.round != review.round:
-            return f"the one from round {each.round}" if each.round else "the one from outside any round"
+def _rival(own: list[Review], review: Review) -> str:
+    """Which of someone's other reviews of a trace counts until this one is complete."""
+    others = [each for each in own if each.role == review.role and each.round != review.round]
+    for each in latest_complete(others):
+        return f"from round {each.round}" if each.round else "from outside any round"
     return ""
 
 
@@ -92,6 +54,7 @@ class Session:
         self.hints = False
         self._ahead: Trace | None = None
         self._closed = False
+        self._patience = LOCK_SECONDS
         self._editors = WeakValueDictionary[str, ReviewEditor]()
         self.saver = Saver(db.path)
         # For a script that forgets.
@@ -100,8 +63,11 @@ class Session:
         self.home = FilterQueue(db) if queue is None else queue
         self.follow(self.home)
 
-    def close(self) -> None:
-        """Make the last save. If the study will not take it, write a rescue file and raise `StudyError`."""
+    def close(self, lost: str = "") -> None:
+        """Make the last save. If the study will not take it, write a rescue file and raise `StudyError`.
+
+        `lost` tells of work that could not become edits. It is raised too, and repeated at the next opening.
+        """
         if self._closed:
             return
         self._closed = True
@@ -110,11 +76,15 @@ class Session:
             self.saver.close()
         finally:
             if unsaved := self.saver.unsaved:
-                path, edits = write_rescue(self.db, unsaved), counted(len(unsaved), "unsaved edit")
+                path, edits = write_rescue(self.db, unsaved, lost), counted(len(unsaved), "unsaved edit")
+                lead = f"{lost}\n" if lost else "Nothing is lost: "
                 raise StudyError(
-                    f"{self.saver.error or 'Interrupted'}.\nNothing is lost: {path} holds {edits},"
-                    " to be added when you next open the study."
+                    f"{self.saver.error or 'Interrupted'}.\n"
+                    f"{lead}{path} holds {edits}, to be added when you next open the study."
                 )
+        if lost:
+            write_rescue(self.db, [], lost)
+            raise StudyError(lost)
 
     def __enter__(self) -> Self:
         return self
@@ -122,21 +92,28 @@ class Session:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def follow(self, queue: Queue) -> None:
-        self.saver.wait(2)
-        self.queue = queue
-        self.finished, self.total = queue.progress(self.annotator)
+    def be_impatient(self) -> None:
+        """From here on, reads soon raise `StudyBusyError`, for a caller who can say so and try again."""
+        self._patience = _IMPATIENT_SECONDS
+        self.db.wait_at_most(self._patience)
 
-    def _save(self, record: HistoryRecord, review: Review) -> None:
+    def caught_up(self) -> Database:
+        """The study, for reads that must show this session's edits. Only a failing disk leaves them out."""
+        if self.saver.unsaved and not self.saver.wait(self._patience) and not self.saver.failing:
+            raise StudyBusyError(f"{self.db.path}: it is too busy to take the latest edits")
+        return self.db
+
+    def follow(self, queue: Queue) -> None:
+        self.caught_up()
+        self.finished, self.total = queue.progress(self.annotator)
+        self.queue = queue
+
+    def _save(self, record: HistoryRecord, *, trace: str, counts: bool) -> None:
         if self._closed:
             raise UsageError("this session is closed, so the edit was not saved; start another")
         self.saver.save(record)
-        if "status" not in record.changes or review.role != "annotation":
-            return
-        if record.changes["status"] == "draft":
-            self.finished.discard(review.trace)
-        elif review.trace in self.queue:
-            self.finished.add(review.trace)
+        if counts and (status := record.changes.get("status")):
+            (self.finished.discard if status == "draft" else self.finished.add)(trace)
 
     def _own_reviews(self, trace: str) -> list[Review]:
         return load_reviews(self.db, traces=[trace], annotator=self.annotator)
@@ -152,15 +129,20 @@ class Session:
         )
         records = {record.id: record for record in load_history(self.db, review.id)}
         records |= {record.id: record for record in unsaved if record.subject == review.id}
-        return make(
-            review, records.values(), self.catalog, steps, partial(self._save, review=review), **options
-        )
+        counts = review.role == "annotation" and review.trace in self.queue
+        save = partial(self._save, trace=review.trace, counts=counts)
+        return make(review, records.values(), self.catalog, steps, save, **options)
 
-    def reveal(self, trace: Trace) -> None:
-        """Record, in each of this annotator's reviews of a trace, that they have now seen others' labels."""
-        for review in self._own_reviews(trace.id):
-            if not review.revealed:
-                self.saver.save(HistoryRecord(review.id, self.annotator, "reveal", {"revealed": True}))
+    def reveal(self, editor: ReviewEditor, action: str = "reveal", **changes: object) -> list[Review]:
+        """Others' reviews of a trace. Each of this annotator's records for good that they have been seen."""
+        review, revealed = editor.review, {"revealed": True}
+        stored = load_reviews(self.db, traces=[review.trace])
+        if changes or not review.revealed:
+            editor.act(action, revealed | changes)
+        for each in stored:
+            if each.annotator == self.annotator and each.id != review.id and not each.revealed:
+                self.saver.save(HistoryRecord(each.id, self.annotator, "reveal", revealed))
+        return [each for each in stored if each.annotator != self.annotator]
 
     def _blank(self, trace: str, own: list[Review], *, browsed: bool) -> Review:
         # An assigned trace was drawn at random, in whatever order it is opened.
@@ -188,14 +170,16 @@ class Session:
         if (editor := self._editors.get(summary.id)) is None:
             own = self._own_reviews(summary.id)
             blank = self._blank(summary.id, own, browsed=True)
-            earlier = _superseded(own, blank)
-            warning = earlier and f"{summary.name}: this review by {self.annotator} replaces {earlier}"
+            earlier = _rival(own, blank)
+            warning = (
+                earlier and f"{summary.name}: this review by {self.annotator} replaces the one {earlier}"
+            )
             editor = self._editors[summary.id] = self.editor(blank, summary.steps, warning=warning)
         return editor
 
     def open(self, summary: TraceSummary, *, browsed: bool = False) -> OpenTrace:
         """A trace to read. `browsed` says that the annotator picked it, and did not come to it in turn."""
-        ahead, self._ahead = self._ahead, None
+        ahead = self._ahead
         trace = ahead if ahead and ahead.id == summary.id else page_trace(self.db, summary)
         own = self._own_reviews(trace.id)
         blank, bookmark = self._blank(trace.id, own, browsed=browsed), self._bookmark(trace.id)
@@ -205,14 +189,14 @@ class Session:
             bookmark = Bookmark(self.annotator, trace.id, bookmark.step if blank.round in rounds else 0)
         edit = partial(self.editor, blank, summary.steps)
         collections = collections_of(self.db, trace.id)
-        return OpenTrace(summary, trace, collections, edit, bookmark, _superseded(own, blank))
+        return OpenTrace(summary, trace, collections, edit, bookmark, _rival(own, blank))
 
     def look_ahead(self, current: TraceSummary) -> Trace | None:
         """Read the following trace in a quiet moment. A failure is reported if and when it is opened."""
         self._ahead = None
         with suppress(AnnotatorError):
             if following := next(self.queue.walk(current, 1), None):
-                self._ahead = read_ahead(self.db, following)
+                self._ahead = page_trace(self.db, following)
         return self._ahead
 
     def remember(self, opened: OpenTrace) -> None:

@@ -7,23 +7,20 @@ from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 
+from annotator.model.reviews.review import Intervention, Label, RootCause
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import Trace
-from annotator.tui.commands.hinting import Hinting
-from annotator.tui.commands.moving import Moving
-from annotator.tui.commands.tagging import Tagging
-from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
+from annotator.tui.marks import Marks, chips, hint_mark, outcome_text, review_marks, review_status
 from annotator.tui.reading import StepMark, TracePanes
-from annotator.tui.shell import Shell
-from annotator.tui.toolkit.dialogs import Choice, Pager
+from annotator.tui.shell import Shell, View
+from annotator.tui.toolkit.dialogs import Choice
 from annotator.tui.toolkit.lines import fitted, joined, spread, tail_of, wrapped
 from annotator.tui.toolkit.theme import Theme
-from annotator.tui.toolkit.view import View
-from annotator.tui.views.details import detail_lines
 from annotator.workflows.labelling.editor import ReviewEditor
-from annotator.workflows.labelling.session import OpenTrace
+from annotator.workflows.labelling.reading import OpenTrace
 
+Subject = Label | RootCause | Intervention
 _ROOMY = 96
 
 
@@ -59,15 +56,19 @@ def _task_lines(words: str, marks: tuple[StepMark, ...], width: int, height: int
 
 
 class TraceView(View):
+    """Marks go on the current step, or on the range or the whole trace if one has been chosen."""
+
     opened: OpenTrace
 
     def __init__(self, shell: Shell) -> None:
         shell.session.db.require_writable()
         super().__init__(shell)
         self.panes = self.make_panes()
-        self.tagging = Tagging(self)
-        self.moving = Moving(self)
-        self.hinting = Hinting(self)
+        self.range_start: int | None = None
+        self.whole_trace = False
+        #: The mark just made, which a detail goes to without asking.
+        self.latest: Subject | None = None
+        self.sought = ""
         self._marks: tuple[Theme, Marks] | None = None
 
     def make_panes(self) -> TracePanes:
@@ -93,6 +94,21 @@ class TraceView(View):
         return self.panes.step
 
     @property
+    def here(self) -> int | None:
+        """The current step, or None while the whole trace is aimed at."""
+        return None if self.whole_trace else self.step
+
+    @property
+    def target(self) -> tuple[int | None, int | None]:
+        if self.range_start is None:
+            return self.here, self.here
+        return min(self.step, self.range_start), max(self.step, self.range_start)
+
+    def aim(self, *, range_start: int | None = None, whole_trace: bool = False) -> None:
+        self.range_start, self.whole_trace = range_start, whole_trace
+        self.panes.set_range(range_start)
+
+    @property
     def marks(self) -> Marks:
         theme = self.shell.styling
         if self._marks is None or self._marks[0] is not theme:
@@ -103,29 +119,34 @@ class TraceView(View):
         return review_marks(self.editor.review, self.session.catalog, theme)
 
     def marks_of(self, step: int) -> Sequence[StepMark]:
-        return [*self.marks.get(step, ()), *self.hinting.marks(step)]
+        hint = self.opened.hints and self.opened.hints.at(step)
+        return [*self.marks.get(step, ()), *([hint_mark(hint, self.shell.styling)] if hint else [])]
 
     def show(self, opened: OpenTrace) -> None:
-        self.opened, self._marks = opened, None
-        self.hinting.load()
+        self.opened, self._marks, self.latest = opened, None, None
+        opened.show_hints(self.session.hints)
         self.panes.show(opened.trace, opened.step, opened.seen)
         opened.seen = self.panes.seen
-        self.tagging.reset()
-        self.tagging.moved()
+        self.aim()
+        self.forget_marks()
 
     def forget_marks(self) -> None:
         self._marks = None
+        self.panes.warning = self.opened.supersedes and f"replaces your review {self.opened.supersedes}"
+        self.panes.marks_changed()
 
     def edited(self, message: str) -> None:
         self.forget_marks()
-        self.panes.marks_changed()
         self.shell.say(message)
+
+    def tagged(self, message: str) -> None:
+        self.aim()
+        self.edited(message)
 
     def acted(self) -> None:
         self.opened.note_activity()
         if self.opened.step != self.step:
-            self.opened.step = self.step
-            self.tagging.moved()
+            self.opened.step, self.latest = self.step, None
 
     def mouse_moved(self) -> None:
         # A half-typed tag was meant for the step that has just been left.
@@ -133,7 +154,7 @@ class TraceView(View):
             self.shell.dialog = None
 
     def cancel(self) -> None:
-        self.tagging.reset()
+        self.aim()
         self.panes.set_search("")
 
     def undo(self) -> None:
@@ -143,9 +164,6 @@ class TraceView(View):
     def redo(self) -> None:
         redone = self.editor.redo()
         self.edited(f"Redone: {redone}" if redone else "Nothing to redo in this trace")
-
-    def show_details(self) -> None:
-        self.shell.ask(Pager(self.trace.name, partial(detail_lines, self.opened)))
 
     def review_state(self, theme: Theme) -> Text:
         return review_status(self.editor, theme)
@@ -170,9 +188,9 @@ class TraceView(View):
         return _task_lines(self.trace.task or "", tuple(self.marks.get(None, ())), width, height, theme)
 
     def status(self, theme: Theme) -> Text | None:
-        if self.tagging.anchor is None and not self.tagging.whole_trace:
+        if self.range_start is None and not self.whole_trace:
             return None
         return Text.assemble(
-            (f" {range_text(*self.tagging.target)} ", theme.accent + Style(reverse=True)),
+            (f" {range_text(*self.target)} ", theme.accent + Style(reverse=True)),
             (" takes the next tag: two digits or t · esc cancels", theme.dim),
         )

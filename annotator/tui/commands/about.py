@@ -1,17 +1,24 @@
 """The page that shows a trace's whole task and what else its source says."""
 
+from functools import partial
+
 from rich.style import Style
 from rich.text import Text
 
-from annotator.model.text import to_json
+from annotator.model.text import one_line, to_json
 from annotator.tui.toolkit.lines import wrapped
 from annotator.tui.toolkit.theme import Theme
-from annotator.workflows.labelling.session import OpenTrace
+from annotator.tui.trace_view import TraceView
+from annotator.workflows.labelling.reading import OpenTrace
 
 _LONGEST_VALUE = 20_000
 
 
-def detail_lines(opened: OpenTrace, width: int, theme: Theme) -> list[Text]:
+def show_details(view: TraceView) -> None:
+    view.shell.read(view.trace.name, partial(_lines, view.opened))
+
+
+def _lines(opened: OpenTrace, width: int, theme: Theme) -> list[Text]:
     trace, review = opened.trace, opened.editor.review
     facts = {
         "Name": trace.name,
@@ -38,7 +45,10 @@ def detail_lines(opened: OpenTrace, width: int, theme: Theme) -> list[Text]:
     lines: list[Text] = []
     for title, text in sections.items():
         if text:
-            lines += [Text(title, theme.accent + Style(bold=True)), *wrapped(text[:_LONGEST_VALUE], width)]
+            lines += [
+                Text(one_line(title), theme.accent + Style(bold=True)),
+                *wrapped(text[:_LONGEST_VALUE], width),
+            ]
             if len(text) > _LONGEST_VALUE:
                 lines.append(Text("… `annotator show --json` has the rest", theme.dim))
             lines.append(Text())
