@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from annotator.export.recipe import Recipe
 from annotator.export.rows.harness import run_contents
+from annotator.model.traces.task_source import task_step
 from annotator.model.traces.trace import Trace
 
 _CUT = " [... rest of this step left out ...]\n"
@@ -41,7 +42,7 @@ class Prompts:
         strict: bool = False,
     ) -> None:
         self._trace, self._recipe, self._max_chars = trace, recipe, max_chars
-        self._text = partial(recipe.text, task=trace.task or "", modes=modes)
+        self._text = partial(recipe.text, modes=modes)
         self.answer_room = min(_ANSWER_ROOM, max_chars // 4)
         #: What each step says, without a critic's feedback or a harness's verdict.
         self.contents = run_contents(trace, strict=strict)
@@ -71,22 +72,29 @@ class Prompts:
                 line += "\n"
             self._lines.append(line)
             self._offsets.append(self._offsets[-1] + len(line))
+        self._task_step = task_step(trace)
+
+    def _task(self, last: int) -> str:
+        """The task as known at step `last`. One that was taken from a step is shown only as that step is."""
+        task, source = self._trace.task or "", self._task_step
+        return task if source is None or (source <= last and task.strip() in self.contents[source]) else ""
 
     def lines(self, first: int, last: int) -> str:
         return "".join(self._lines[first : last + 1]).removesuffix("\n")
 
     def up_to(self, number: int, *, reserve: int = 0) -> PromptText:
         """The task and step `number` are always whole. The steps between them give way, oldest first."""
-        return self._fitted(partial(self._text, step=self.lines(number, number)), number, reserve)
+        render = partial(self._text, task=self._task(number), step=self.lines(number, number))
+        return self._fitted(render, number, reserve)
 
     def before(self, number: int, *, reserve: int) -> PromptText:
         """The task and the history of a step, leaving `reserve` characters for what follows."""
-        return self._fitted(partial(self._text, step=""), number, reserve)
+        return self._fitted(partial(self._text, task=self._task(number - 1), step=""), number, reserve)
 
     def asking_for(self, number: int, *, reserve: int) -> PromptText:
         """The same, as a request for that step."""
         agent = self._trace.steps[number].agent
-        render = partial(self._recipe.next, task=self._trace.task or "", number=number, agent=agent)
+        render = partial(self._recipe.next, task=self._task(number - 1), number=number, agent=agent)
         return self._fitted(render, number, reserve)
 
     def _fitted(self, render: Callable[..., str], number: int, reserve: int) -> PromptText:

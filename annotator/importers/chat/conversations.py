@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from annotator.importers.chat.message_shapes import is_any_message
-from annotator.importers.chat.messages import first_request, is_message, read_messages
+from annotator.importers.chat.messages import is_message, read_messages, with_task
 from annotator.importers.contract import read_each
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
@@ -56,16 +56,17 @@ def conversation_trace(value: Any) -> Trace:
     steps = read_messages(as_list(fields.pop("messages"), "messages") + _take_reply(fields))
     if "system" in fields and "system_prompt" not in fields:
         fields["system_prompt"] = fields.pop("system")
-    return Trace(
+    trace = Trace(
         steps,
         source_id=as_id(_take(fields, "id", "trace_id", "conversation_id", "name")),
-        task=as_id(_take(fields, "task", "question")) or first_request(steps),
+        task=as_id(_take(fields, "task", "question")),
         task_id=as_id(_take(fields, "task_id")),
         repeat=as_whole_number(_take(fields, "repeat", "trial", "sample_index"), "the repeat"),
         success=_take_outcome(fields),
         model=as_id(_take(fields, "model")),
         metadata=fields,
     )
+    return with_task(trace)
 
 
 def read_conversations(

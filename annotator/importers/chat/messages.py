@@ -6,7 +6,8 @@ from annotator.importers.chat.blocks import call_part, content_parts, content_te
 from annotator.importers.chat.message_shapes import plain_message
 from annotator.importers.values import as_id, as_list, as_object, as_text
 from annotator.model.errors import DataError
-from annotator.model.traces.trace import Part, Step, StepKind
+from annotator.model.traces.task_source import TASK_STATED, task_step
+from annotator.model.traces.trace import Part, Step, StepKind, Trace
 
 USER = "user"
 _SPEAKERS = {
@@ -156,3 +157,12 @@ def read_messages(messages: Any, assistant: str = "assistant") -> list[Step]:
 def first_request(steps: list[Step]) -> str | None:
     """What the person first asked: the task, where the source states none."""
     return next((step.content for step in steps if step.agent == USER and step.content), None)
+
+
+def with_task(trace: Trace) -> Trace:
+    """The trace with the first request as its task, unless the source has stated one."""
+    if not trace.task:
+        trace.task = first_request(trace.steps)
+    elif any(step.by_agent for step in trace.steps[: task_step(trace) or 0]):
+        trace.metadata[TASK_STATED] = True
+    return trace

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.chat.blocks import attachment, call_part
-from annotator.importers.chat.messages import USER, OpenCalls, first_request
+from annotator.importers.chat.messages import USER, OpenCalls, with_task
 from annotator.importers.contract import Fit, Format
 from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
@@ -128,8 +128,10 @@ def _read_run(value: Any) -> Iterator[Item]:
     messages, fields = _messages(value)
     thread = _Thread()
     each_entry(messages, "message", thread.add)
-    task = as_id(fields.pop("task", None)) or first_request(thread.steps)
-    yield TraceItem(Trace(thread.steps, task=task, system="AutoGen AgentChat", metadata=filled(fields)))
+    task = as_id(fields.pop("task", None))
+    yield TraceItem(
+        with_task(Trace(thread.steps, task=task, system="AutoGen AgentChat", metadata=filled(fields)))
+    )
 
 
 def _read(source: Source) -> Iterator[Item]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, cast, get_args
 
 from annotator.importers.chat.blocks import content_parts
-from annotator.importers.chat.messages import first_request
+from annotator.importers.chat.messages import with_task
 from annotator.importers.contract import Fit, Format, read_each
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
@@ -78,7 +78,7 @@ def _trace(mapping: Mapping, rows: list[Any], steps: list[Step], metadata: dict[
         steps,
         name=name or "",
         source_id=stated("trace") or name,
-        task=stated("task") or first_request(steps),
+        task=stated("task"),
         task_id=stated("task_id"),
         repeat=stated("repeat", mapping.number),
         success=stated("success", mapping.flag),
@@ -87,7 +87,7 @@ def _trace(mapping: Mapping, rows: list[Any], steps: list[Step], metadata: dict[
         model=constant("model"),
         metadata=metadata,
     )
-    return TraceItem(trace, collection=stated("collection"))
+    return TraceItem(with_task(trace), collection=stated("collection"))
 
 
 def _varies(mapping: Mapping, name: str, rows: list[Any]) -> bool:
