@@ -187,7 +187,9 @@ def critic(random: Random, tasks: int, separation: float) -> Outcome:
 
 def settings() -> Iterator[tuple[str, Callable[[Random], Outcome]]]:
     for alpha in (0.02, 0.09, 0.29, 0.6, 0.9):
-        for level, steps, rates in (("step", 20, (0.007, 0.05, 0.15)), ("trace", 1, (0.12, 0.2, 0.4, 0.9))):
+        # About as rare as a mode can be and still get an interval.
+        rare = 0.007 if alpha < 0.1 else 0.02
+        for level, steps, rates in (("step", 20, (rare, 0.05, 0.15)), ("trace", 1, (0.12, 0.2, 0.4, 0.9))):
             for rate in rates:
                 yield f"Alpha by {level}: {alpha}, {rate:.1%} marked", Raters(alpha, rate, steps).mode
         yield f"Alpha by step: {alpha}, 3 raters, 20% missing", Raters(alpha, 0.05, 20, 3, 0.2).mode

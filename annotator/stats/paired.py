@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from annotator.model.traces.pairing import RunPair, TaskArms
 from annotator.stats.paired_intervals import ALPHA, Bounds, agreeing_with_test, new_tasks_interval
-from annotator.stats.proportions import effective_size, whole_if_near, wilson_interval
+from annotator.stats.proportions import effective_size, modified_wilson, whole_if_near, wilson_interval
 from annotator.stats.scores import ratio
 from annotator.stats.sign_flip import TaskCounts, sign_flip_p
 
@@ -163,7 +163,7 @@ class Effect:
         usual = 1 / fmean(1 / task.pairs for task in self.by_task)
         tasks = [(*task.rates[name], usual / task.pairs) for task in self.by_task]
         size = effective_size([(count * weight, total * weight) for count, total, weight in tasks if total])
-        return Rate(share, wilson_interval(share, size))
+        return Rate(share, (modified_wilson if self.repeated else wilson_interval)(share, size))
 
 
 def measure_effect(tasks: Sequence[TaskArms]) -> Effect:

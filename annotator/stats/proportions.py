@@ -24,6 +24,15 @@ def wilson_interval(share: float, size: float) -> tuple[float, float]:
     return 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin
 
 
+def modified_wilson(share: float, size: float) -> tuple[float, float]:
+    """With Poisson's bound where 2 answers or fewer go one way (Brown, Cai and DasGupta 2001)."""
+    from scipy.special import gammaincinv
+
+    low, high = wilson_interval(share, size)
+    yes, no = (gammaincinv(n, 0.05) / size if 0 < n <= 2 else 1 for n in (share * size, (1 - share) * size))
+    return min(low, float(yes)), max(high, 1 - float(no))
+
+
 def effective_size(clusters: Sequence[tuple[float, float]]) -> float:
     """How many independent answers the clusters, each (yes, total), are worth (Korn and Graubard).
 
