@@ -1,8 +1,10 @@
 """Whether a treatment changes the success rate, from runs of the same tasks."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -49,6 +51,15 @@ class Cells(NamedTuple):
         return cls(
             *(one * other / max(task.runs_before, task.runs_after) for one in before for other in after)
         )
+
+    @classmethod
+    def among(cls, outcomes: Sequence[bool]) -> "Cells":
+        """Every two runs of one task, with the earlier as the baseline."""
+        passed, failed = sum(outcomes), len(outcomes) - sum(outcomes)
+        disrupted = sum(
+            earlier for earlier, won in zip(accumulate(outcomes), outcomes, strict=True) if not won
+        )
+        return cls(math.comb(failed, 2), passed * failed - disrupted, disrupted, math.comb(passed, 2))
 
     @classmethod
     def total(cls, tasks: Sequence["Cells"]) -> "Cells":

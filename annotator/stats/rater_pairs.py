@@ -8,6 +8,7 @@ import numpy as np
 
 from annotator.stats.agreement import NEVER_MARKED, NO_VARIATION
 from annotator.stats.ratings import CLEAN, MARKED, MISSING, Integers, Ratings
+from annotator.stats.scores import cohen_kappa
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,9 @@ class Matching:
 
 
 def _kappa(both: int, first: int, second: int, neither: int) -> Kappa:
-    spread = (both + first) * (first + neither) + (both + second) * (second + neither)
-    if not spread:
-        return Kappa(None, NO_VARIATION if both else NEVER_MARKED, both, first, second, neither)
-    return Kappa(2 * (both * neither - first * second) / spread, None, both, first, second, neither)
+    kappa = cohen_kappa({(1, 1): both, (1, 0): first, (0, 1): second, (0, 0): neither})
+    reason = None if kappa is not None else NO_VARIATION if both else NEVER_MARKED
+    return Kappa(kappa, reason, both, first, second, neither)
 
 
 def cohen_kappas(ratings: Ratings) -> dict[tuple[int, int], Kappa]:

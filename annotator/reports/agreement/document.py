@@ -29,12 +29,9 @@ def _opening(result: Agreement) -> list[str]:
 
 
 def _no_figures(result: Agreement, models: Iterable[Section]) -> Document:
-    if result.models:
-        advice = "No figures yet: that needs two people to complete a review of the same trace."
-        people = Section([advice, *findings.caveats(result)], "Between people")
-        return Document(_title(result), [*models, people])
     advice = "No figures yet: agreement needs two people to complete a review of the same trace."
-    return Document(_title(result), [Section([advice, *findings.caveats(result)])])
+    people = Section([advice, *findings.caveats(result)], "Between people" if result.models else "")
+    return Document(_title(result), [*models, people])
 
 
 def _overview(result: Agreement, width: int | None) -> Table:
@@ -64,14 +61,11 @@ def _overview(result: Agreement, width: int | None) -> Table:
         f" {findings.RELIABLE} (reliable). Modes that nobody marked have no row. --full shows every figure."
     )
 
+    with_interval = {level for _, each, _ in lines for level in each if each[level].interval}
+
     def layout(bars: bool, intervals: Sequence[str]) -> Table:
         """Each of the levels in `intervals` has its own beside it."""
-        ranged = {
-            level
-            for _, figures, _ in lines
-            for level, figure in figures.items()
-            if level in intervals and figure.interval
-        }
+        ranged = with_interval.intersection(intervals)
         rows = []
         for name, figures, leading in lines:
             row: list[Cell] = [name]

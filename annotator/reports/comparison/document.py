@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from annotator.model.text import counted
 from annotator.reports.comparison.detail.document import detail_sections
@@ -73,15 +74,11 @@ def _verdict(result: Comparison) -> Iterator[str]:
 
 
 def _cells(cells: Cells, other: str, gained: str, lost: str) -> Table:
-    return Table(
-        ["Outcome", "Baseline", other, "Pairs"],
-        [
-            ["Both fail", "fails", "fails", pair_count(cells.both_fail)],
-            [gained, "fails", "succeeds", pair_count(cells.recovered)],
-            [lost, "succeeds", "fails", pair_count(cells.disrupted)],
-            ["Both succeed", "succeeds", "succeeds", pair_count(cells.both_succeed)],
-        ],
-    )
+    names, outcomes = ("Both fail", gained, lost, "Both succeed"), product(("fails", "succeeds"), repeat=2)
+    rows: list[list[Cell]] = [
+        [name, *both, pair_count(count)] for name, both, count in zip(names, outcomes, cells, strict=True)
+    ]
+    return Table(["Outcome", "Baseline", other, "Pairs"], rows)
 
 
 def _pairs(result: Comparison) -> Iterator[Block]:
@@ -145,26 +142,26 @@ def _net_effect(result: Comparison) -> list[Cell]:
 
 
 def _noise(result: Comparison) -> Iterator[Block]:
-    noise = result.noise
-    if noise is None:
+    if not result.noise:
         yield (
             f"There is no noise floor, as {result.reasons['noise']}. Runs also flip by chance, "
             "which inflates r, d and the ceilings. To measure it, run the baseline again and name that "
             "collection with --noise."
         )
         return
+    noise = Cells.shares(result.noise)
     source = (
         f"the baseline against {result.second_baseline}"
         if result.second_baseline
         else "every two baseline runs of a task"
     )
     yield (
-        f"With no treatment, outcomes differ {percent(noise.flip_rate)} of the time ({source}, on "
-        f"{counted(noise.tasks, 'task')}). With the treatment they differ in "
+        f"With no treatment, outcomes differ {percent(noise.flips)} of the time ({source}, on "
+        f"{counted(len(result.noise), 'task')}). With the treatment they differ in "
         f"{percent(result.effect.shares.flips)} of pairs."
     )
-    yield _cells(noise.cells, "Second run", "Gained by chance", "Lost by chance")
-    figures = {"r": noise.recovery_rate, "d": noise.disruption_rate, "Oracle gain": noise.oracle_gain}
+    yield _cells(Cells.total(result.noise), "Second run", "Gained by chance", "Lost by chance")
+    figures = {"r": noise.recovery_rate, "d": noise.disruption_rate, "Oracle gain": noise.recovered}
     yield Table(
         ["Figure", "By chance alone"],
         [[name, percent(value)] for name, value in figures.items()],

@@ -11,9 +11,8 @@ from annotator.model.traces.trace import Run
 from annotator.reports.comparison.detail.measure import measure_detail
 from annotator.reports.comparison.result import Ceiling, Comparison
 from annotator.reports.comparison.wording import LEFT_OUT, examples
-from annotator.stats.paired import holm, measure_effect
+from annotator.stats.paired import Cells, holm, measure_effect
 from annotator.stats.paired_intervals import ALPHA, agreeing_with_test
-from annotator.stats.paired_noise import among_repeats, measure_noise
 from annotator.stats.paired_power import tasks_needed
 from annotator.stats.reliability import pass_at_k
 from annotator.store.database import Database
@@ -73,7 +72,7 @@ def compare_collections(
         again = _paired(base, second).tasks
         untreated = dict(zip((task.task_id for task in again), measure_effect(again).by_task, strict=True))
     else:
-        untreated = {task: among_repeats(each) for task, each in outcomes.items()}
+        untreated = {task: Cells.among(each) for task, each in outcomes.items() if len(each) > 1}
     effects = [measure_effect(pairing.tasks) for pairing in pairings]
     adjusted = holm([effect.p for effect in effects])
     results = []
@@ -91,7 +90,7 @@ def compare_collections(
                 adjusted_p=p,
                 tasks_needed=tasks_needed(effect, ALPHA / len(treatments)) if undecided else None,
                 best_of_2=_best_of_2([outcomes[task] for task in tasks]),
-                noise=measure_noise(untreated[task] for task in tasks if task in untreated),
+                noise=[untreated[task] for task in tasks if task in untreated],
                 second_baseline=noise,
                 detail=measure_detail(db, pairing, by=by),
             )

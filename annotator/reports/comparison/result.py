@@ -6,9 +6,8 @@ from typing import Any
 
 from annotator.model.traces.pairing import Pairing
 from annotator.reports.comparison.detail.result import Detail
-from annotator.stats.paired import Effect, Rate, Verdict, mcnemar_p
+from annotator.stats.paired import Cells, Effect, Rate, Verdict, mcnemar_p
 from annotator.stats.paired_intervals import Bounds, tango_interval, these_tasks_interval
-from annotator.stats.paired_noise import Noise
 
 NO_FAILURE = "no baseline run failed"
 NO_SUCCESS = "no baseline run succeeded"
@@ -35,7 +34,7 @@ class Ceiling:
 class Comparison:
     """One treatment against the baseline. `adjusted_p` is corrected for the `compared` treatments.
 
-    `second_baseline` is the collection that `noise` comes from, if not from the baseline's own repeats.
+    `noise` has each task's flips with no treatment, against `second_baseline` or else among its own repeats.
     """
 
     baseline: str
@@ -46,7 +45,7 @@ class Comparison:
     adjusted_p: float
     tasks_needed: int | None
     best_of_2: Ceiling | None
-    noise: Noise | None
+    noise: list[Cells]
     second_baseline: str | None
     detail: Detail
 
@@ -98,7 +97,7 @@ class Comparison:
         elif self.tasks_needed is None:
             reasons["tasks_needed"] = reasons.get("interval", "the net effect is 0")
         for key, figure in (("noise", self.noise), ("best_of_2", self.best_of_2)):
-            if figure is None:
+            if not figure:
                 reasons[key] = "no paired task has two baseline runs"
         return reasons
 
@@ -111,6 +110,18 @@ class Comparison:
                     {"collection": name, "reason": reason, "runs": count, "task_ids": [*dict.fromkeys(tasks)]}
                 )
         return found
+
+    def _noise_json(self) -> dict[str, Any]:
+        shares = Cells.shares(self.noise)
+        return {
+            "collection": self.second_baseline,
+            "tasks": len(self.noise),
+            "cells": Cells.total(self.noise)._asdict(),
+            "flip_rate": shares.flips,
+            "recovery_rate": shares.recovery_rate,
+            "disruption_rate": shares.disruption_rate,
+            "oracle_gain": shares.recovered,
+        }
 
     def as_json(self) -> dict[str, Any]:
         effect, cells, rates = self.effect, self.effect.cells, self.rates
@@ -125,12 +136,12 @@ class Comparison:
             "baseline_success": effect.baseline_success,
             "treatment_success": effect.treatment_success,
             **{name: rate.share for name, rate in rates.items()},
-            **{f"{name}_interval": _listed(rate.interval) for name, rate in rates.items()},
+            **{f"{name}_interval": rate.interval and list(rate.interval) for name, rate in rates.items()},
             "threshold": effect.shares.threshold,
             "disrupted_per_recovered": self.ratios,
             "net_effect": effect.net_effect,
-            "interval": _listed(effect.interval),
-            "these_tasks_interval": _listed(self.these_tasks_interval),
+            "interval": effect.interval and list(effect.interval),
+            "these_tasks_interval": self.these_tasks_interval and list(self.these_tasks_interval),
             "method": "sign-flip",
             "p": effect.p,
             "adjusted_p": self.adjusted_p,
@@ -139,21 +150,12 @@ class Comparison:
             "tasks_needed": self.tasks_needed,
             "oracle": self.oracle.as_json(),
             "best_of_2": self.best_of_2 and self.best_of_2.as_json(),
-            "noise": self.noise
-            and {
-                "collection": self.second_baseline,
-                **asdict(self.noise),
-                "cells": self.noise.cells._asdict(),
-            },
+            "noise": self._noise_json() if self.noise else None,
             "matched_in_order": self.pairing.by_order,
             "left_out": self.left_out(),
             "reasons": self.reasons,
             **self.detail.as_json(),
         }
-
-
-def _listed(bounds: Bounds | None) -> list[float] | None:
-    return None if bounds is None else list(bounds)
 
 
 def comparisons_json(comparisons: list[Comparison]) -> dict[str, Any]:

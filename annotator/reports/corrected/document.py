@@ -4,15 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from annotator.model.text import counted
+from annotator.reports.comparison.wording import percent
 from annotator.reports.corrected.measure import JudgePrevalence
 from annotator.reports.prevalence.document import code_title
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import ROUGH, Block, Cell, Document, Interval, Number, Section, Table
 from annotator.stats.correction import ENOUGH_LABELS
-
-
-def _percent(share: float | None) -> Number:
-    return Number(share, 1, percent=True)
 
 
 def _opening(result: JudgePrevalence) -> str:
@@ -43,11 +40,11 @@ def _estimates(result: JudgePrevalence) -> Iterator[Block]:
     rows: list[list[Cell]] = [
         [
             titles[mode],
-            _percent(each.prevalence),
+            percent(each.prevalence),
             Interval(each.interval, each.rough, digits=0, percent=True),
-            _percent(each.human_rate),
+            percent(each.human_rate),
             Interval(each.human_interval, digits=0, percent=True),
-            _percent(each.judge_rate),
+            percent(each.judge_rate),
         ]
         for mode, each in result.modes.items()
     ]
@@ -66,7 +63,7 @@ def _sample(result: JudgePrevalence) -> Table:
             each.sample,
             Number(each.sensitivity),
             Number(each.specificity),
-            _percent(each.rogan_gladen),
+            percent(each.rogan_gladen),
         ]
         for mode, each in result.modes.items()
         if each.sample

@@ -1,12 +1,12 @@
 """The reliability report as people read it."""
 
-from annotator.model.text import counted, one_line
+from annotator.model.text import counted
 from annotator.model.traces.trace import Run
+from annotator.reports.comparison.wording import examples
 from annotator.reports.reliability.measure import Reliability
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import Bar, Block, Document, Number, Section, Table
 
-_TASKS_NAMED = 5
 _REASONS = {
     "no_task_id": "with no task id",
     "duplicate": "sharing a task and a repeat number",
@@ -15,10 +15,8 @@ _REASONS = {
 
 
 def _tasks_of(runs: list[Run]) -> str:
-    names = list(dict.fromkeys(run.task_id for run in runs if run.task_id is not None))
-    shown = ", ".join(one_line(name, 40) for name in names[:_TASKS_NAMED])
-    more = f" and {len(names) - _TASKS_NAMED:,} more" if len(names) > _TASKS_NAMED else ""
-    return f" ({'task' if len(names) == 1 else 'tasks'} {shown}{more})" if names else ""
+    names = [run.task_id for run in runs if run.task_id is not None]
+    return f" ({'task' if len(set(names)) == 1 else 'tasks'} {examples(names)})" if names else ""
 
 
 def _summary(result: Reliability) -> list[Block]:

@@ -12,6 +12,7 @@ from annotator.reports.comparison.detail.labels import Judged, Labelled
 from annotator.reports.comparison.detail.result import Detail
 from annotator.reports.comparison.wording import pair_count, percent, percent_range
 from annotator.reports.render.document import Block, Cell, Number, Section, Table
+from annotator.stats.paired import Cells
 
 _GROUP_COLUMNS = ("Pairs", "Recovered", "Disrupted", "Net effect", "95% interval")
 _GAP_COLUMNS = ("Pairs", "Solo", "Cooperating", "Gap", "95% interval")
@@ -23,18 +24,19 @@ def _name(group: Subgroup) -> str:
 
 
 def _group_row(group: Subgroup) -> list[Cell]:
-    counts = (group.pairs, pair_count(group.cells.recovered), pair_count(group.cells.disrupted))
-    return [_name(group), *counts, percent(group.effect.net_effect), percent_range(group.effect.interval)]
+    effect, cells = group.effect, group.effect.cells
+    counts = (cells.pairs, pair_count(cells.recovered), pair_count(cells.disrupted))
+    return [_name(group), *counts, percent(effect.net_effect), percent_range(effect.interval)]
 
 
 def _early_harm(found: InterventionCounts) -> str:
     if not found.disrupted:
         return "No pair with a treatment trace was disrupted."
-    pairs, disrupted = (found.early.pairs, found.early.cells.disrupted) if found.early else (0, 0)
+    early = found.early.effect.cells if found.early else Cells(0, 0, 0, 0)
     return (
-        f"{percent(found.early_harm_share)} of the harm ({disrupted:,} of"
+        f"{percent(found.early_harm_share)} of the harm ({early.disrupted:,} of"
         f" {counted(found.disrupted, 'disrupted pair')}) follows a first intervention at steps 0-1,"
-        f" which is where it came in {pairs:,} of the {counted(found.fired, 'run')} that had one."
+        f" which is where it came in {early.pairs:,} of the {counted(found.fired, 'run')} that had one."
     )
 
 
@@ -53,7 +55,7 @@ def _interventions(found: InterventionCounts) -> Section:
         " are not the trace's step numbers. A critic picks the runs that look bad, so these groups describe"
         " and do not show cause. Flips where it never fired are noise."
     )
-    cascades = found.cascades.pairs if found.cascades else 0
+    cascades = found.cascades.effect.cells.pairs if found.cascades else 0
     blocks: list[Block] = [
         _early_harm(found),
         f"Cascades ({CASCADE} or more interventions in a run): {cascades:,} of those {found.fired:,}.",
@@ -118,7 +120,9 @@ def _verdicts(groups: list[Subgroup]) -> str:
 
 
 def _breakdown(field: str, groups: list[Subgroup]) -> Section:
-    largest = {group.value for group in sorted(groups, key=lambda group: -group.pairs)[:_GROUPS_SHOWN]}
+    largest = {
+        group.value for group in sorted(groups, key=lambda group: -group.effect.cells.pairs)[:_GROUPS_SHOWN]
+    }
     shown = [group for group in groups if group.value in largest]
     rows = [_group_row(group) for group in shown]
     note = "Subgroups are not corrected for multiplicity: among many, some will help or harm by chance."

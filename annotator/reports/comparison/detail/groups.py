@@ -10,7 +10,7 @@ from typing import Any
 from annotator.model.errors import DataError
 from annotator.model.text import one_line, to_json
 from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
-from annotator.stats.paired import Cells, Effect, measure_effect
+from annotator.stats.paired import Effect, measure_effect
 from annotator.store.database import Database
 from annotator.store.traces.facts import trace_fields
 
@@ -28,18 +28,11 @@ class Subgroup:
     def of(cls, value: str | None, pairs: list[RunPair]) -> "Subgroup":
         return cls(value, measure_effect(tasks_of(pairs)))
 
-    @property
-    def cells(self) -> Cells:
-        return self.effect.cells
-
-    @property
-    def pairs(self) -> int:
-        return self.cells.pairs
-
     def as_json(self, *, verdict: bool = False) -> dict[str, Any]:
+        cells = self.effect.cells
         figures = {"net_effect": self.effect.net_effect, "interval": self.effect.interval}
         judged = {"verdict": self.effect.verdict} if verdict else {}
-        return {"value": self.value, "pairs": self.pairs, **self.cells._asdict(), **figures, **judged}
+        return {"value": self.value, "pairs": cells.pairs, **cells._asdict(), **figures, **judged}
 
 
 def _leaves(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

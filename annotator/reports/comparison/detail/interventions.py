@@ -53,7 +53,11 @@ class InterventionCounts:
 
     @property
     def early_harm_share(self) -> float | None:
-        return (self.early.cells.disrupted if self.early else 0) / self.disrupted if self.disrupted else None
+        return (
+            (self.early.effect.cells.disrupted if self.early else 0) / self.disrupted
+            if self.disrupted
+            else None
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {
