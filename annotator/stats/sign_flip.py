@@ -7,7 +7,7 @@ from typing import NamedTuple
 from annotator.model.traces.pairing import TaskArms
 
 #: Differences are counted in steps. These bound the work, and how coarse a step may get.
-_MOST_WORK, _FEWEST_STEPS = 200_000_000, 120
+_MOST_WORK, _FEWEST_STEPS = 100_000_000, 120
 #: What chance could have added to a task's difference, in steps, and how likely each amount is.
 _Draws = dict[int, float]
 
@@ -75,8 +75,8 @@ def sign_flip_p(tasks: Sequence[TaskCounts]) -> float:
     """
     if math.fsum(task.difference for task in tasks) < 0:
         tasks = [TaskCounts(*task[2:], *task[:2]) for task in tasks]
-    exact = math.lcm(*(runs for task in tasks for runs in (task.runs_before, task.runs_after)))
-    steps = min(exact, max(_MOST_WORK // len(tasks) ** 2, _FEWEST_STEPS))
+    sizes = [runs for task in tasks for runs in (task.runs_before, task.runs_after)]
+    steps = min(math.lcm(*sizes), max(_MOST_WORK // (len(tasks) * sum(sizes)), _FEWEST_STEPS, *sizes))
     tail = _chance_of_no_less([_flipped(task, steps) for task in tasks])
     if any(task.runs_before != task.runs_after for task in tasks):
         # Chance is then lopsided: on an easy task, a lone run usually beats the mean of many.

@@ -64,7 +64,8 @@ class Comparison:
     @property
     def oracle(self) -> Ceiling:
         """If the treatment were applied only where the baseline fails."""
-        return Ceiling(self.effect.tasks, self.effect.baseline_success, 1 - self.effect.shares.both_fail)
+        success = self.effect.baseline_success
+        return Ceiling(self.effect.tasks, success, success + self.effect.shares.recovered)
 
     @property
     def ratios(self) -> dict[str, float | None]:
