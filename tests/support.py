@@ -10,6 +10,8 @@ from annotator.model.traces.trace import Part, Run, Step, Trace
 from annotator.store.reviews.history import put_review
 from annotator.store.traces.runs import add_run
 from annotator.store.traces.traces import add_trace
+from annotator.workflows.labelling.adjudication import cases_for, open_adjudication
+from annotator.workflows.labelling.session import Session
 
 ROOT = Path(__file__).resolve().parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -60,3 +62,12 @@ def store_review(db, trace, annotator, marks=(), **fields):
     review = make_review(trace, annotator, marks, **fields)
     put_review(db, review, actor=annotator, action="import")
     return review
+
+
+def adjudicate(db, who, trace, side=None, *, decide=True):
+    session = Session(db, who)
+    case = next(case for case in cases_for(session)[0] if case.summary.id == trace.id and not case.settled_by)
+    adjudication = open_adjudication(session, trace, case)
+    if decide:
+        adjudication.settle(next((each for each in case.people if each.review.annotator == side), None))
+    session.saver.close()

@@ -12,12 +12,10 @@ from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.traces.listing import find_trace
 from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.label import LabelView
-from annotator.workflows.labelling.adjudication import cases_for, open_adjudication
 from annotator.workflows.labelling.flaky import start_flaky_session
 from annotator.workflows.labelling.pairs import pair_session, readable_pairs
-from annotator.workflows.labelling.session import Session
 from annotator.workflows.labelling.starting import start_session, unassigned_warning
-from tests.support import store_review, store_trace
+from tests.support import adjudicate, store_review, store_trace
 from tests.tui.driving import drive
 
 
@@ -33,15 +31,6 @@ def label(db, who, trace, tags=(), round=None, session=None):
     opened.seen.update(range(len(trace.steps)))
     opened.editor.complete(opened.seen)
     session.remember(opened)
-    session.saver.close()
-
-
-def adjudicate(db, who, trace, side=None, *, decide=True):
-    session = Session(db, who)
-    case = next(case for case in cases_for(session)[0] if not case.settled_by)
-    adjudication = open_adjudication(session, trace, case)
-    if decide:
-        adjudication.settle(next((each for each in case.people if each.review.annotator == side), None))
     session.saver.close()
 
 
