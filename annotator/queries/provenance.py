@@ -1,14 +1,17 @@
 """Noticing labels whose origin should make a reader careful."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from math import comb
 
-from annotator.model.reviews.review import Review
+from annotator.model.reviews.review import Label, Review
 from annotator.model.text import counted, one_line
 from annotator.queries.reviews import Purpose, select_reviews
 from annotator.store.database import Database
 from annotator.store.traces.traces import load_trace
+
+#: Everyone's labels on one trace, by name.
+_Block = frozenset[tuple[str, frozenset[Label]]]
 
 
 def pooled_sources(reviews: Collection[Review]) -> str | None:
@@ -24,12 +27,10 @@ def pooled_sources(reviews: Collection[Review]) -> str | None:
     )
 
 
-def _block(reviews: list[Review]) -> Hashable | None:
-    """One trace's labels, if they are too particular to come out the same twice by chance."""
-    own = {review.annotator: frozenset(label.key for label in review.labels) for review in reviews}
-    if len(set(own.values())) < 2 or len({label.mode for each in reviews for label in each.labels}) < 3:
-        return None
-    return frozenset(own.items())
+def _is_particular(block: _Block) -> bool:
+    """Whether labels are too many, and too unlike each other, to come out the same twice by chance."""
+    modes = {label.mode for _, labels in block for label in labels}
+    return len(modes) + (len({labels for _, labels in block}) > 1) >= 4
 
 
 def copied_labels(db: Database, reviews: Iterable[Review] | None = None) -> list[str]:
@@ -38,12 +39,14 @@ def copied_labels(db: Database, reviews: Iterable[Review] | None = None) -> list
         reviews = (review for each in select_reviews(db, Purpose.CONSENSUS) for review in each.reviews)
     by_trace = defaultdict(list)
     for review in reviews:
-        if review.marks and (review.kind, review.role) == ("human", "annotation"):
-            by_trace[review.trace].append(review)
-    blocks = {trace: block for trace, own in by_trace.items() if len(own) > 1 and (block := _block(own))}
-    sizes, total = Counter(blocks.values()).values(), len(blocks)
+        if (review.kind, review.role) == ("human", "annotation"):
+            by_trace[review.trace].append((review.annotator, frozenset(review.labels)))
+    blocks = {trace: frozenset(own) for trace, own in by_trace.items() if len(own) > 1}
+    sizes, total = Counter(blocks.values()), len(blocks)
+    repeated = [size for block, size in sizes.items() if size > 1 and _is_particular(block)]
     # In a large study some blocks recur anyway, but any two traces are seldom alike.
-    if total < 6 or 2 * len(sizes) > total or sum(comb(size, 2) for size in sizes) < 0.05 * comb(total, 2):
+    copies, alike = sum(repeated) - len(repeated), sum(comb(size, 2) for size in repeated)
+    if copies < max(3, total / 5) or alike < comb(total, 2) / 100:
         return []
     logs = defaultdict(list)
     for trace in (load_trace(db, each) for each in blocks):

@@ -1,6 +1,7 @@
 """Reading back what a study holds, and ways to get in a process's way."""
 
 import ctypes
+import gzip
 import os
 import sqlite3
 import subprocess
@@ -14,6 +15,7 @@ from annotator.store.integrity import faults_in
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.listing import find_trace
 from annotator.workflows.labelling.session import Session
+from tests.support import ROOT
 
 _DROP_CAPABILITY, _OVERRIDE_PERMISSIONS = 24, 1
 
@@ -52,3 +54,13 @@ def make_read_only(path):
 def run(*arguments, prepare=None):
     command = [sys.executable, "-m", "annotator", *map(str, arguments)]
     return subprocess.run(command, preexec_fn=prepare, capture_output=True, text=True, check=False)
+
+
+#: The ids of two traces in the fixtures.
+LUNCH, DINNER = "baae0bde97c510c3c12a5a9b", "e887530f0dd8242a86353acd"
+
+
+def unpack(version, path, ending=".db"):
+    packed = ROOT / "tests" / "fixtures" / f"format-{version}{ending}.gz"
+    path.write_bytes(gzip.decompress(packed.read_bytes()))
+    return path

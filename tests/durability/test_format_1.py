@@ -1,6 +1,5 @@
 """Every release must read the same from these files, which scripts/make_fixture.py made."""
 
-import gzip
 import json
 import sqlite3
 from contextlib import closing
@@ -16,15 +15,7 @@ from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds, marked_owner
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.traces import load_trace
-from tests.support import ROOT
-
-LUNCH, DINNER = "baae0bde97c510c3c12a5a9b", "e887530f0dd8242a86353acd"
-
-
-def unpack(version, path, ending=".db"):
-    packed = ROOT / "tests" / "fixtures" / f"format-{version}{ending}.gz"
-    path.write_bytes(gzip.decompress(packed.read_bytes()))
-    return path
+from tests.durability.studies import DINNER, LUNCH, make_read_only, obey_permissions, run, unpack
 
 
 @pytest.fixture
@@ -170,3 +161,15 @@ def test_the_dump_imports_as_the_study_and_handout_merge(handout, db, tmp_path, 
         assert load_rounds(db) == load_rounds(merged) != []
         for view in ("traces", "steps", "runs", "reviews", "labels", "interventions", "history"):
             assert set(db.rows(f"SELECT * FROM v_{view}")) == set(merged.rows(f"SELECT * FROM v_{view}"))
+
+
+def test_a_read_only_study_is_read_and_left_as_it_was(study_path):
+    before = unpack(1, study_path).read_bytes()
+    make_read_only(study_path)
+    assert json.loads(run("stats", "--json", prepare=obey_permissions).stdout)["annotators"] == [
+        "ann1",
+        "ann2",
+        "lead",
+    ]
+    assert "read-only" in run("remove", "lunch", prepare=obey_permissions).stderr
+    assert study_path.read_bytes() == before
