@@ -1,17 +1,14 @@
 """Noticing labels whose origin should make a reader careful."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from math import comb
 
-from annotator.model.reviews.review import Label, Review
+from annotator.model.reviews.review import Review
 from annotator.model.text import counted, one_line
 from annotator.queries.reviews import Purpose, select_reviews
 from annotator.store.database import Database
 from annotator.store.traces.traces import load_trace
-
-#: Everyone's labels on one trace, by name.
-_Block = frozenset[tuple[str, frozenset[Label]]]
 
 
 def pooled_sources(reviews: Collection[Review]) -> str | None:
@@ -27,33 +24,35 @@ def pooled_sources(reviews: Collection[Review]) -> str | None:
     )
 
 
-def _is_particular(block: _Block) -> bool:
-    """Whether labels are too many, and too unlike each other, to come out the same twice by chance."""
-    modes = {label.mode for _, labels in block for label in labels}
-    return len(modes) + (len({labels for _, labels in block}) > 1) >= 4
+def _is_particular(reviews: list[Review]) -> bool:
+    """Whether a trace's labels are too many, and too mixed, to come out the same twice by chance."""
+    modes = {label.mode for review in reviews for label in review.labels}
+    return len(modes) + any(review.marks.keys() != reviews[0].marks.keys() for review in reviews) >= 4
 
 
 def copied_labels(db: Database, reviews: Iterable[Review] | None = None) -> list[str]:
     """Warnings, if people's labels look pasted from trace to trace. By default, in the whole study."""
     if reviews is None:
         reviews = (review for each in select_reviews(db, Purpose.CONSENSUS) for review in each.reviews)
-    by_trace = defaultdict(list)
+    by_trace, blocks = defaultdict(list), defaultdict(list)
     for review in reviews:
-        if (review.kind, review.role) == ("human", "annotation"):
-            by_trace[review.trace].append((review.annotator, frozenset(review.labels)))
-    blocks = {trace: frozenset(own) for trace, own in by_trace.items() if len(own) > 1}
-    sizes, total = Counter(blocks.values()), len(blocks)
-    repeated = [size for block, size in sizes.items() if size > 1 and _is_particular(block)]
+        if review.kind == "human" and review.role == "annotation":
+            by_trace[review.trace].append(review)
+    for own in by_trace.values():
+        if len(own) > 1:
+            blocks[frozenset([(each.annotator, key) for each in own for key in each.marks])].append(own)
+    total = sum(map(len, blocks.values()))
+    repeated = [len(traces) for traces in blocks.values() if len(traces) > 1 and _is_particular(traces[0])]
     # In a large study some blocks recur anyway, but any two traces are seldom alike.
     copies, alike = sum(repeated) - len(repeated), sum(comb(size, 2) for size in repeated)
     if copies < max(3, total / 5) or alike < comb(total, 2) / 100:
         return []
     logs = defaultdict(list)
-    for trace in (load_trace(db, each) for each in blocks):
+    for trace in (load_trace(db, own[0].trace) for traces in blocks.values() for own in traces):
         logs[hash(tuple(step.content for step in trace.steps))].append(trace.name)
     twins = "; ".join(" and ".join(sorted(names)) for names in logs.values() if len(names) > 1)
     return [
-        f"{counted(total, 'different trace')} carry only {counted(len(sizes), 'distinct block')} of labels,"
+        f"{counted(total, 'different trace')} carry only {counted(len(blocks), 'distinct block')} of labels,"
         " disagreements included. If these were copied, the figures rest on fewer cases than they say."
         + (f" Some also hold the same log: {one_line(twins)}." if twins else "")
     ]

@@ -157,9 +157,11 @@ class Selection:
                 self.left_out.add(
                     {"draft": "drafts", "skipped": "skipped", "complete": "not_blind"}[review.status]
                 )
-        # Whether a ruling has lapsed depends on all the trace's reviews, whichever of them are wanted.
-        overtaken = lapsed([review for review in stored if review.round not in self._practice])
-        counting = [review for review in latest_complete(complete) if review.id not in overtaken]
+        counting = latest_complete(complete)
+        if any(review.role == "adjudication" for review in counting):
+            # This depends on all the trace's reviews, whichever of them are wanted.
+            overtaken = lapsed([review for review in stored if review.round not in self._practice])
+            counting = [review for review in counting if review.id not in overtaken]
         superseded = (
             [] if len(counting) == len(complete) else [each for each in complete if each not in counting]
         )

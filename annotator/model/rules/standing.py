@@ -12,9 +12,12 @@ def order_of_work(review: Review) -> tuple[int, str, str]:
 
 def latest_complete(reviews: Iterable[Review]) -> list[Review]:
     """One completed review for each trace, annotator and role: the last completed, whatever its round."""
-    complete = sorted((review for review in reviews if review.status == "complete"), key=order_of_work)
-    latest = {(review.trace, review.annotator, review.role): review for review in complete}
-    return [latest[key] for key in sorted(latest)]
+    latest: dict[tuple[str, str, str], Review] = {}
+    for review in reviews:
+        if review.status == "complete":
+            key = review.trace, review.annotator, review.role
+            latest[key] = max(latest[key], review, key=order_of_work) if key in latest else review
+    return list(latest.values())
 
 
 def lapsed(reviews: Collection[Review]) -> set[str]:

@@ -266,7 +266,7 @@ def agreement_in(
     db: Database, scope: Scope, within: Collection[int] = (), *, models: bool = True
 ) -> Agreement:
     selection, reviews, superseded, rounds = select_reviews(db, Purpose.RATINGS, scope), [], [], set[str]()
-    for trace in selection.of(sorted(selection.traces)):
+    for trace in selection.of(selection.traces):
         reviews += trace.reviews
         superseded += trace.superseded
         rounds.update(review.round for review in trace.stored)

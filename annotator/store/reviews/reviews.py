@@ -23,9 +23,13 @@ from annotator.store.file.study_file import StudyFile
 from annotator.store.reviews.names import current_name
 from annotator.store.traces.traces import storable_row
 
-_JSON_FIELDS = ("taxonomies", "unsure", "seen", "covered", "examples", "root_cause")
+_JSON_FIELDS = ("taxonomies", "unsure", "seen", "covered", "examples")
 _MARK_FLAGS = frozenset({"proposed", "settled", "guideline", "verified"})
 _COLUMNS = ("id", "updated", "completed", *REVIEW_FIELDS)
+_OWN = ("id", "trace", "updated", "completed", "seconds", "root_cause", "metadata")
+# Many reviews are alike in the other columns, so those are read as one text and decoded once.
+_SHARED = tuple(name for name in _COLUMNS if name not in _OWN)
+_SELECT = f"SELECT {', '.join(_OWN)}, json_array({', '.join(_SHARED)}) FROM reviews r"
 _MARK_TABLES = {kind: f"{name}s" for name, kind in MARK_TYPES.items()}
 _MARK_COLUMNS = {kind: [item.name for item in fields(kind)] for kind in _MARK_TABLES}
 
@@ -46,7 +50,9 @@ def save_review(connection: sqlite3.Connection, review: Review) -> None:
     drop_review(connection, review.id)
     row = {name: getattr(review, name) for name in _COLUMNS}
     _insert(
-        connection, "reviews", row | {name: to_json(plain(row[name])) for name in (*_JSON_FIELDS, "metadata")}
+        connection,
+        "reviews",
+        row | {name: to_json(plain(row[name])) for name in (*_JSON_FIELDS, "root_cause", "metadata")},
     )
     for mark in review.marks.values():
         cells = {name: getattr(mark, name) for name in _MARK_COLUMNS[type(mark)]}
@@ -54,20 +60,22 @@ def save_review(connection: sqlite3.Connection, review: Review) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _decoded(text: str) -> Any:
-    """Many reviews have the same text in a column, and can share a value that cannot change."""
-    value = json.loads(text)
-    return RootCause(**value) if isinstance(value, dict) else as_tuples(value)
+def _shared(text: str) -> dict[str, Any]:
+    cells = dict(zip(_SHARED, json.loads(text), strict=True))
+    flags = {name: bool(cells[name]) for name in ("whole_trace", "revealed", "hints")}
+    return cells | flags | {name: as_tuples(json.loads(cells[name])) for name in _JSON_FIELDS}
 
 
 def _review(row: tuple[Any, ...]) -> Review:
-    cells = dict(zip(_COLUMNS, row, strict=True))
-    for name in _JSON_FIELDS:
-        cells[name] = _decoded(cells[name])
-    for name in ("whole_trace", "revealed", "hints"):
-        cells[name] = bool(cells[name])
-    cells["metadata"] = {} if cells["metadata"] == "{}" else json.loads(cells["metadata"])
-    return Review(**cells)
+    review_id, trace, updated, completed, seconds, cause, metadata, shared = row
+    review = Review(
+        trace, id=review_id, updated=updated, completed=completed, seconds=seconds, **_shared(shared)
+    )
+    if cause != "null":
+        review.root_cause = RootCause(**json.loads(cause))
+    if metadata != "{}":
+        review.metadata = json.loads(metadata)
+    return review
 
 
 @lru_cache(maxsize=4096)
@@ -80,9 +88,8 @@ def _mark(kind: type[Mark], row: tuple[Any, ...]) -> tuple[str, Mark]:
 
 def _load(db: StudyFile, where: str, parameters: list[Any]) -> list[Review]:
     with db.snapshot():
-        order = "+r.trace, r.annotator, r.role, r.round, r.id"
         rows = db.rows(
-            f"SELECT {', '.join(_COLUMNS)} FROM reviews r WHERE {where} ORDER BY {order}", parameters
+            f"{_SELECT} WHERE {where} ORDER BY +r.trace, r.annotator, r.role, r.round, r.id", parameters
         )
         ids, marks = json.dumps([row[0] for row in rows]), {}
         for kind, table in _MARK_TABLES.items():
