@@ -22,7 +22,7 @@ Put a module in `formats/` that defines `FORMAT`; no other file needs to change:
   imported. List those that are part of this one in `companions`, so that they are not also read alone.
 - Leave `Trace.id` and `format` unset, and `name` too unless the file's name would be a poor one. Never put
   anything from the file's name in `source_id`. Pop the keys that you place, and keep the rest as metadata.
-- `messages` reads chat messages, and `values` reads ids, counts and outcomes.
+- `chat.messages` reads chat messages, and `values` reads ids, counts and outcomes.
 - A format of several modules is a package in `formats/`, with `FORMAT` in its `__init__`.
 - Every format module is loaded on every import, so import anything slow inside `read`.
 - Add a synthetic sample in `tests/samples/<format name>/`, where a shared test finds it, and a row in

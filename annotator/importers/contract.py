@@ -56,6 +56,29 @@ class Format:
     is_table: bool = False
 
 
+def _fit(candidate: Format, source: Source) -> Fit:
+    try:
+        return candidate.detect(source)
+    except DataError:
+        raise
+    except MALFORMED:
+        # A shape that trips a format's own test is not that format.
+        return Fit.NO
+
+
+def detect(source: Source, candidates: Iterable[Format]) -> Format | None:
+    """The one format that fits best, whatever their order."""
+    fits = [(_fit(candidate, source), candidate) for candidate in candidates]
+    best = max(fit for fit, _ in fits)
+    if best == Fit.NO:
+        return None
+    winners = [candidate for fit, candidate in fits if fit == best]
+    if len(winners) > 1:
+        names = " and ".join(sorted(winner.name for winner in winners))
+        raise DataError(f"it fits {names} equally well; choose one with --format")
+    return winners[0]
+
+
 def cause_of(error: BaseException) -> str:
     if isinstance(error, DataError):
         return str(error)

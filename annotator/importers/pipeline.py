@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from annotator.importers.contract import MALFORMED, Format, cause_of
+from annotator.importers.contract import MALFORMED, Format, cause_of, detect
 from annotator.importers.files.containers import Archive, Folder, Tree
 from annotator.importers.files.source import (
     STANDARD_INPUT,
@@ -18,7 +18,7 @@ from annotator.importers.files.source import (
 )
 from annotator.importers.items import Broken, Item, Notice, RunItem
 from annotator.importers.labels.misplaced import other_command
-from annotator.importers.registry import all_formats, detect
+from annotator.importers.registry import all_formats
 from annotator.importers.tables.rows import describe_keys, header, is_json
 from annotator.importers.validate import finish_traces
 from annotator.model.errors import DataError

@@ -12,6 +12,7 @@ from annotator.model.text import one_line
 
 _SPACED = json.JSONEncoder(ensure_ascii=False)
 _WHOLE_NUMBER = re.compile(r"\s*(-?[0-9]{1,18})(\.0*)?\s*")
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
 _MOST_WRAPPINGS = 3
 #: As seconds this would be the year 5138, so a larger time is in a smaller unit.
 _LATEST_SECONDS = 1e11
@@ -33,6 +34,11 @@ def _wrong(what: str, expected: str, value: Any) -> DataError:
 
 def is_missing(value: Any) -> bool:
     return value is None or value == "" or (isinstance(value, float) and math.isnan(value))
+
+
+def filled(fields: dict[str, Any], *without: str) -> dict[str, Any]:
+    """The keys that hold something, except those named."""
+    return {key: value for key, value in fields.items() if key not in without and value not in _EMPTY}
 
 
 def has_keys(value: Any, *keys: str) -> bool:

@@ -5,12 +5,11 @@ import zipfile
 
 import pytest
 
-from annotator.importers.contract import Fit, Format
+from annotator.importers.contract import Fit, Format, detect
 from annotator.importers.files.containers import Folder
 from annotator.importers.files.source import Source
 from annotator.importers.items import TraceItem
 from annotator.importers.pipeline import read_path
-from annotator.importers.registry import detect
 from annotator.model.errors import DataError
 from tests.support import SAMPLES, make_trace
 

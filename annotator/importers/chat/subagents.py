@@ -11,7 +11,7 @@ from annotator.importers.contract import MALFORMED, cause_of
 from annotator.importers.files.containers import Tree
 from annotator.importers.files.source import UNREADABLE, Source, natural_order
 from annotator.importers.items import Broken
-from annotator.importers.values import as_object, as_text
+from annotator.importers.values import as_object, as_text, filled
 from annotator.model.traces.trace import Part, Step, StepKind
 
 FileKey = Callable[[Source], str | None]
@@ -38,8 +38,7 @@ class Node:
 
 
 def known(**fields: Any) -> dict[str, Any]:
-    """The fields that have a value."""
-    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
+    return filled(fields)
 
 
 def harness_step(text: str, kind: StepKind = "event", **metadata: Any) -> Step:

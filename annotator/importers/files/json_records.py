@@ -66,7 +66,7 @@ def _is_json_lines(head: str) -> bool:
     return _parses(first) or (not opens_document and others[0].startswith("{") and _parses(others[0]))
 
 
-def _line_records(pieces: Iterable[str]) -> Iterator[JsonRecord | Broken | Notice]:
+def _line_records(pieces: Iterable[str], decoder: json.JSONDecoder) -> Iterator[JsonRecord | Broken | Notice]:
     indexes = count()
     broken: Broken | None = None
     for number, line in enumerate(split_lines(pieces), 1):
@@ -78,7 +78,7 @@ def _line_records(pieces: Iterable[str]) -> Iterator[JsonRecord | Broken | Notic
         index = next(indexes)
         try:
             # Files that were joined end to end keep their byte order marks.
-            yield JsonRecord(_DECODER.decode(line.removeprefix("\ufeff")), number, index)
+            yield JsonRecord(decoder.decode(line.removeprefix("\ufeff")), number, index)
         except (ValueError, RecursionError) as error:
             broken = Broken(_cause(error), number)
     if broken:
@@ -124,10 +124,10 @@ class _Window:
         self.advance(match.start())
         return match.group()
 
-    def value(self) -> Any:
+    def value(self, decoder: json.JSONDecoder) -> Any:
         while True:
             try:
-                value, end = _DECODER.raw_decode(self.text, self.at)
+                value, end = decoder.raw_decode(self.text, self.at)
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or len(self.text) - error.pos < _LONGEST_TOKEN
                 if not (cut and self._extend()):
@@ -148,7 +148,7 @@ class _Window:
         return True
 
 
-def _document_records(pieces: Iterator[str]) -> Iterator[JsonRecord | Broken]:
+def _document_records(pieces: Iterator[str], decoder: json.JSONDecoder) -> Iterator[JsonRecord | Broken]:
     window = _Window(pieces)
     indexes = count()
     in_array = False
@@ -159,7 +159,7 @@ def _document_records(pieces: Iterator[str]) -> Iterator[JsonRecord | Broken]:
             continue
         line, index = window.line, next(indexes)
         try:
-            yield JsonRecord(window.value(), line, index)
+            yield JsonRecord(window.value(decoder), line, index)
         except (ValueError, RecursionError) as error:
             line += window.text.count("\n", window.at, getattr(error, "pos", window.at))
             if not (in_array and window.skip_record()):
@@ -170,7 +170,9 @@ def _document_records(pieces: Iterator[str]) -> Iterator[JsonRecord | Broken]:
         yield Broken("the file ends before its JSON array does", window.line)
 
 
-def json_records(pieces: Iterator[str]) -> Iterator[JsonRecord | Broken | Notice]:
+def json_records(
+    pieces: Iterator[str], decoder: json.JSONDecoder = _DECODER
+) -> Iterator[JsonRecord | Broken | Notice]:
     """The records of a text and its faults, in order, holding little more than one record in memory."""
     head = ""
     for piece in pieces:
@@ -180,4 +182,4 @@ def json_records(pieces: Iterator[str]) -> Iterator[JsonRecord | Broken | Notice
     # An object too long to see the end of is far more often a first line than a minified document.
     long_line = len(head) > _LAYOUT_CHARACTERS and head.startswith("{") and head.find("\n", 0, 4096) < 0
     read = _line_records if long_line or _is_json_lines(head) else _document_records
-    return read(chain([head], pieces))
+    return read(chain([head], pieces), decoder)

@@ -59,7 +59,7 @@ class Source:
         self.name = name
         self.report = report
 
-    @property
+    @cached_property
     def path(self) -> str:
         """The path to show in messages."""
         return self.tree.where(self.name)

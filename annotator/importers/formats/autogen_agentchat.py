@@ -8,8 +8,8 @@ from annotator.importers.chat.messages import USER, OpenCalls, with_task
 from annotator.importers.contract import Fit, Format
 from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs.entries import each_entry, filled, read_runs_or_entries, token_counts
-from annotator.importers.values import as_id, as_object, as_text, dig, has_keys
+from annotator.importers.logs.entries import each_entry, read_runs_or_entries, token_counts
+from annotator.importers.values import as_id, as_object, as_text, dig, filled, has_keys
 from annotator.model.errors import DataError
 from annotator.model.traces.trace import Part, Step, StepKind, Trace
 

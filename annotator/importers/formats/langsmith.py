@@ -10,7 +10,7 @@ from annotator.importers.items import Item, TraceItem
 from annotator.importers.spans import Span
 from annotator.importers.spans.langchain_runs import fill_tool, graph_agent
 from annotator.importers.spans.payloads import messages_in, prompt_messages, reply_messages
-from annotator.importers.spans.recordings import Recording, filled, read_gathered, recorded_trace
+from annotator.importers.spans.recordings import Recording, read_gathered, recorded_trace
 from annotator.importers.values import (
     as_id,
     as_list,
@@ -19,6 +19,7 @@ from annotator.importers.values import (
     as_text,
     as_whole_number,
     dig,
+    filled,
     first_of,
 )
 from annotator.model.errors import DataError

@@ -9,8 +9,8 @@ from annotator.importers.contract import Fit, Format, per_record
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs.entries import each_entry, filled, response_facts
-from annotator.importers.values import as_id, as_object, as_text, dig
+from annotator.importers.logs.entries import each_entry, response_facts
+from annotator.importers.values import as_id, as_object, as_text, dig, filled
 from annotator.model.traces.trace import Part, Step, Trace
 
 _RETURN_CODE = re.compile(r'(?:<returncode>|\{\s*"returncode": )(-?[0-9]{1,9})')

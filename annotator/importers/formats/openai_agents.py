@@ -8,8 +8,17 @@ from annotator.importers.files.source import Source
 from annotator.importers.items import Item, Notice, TraceItem
 from annotator.importers.spans import Span
 from annotator.importers.spans.payloads import prompt_messages, reply_messages
-from annotator.importers.spans.recordings import Recording, filled, read_gathered, recorded_trace
-from annotator.importers.values import as_id, as_object, as_seconds, as_text, as_whole_number, dig, first_of
+from annotator.importers.spans.recordings import Recording, read_gathered, recorded_trace
+from annotator.importers.values import (
+    as_id,
+    as_object,
+    as_seconds,
+    as_text,
+    as_whole_number,
+    dig,
+    filled,
+    first_of,
+)
 
 
 def _batched(value: Any) -> list[Any]:

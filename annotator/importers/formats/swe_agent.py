@@ -12,8 +12,8 @@ from annotator.importers.contract import Fit, Format, per_record
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
-from annotator.importers.logs.entries import each_entry, filled
-from annotator.importers.values import as_id, as_list, as_object, as_text, dig, has_keys
+from annotator.importers.logs.entries import each_entry
+from annotator.importers.values import as_id, as_list, as_object, as_text, dig, filled, has_keys
 from annotator.model.traces.trace import Part, Step, Trace
 
 

@@ -8,8 +8,17 @@ from annotator.importers.chat.messages import MessageReader, first_request
 from annotator.importers.contract import MALFORMED, Fit, Format, cause_of
 from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice
-from annotator.importers.logs.entries import each_entry, filled, token_counts, trace_or_run
-from annotator.importers.values import as_id, as_list, as_object, as_text, as_whole_number, dig, has_keys
+from annotator.importers.logs.entries import each_entry, token_counts, trace_or_run
+from annotator.importers.values import (
+    as_id,
+    as_list,
+    as_object,
+    as_text,
+    as_whole_number,
+    dig,
+    filled,
+    has_keys,
+)
 from annotator.model.errors import DataError
 from annotator.model.traces.trace import Step, Trace
 

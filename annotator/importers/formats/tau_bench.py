@@ -7,10 +7,11 @@ from annotator.importers.chat.messages import first_request, read_messages
 from annotator.importers.contract import Fit, Format, per_record
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
-from annotator.importers.items import Item, Notice, RunItem, TraceItem
+from annotator.importers.items import Item
+from annotator.importers.logs.entries import trace_or_run
 from annotator.importers.values import as_id, as_object, as_whole_number, dig, has_keys, is_missing
 from annotator.model.errors import DataError
-from annotator.model.traces.trace import Run, Step, Trace
+from annotator.model.traces.trace import Step, Trace
 
 _POLICY_TITLE = re.compile(r"\s*#\s*(\w+) agent policy", re.IGNORECASE)
 # The benchmark's own margin for calling a reward 1.
@@ -46,12 +47,7 @@ def _read_run(record: JsonRecord, file_domain: str | None) -> Iterator[Item]:
     if domain := _domain(steps) if steps else file_domain:
         fields["domain"] = domain
     task_id = f"{domain}-{number}" if domain and number else number
-    if not steps:
-        # The benchmark counts a run that crashed as a failure; dropping it would flatter the agent.
-        yield Notice(f"task {number} has no messages, so it counts as a run without a trace")
-        yield RunItem(Run("", task_id, trial, success, metadata=fields), (task_id, trial, success))
-        return
-    yield TraceItem(
+    yield from trace_or_run(
         Trace(
             steps,
             source_id=task_id if trial is None else f"{task_id}-trial-{trial}",

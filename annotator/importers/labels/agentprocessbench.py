@@ -1,59 +1,21 @@
 """AgentProcessBench's step ratings: people's, inside its traces, and models', in files of their own."""
 
 from collections.abc import Iterable
-from typing import Any
 
+from annotator.importers.formats.agentprocessbench import NAME, rated_review
 from annotator.importers.labels.request import Request, nested, only_trace
 from annotator.importers.tables.table import SourceTable, TableRow
-from annotator.importers.values import as_id, as_object, as_whole_number, dig
+from annotator.importers.values import as_id, dig
 from annotator.model.errors import DataError
-from annotator.model.reviews.review import Label, Note, Review
+from annotator.model.reviews.review import Note, Review
 from annotator.model.taxonomies.taxonomy import Taxonomy, bundled_taxonomy
 from annotator.model.text import counted, one_line
-from annotator.model.traces.step_ranges import ranges_of
-from annotator.model.traces.trace import Trace
 
-NAME = "agentprocessbench"
-_CREDIT = "AgentProcessBench (RUCBM, github.com/RUCBM/AgentProcessBench)"
-_MODES = {1: "correct", 0: "neutral", -1: "incorrect"}
 _FAILED_CALL = "llm_annotate_failed"
 _NOT_IMPORTED = (
     "the study does not have the trace that this labels; first run `annotator import` on the"
     " AgentProcessBench data file of the same data set"
 )
-
-
-def _rating(value: Any, what: str) -> int | None:
-    rating = as_whole_number(value, what)
-    if rating is not None and rating not in _MODES:
-        raise DataError(f"{what} should be 1, 0 or -1, not {rating}")
-    return rating
-
-
-def rated_review(
-    trace: Trace, annotator: str, taxonomy: Taxonomy, ratings: Any, final: Any, reasons: Any = None
-) -> Review:
-    """A completed review of just the steps that have a rating."""
-    review = Review(
-        trace.id,
-        annotator,
-        status="complete",
-        taxonomies=(taxonomy.key,),
-        selection="imported",
-        source=_CREDIT,
-    )
-    for key, value in as_object(ratings or {}, "step_labels").items():
-        step = as_whole_number(key, "a key of step_labels")
-        if step is None or not 0 <= step < len(trace.steps):
-            raise DataError(f"step_labels names step {step}, but the steps are 0 to {len(trace.steps) - 1}")
-        if (rating := _rating(value, f"the label of step {step}")) is not None:
-            note = as_id(dig(reasons, "steps", key))
-            review.add(Label(f"{NAME}:{_MODES[rating]}", taxonomy.key, step, note=note, original=str(rating)))
-    review.covered = ranges_of(step for label in review.labels for step in label.steps)
-    # As a label on the whole trace, it would leave every step that is not at fault unknown.
-    if (verdict := _rating(final, "final_label")) is not None:
-        review.metadata["final_label"] = verdict
-    return review
 
 
 def _failure(row: TableRow) -> str | None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
+from annotator.importers.contract import detect
 from annotator.importers.files.containers import Folder
 from annotator.importers.files.source import UNREADABLE, Source
 from annotator.importers.labels import agentprocessbench, agentrewardbench, agentrx
@@ -19,7 +20,7 @@ from annotator.importers.labels.misplaced import (
 )
 from annotator.importers.labels.request import Request
 from annotator.importers.labels.table import read_rows
-from annotator.importers.registry import all_formats, detect
+from annotator.importers.registry import all_formats
 from annotator.importers.tables.table import SourceTable, TableRow, read_table
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review

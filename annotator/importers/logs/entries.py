@@ -6,17 +6,11 @@ from typing import Any
 from annotator.importers.contract import MALFORMED, cause_of, read_each
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.items import Item, Notice, RunItem, TraceItem
-from annotator.importers.values import as_list, as_object, dig
+from annotator.importers.values import as_list, as_object, dig, filled
 from annotator.model.errors import DataError
 from annotator.model.traces.trace import Run, Trace
 
-_EMPTY: tuple[Any, ...] = (None, "", [], {})
 _TOKEN_KEYS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
-
-
-def filled(fields: dict[str, Any], *without: str) -> dict[str, Any]:
-    """The keys that hold something, except those named."""
-    return {key: value for key, value in fields.items() if key not in without and value not in _EMPTY}
 
 
 def token_counts(usage: Any) -> dict[str, Any]:

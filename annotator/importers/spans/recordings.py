@@ -9,13 +9,10 @@ from annotator.importers.contract import read_each
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.items import Item
 from annotator.importers.spans import Span, steps_from_spans
+from annotator.importers.values import filled
 from annotator.model.traces.trace import Trace
 
 Recording = dict[str, Any]
-
-
-def filled(fields: Recording) -> Recording:
-    return {key: value for key, value in fields.items() if value not in (None, "", [], {})}
 
 
 def read_gathered(

@@ -1,4 +1,4 @@
-"""The one reader of tables: CSV, TSV, JSON Lines or a JSON array, as people really save them.
+"""Tables as people really save them: CSV, TSV, JSON Lines or a JSON array.
 
 Every cell comes out as stripped text, whatever the format; `cells` turns it into values.
 """
@@ -11,6 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from annotator.importers.files.json_records import JsonRecord, json_records
 from annotator.importers.files.limits import MAX_RECORD_CHARACTERS
 from annotator.importers.files.source import STANDARD_INPUT, UNREADABLE, Source, named_file, unreadable
 from annotator.importers.tables.cells import unguarded
@@ -22,9 +23,7 @@ _LONGEST_HEADER = 50_000
 _FAULTS_SHOWN = 1000
 _LINES_SHOWN = 20
 _DELIMITERS = ",;\t|"
-_JSON_ARRAY = re.compile(r"\s*\[\s*(?=[{\]])")
-_JSON_LINES = re.compile(r'\s*\{\s*["}]')
-_ARRAY_GAP = re.compile(r"\s*,?\s*")
+_OPENS_JSON = re.compile(r'\s*(\[\s*[{\]]|\{\s*["}])')
 # Numbers keep their spelling, so that the mode 1.10 is not read as 1.1.
 _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
@@ -106,39 +105,15 @@ class SourceTable:
         self._required = required
 
     def __iter__(self) -> Iterator[TableRow]:
-        if start := _JSON_ARRAY.match(self.text):
-            return self._json_rows(self._array_items(start.end()))
-        if _JSON_LINES.match(self.text):
-            return self._json_rows(self._line_items())
-        return self._delimited_rows()
+        return self._json_rows() if _OPENS_JSON.match(self.text) else self._delimited_rows()
 
-    def _array_items(self, at: int) -> Iterator[tuple[int, Any]]:
-        text, line, counted_to = self.text, 1, 0
-        while text[at : at + 1] != "]":
-            line, counted_to = line + text.count("\n", counted_to, at), at
-            try:
-                item, at = _JSON.raw_decode(text, at)
-            except (json.JSONDecodeError, RecursionError) as error:
-                self._not_json(getattr(error, "lineno", line), error)
-                return
-            yield line, item
-            at = gap.end() if (gap := _ARRAY_GAP.match(text, at)) else at
-        if text[at + 1 :].strip():
-            self.faults.add(text.count("\n", 0, at) + 1, "there is more text after the array ends")
-
-    def _line_items(self) -> Iterator[tuple[int, Any]]:
-        for line, text in enumerate(self.text.split("\n"), 1):
-            if text := text.lstrip("\ufeff").strip():
-                try:
-                    yield line, _JSON.decode(text)
-                except (json.JSONDecodeError, RecursionError) as error:
-                    self._not_json(line, error)
-
-    def _not_json(self, line: int, error: Exception) -> None:
-        self.faults.add(line, f"not valid JSON ({getattr(error, 'msg', 'nested too deeply')})")
-
-    def _json_rows(self, items: Iterator[tuple[int, Any]]) -> Iterator[TableRow]:
-        for line, item in items:
+    def _json_rows(self) -> Iterator[TableRow]:
+        for found in json_records(iter([self.text]), _JSON):
+            if not isinstance(found, JsonRecord):
+                # A table is taken whole or not at all, so a last line that is cut off is a fault too.
+                self.faults.add(found.line or 1, found.message.removesuffix(", so it was left out"))
+                continue
+            line, item = found.line, found.value
             if not isinstance(item, dict):
                 self.faults.add(line, "a row must be a JSON object")
                 continue

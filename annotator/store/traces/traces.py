@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict
-from json.encoder import encode_basestring
+from itertools import count, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -26,16 +26,11 @@ _FIELDS = (
     "format",
 )
 _field_values = attrgetter(*_FIELDS)
+_facts_of = attrgetter("type", "name", "call_id", "is_error")
 _INSERT_TRACE = (
     f"INSERT INTO traces ({', '.join(_FIELDS)}, steps) VALUES ({'?, ' * len(_FIELDS)}?)"
     " ON CONFLICT (id) DO NOTHING"
 )
-# sqlite3 binds None several times slower than a number, and most of a step's columns are null.
-_NULL = -1
-_INSERT_STEP = "INSERT INTO steps VALUES (?, ?, ?, ?, {0}, {0}, {0}, {0}, {0}, {0}, ?)".format(
-    f"nullif(?, {_NULL})"
-)
-_JSON_FLAGS = {None: "null", True: "true", False: "false"}
 
 
 def flag(value: int | None) -> bool | None:
@@ -54,36 +49,28 @@ def insert_row(connection: sqlite3.Connection, sql: str, row: tuple[Any, ...]) -
         return connection.execute(sql, storable_row(row))
 
 
-def _cut(part: Part) -> str:
-    """A part without its text, as JSON. Setting up an encoder would cost more than the rest of its row."""
-    name = "null" if part.name is None else encode_basestring(part.name)
-    call_id = "null" if part.call_id is None else encode_basestring(part.call_id)
-    return f'["{part.type}",{len(part.text)},{name},{call_id},{_JSON_FLAGS[part.is_error]}]'
+def _layout(parts: list[Part]) -> str | None:
+    """How to cut a step's text into its parts. One plain text needs no cutting."""
+    if len(parts) == 1 and _facts_of(parts[0]) == ("text", None, None, None):
+        return None
+    return to_json([(part.type, len(part.text), part.name, part.call_id, part.is_error) for part in parts])
 
 
-def _step_row(number: int, step: Step) -> list[Any]:
-    # The text is stored once, unescaped so that it can be searched; `parts` only says how to cut it.
-    layout: str | int
-    if len(step.parts) == 1:
-        [part] = step.parts
-        plain = part.type == "text" and part.name is None and part.call_id is None and part.is_error is None
-        layout, content = _NULL if plain else f"[{_cut(part)}]", part.text
-    else:
-        layout = f"[{','.join(map(_cut, step.parts))}]"
-        content = "\n".join([part.text for part in step.parts])
-    return [
-        _NULL,  # The trace's position, once it has one.
-        number,
-        step.agent,
-        step.kind,
-        to_json(step.to) if step.to else _NULL,
-        _NULL if step.parent is None else step.parent,
-        _NULL if step.locator is None else step.locator,
-        to_json(asdict(step.intervention)) if step.intervention else _NULL,
-        layout,
-        to_json(step.metadata) if step.metadata else _NULL,
-        content,
-    ]
+def _step_columns(steps: list[Step]) -> dict[str, list[Any]]:
+    """The columns that hold anything. Most traces leave most of them null, which is slow to write."""
+    columns: dict[str, list[Any]] = {
+        "agent": [step.agent for step in steps],
+        "kind": [step.kind for step in steps],
+        "recipients": [to_json(step.to) if step.to else None for step in steps],
+        "parent": [step.parent for step in steps],
+        "locator": [step.locator for step in steps],
+        "intervention": [step.intervention and to_json(asdict(step.intervention)) for step in steps],
+        "parts": [_layout(step.parts) for step in steps],
+        "metadata": [to_json(step.metadata) if step.metadata else None for step in steps],
+        # The text is stored once, unescaped so that it can be searched.
+        "content": ["\n".join([part.text for part in step.parts]) for step in steps],
+    }
+    return {name: values for name, values in columns.items() if values.count(None) < len(steps)}
 
 
 class TraceRows(NamedTuple):
@@ -92,38 +79,43 @@ class TraceRows(NamedTuple):
     fields: tuple[Any, ...]
     task: str | None
     metadata: str
-    steps: list[list[Any]]
+    steps: int
+    columns: dict[str, list[Any]]
 
     @property
     def characters(self) -> int:
-        return len(self.metadata) + sum([len(row[-1]) for row in self.steps])
+        return len(self.metadata) + sum(map(len, self.columns.get("content", ())))
 
 
 def trace_rows(trace: Trace) -> TraceRows:
-    steps = list(map(_step_row, range(len(trace.steps)), trace.steps))
-    return TraceRows((*_field_values(trace), len(steps)), trace.task, to_json(trace.metadata), steps)
+    steps = trace.steps
+    return TraceRows(
+        _field_values(trace), trace.task, to_json(trace.metadata), len(steps), _step_columns(steps)
+    )
 
 
-def _insert_steps(connection: sqlite3.Connection, position: int, rows: list[list[Any]]) -> None:
-    for row in rows:
-        row[0] = position
+def _insert_steps(connection: sqlite3.Connection, position: int, columns: dict[str, list[Any]]) -> None:
+    sql = (
+        f"INSERT INTO steps ({', '.join(['position', 'step', *columns])}) VALUES (?, ?{', ?' * len(columns)})"
+    )
+    rows = list(zip(repeat(position), count(), *columns.values())) if columns else []
     try:
-        connection.executemany(_INSERT_STEP, rows)
+        connection.executemany(sql, rows)
     except UnicodeEncodeError:
         # Not INSERT OR REPLACE, for which SQLite would journal the pages of every row.
         connection.execute("DELETE FROM steps WHERE position = ?", [position])
-        connection.executemany(_INSERT_STEP, map(storable_row, rows))
+        connection.executemany(sql, map(storable_row, rows))
 
 
 def add_trace_rows(db: StudyFile, rows: TraceRows) -> bool:
     with db.write() as connection:
-        cursor = insert_row(connection, _INSERT_TRACE, rows.fields)
+        cursor = insert_row(connection, _INSERT_TRACE, (*rows.fields, rows.steps))
         if not cursor.rowcount or cursor.lastrowid is None:
             restoring = "UPDATE traces SET removed = 0 WHERE id = ? AND removed"
             return connection.execute(restoring, rows.fields[:1]).rowcount > 0
         texts = (cursor.lastrowid, rows.task, rows.metadata)
         insert_row(connection, "INSERT INTO trace_texts VALUES (?, ?, ?)", texts)
-        _insert_steps(connection, cursor.lastrowid, rows.steps)
+        _insert_steps(connection, cursor.lastrowid, rows.columns)
     return True
 
 

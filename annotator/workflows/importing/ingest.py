@@ -52,14 +52,14 @@ class _Batch:
         rows = trace_rows(item.trace)
         self.runs.append((run, format_of(item), rows, item.reviews))
         self.taxonomies.update({one.key: one for one in item.taxonomies})
-        self.weight += rows.characters + _STEP_WEIGHT * len(rows.steps) + _REVIEW_WEIGHT * len(item.reviews)
+        self.weight += rows.characters + _STEP_WEIGHT * rows.steps + _REVIEW_WEIGHT * len(item.reviews)
 
     def write(self, db: Database, summary: ImportSummary) -> None:
         for taxonomy in self.taxonomies.values():
             add_taxonomy(db, taxonomy)
         for run, format, rows, reviews in self.runs:
             if rows:
-                count_in(summary, format, len(rows.steps), new=add_trace_rows(db, rows))
+                count_in(summary, format, rows.steps, new=add_trace_rows(db, rows))
                 summary.reviews += sum(add_published_review(db, review) for review in reviews)
             added = add_run(db, run)
             summary.runs += added

@@ -133,7 +133,10 @@ def test_every_fault_is_listed_and_nothing_is_stored(load, db):
         ("annotator,trace,step\na,12,1", "missing: mode"),
         ("annotator,trace,step_no,mode\na,12,1,1.3", "'step_no'"),
         ("annotator,trace,mode,Mode\na,12,1.1,1.3", "two columns"),
-        ('[{"annotator": "a", "trace": "12", "mode": "1.3"},\n', "line 2: not valid JSON"),
+        (
+            '[{"annotator": "a", "trace": "12", "mode": "1.3"},\n',
+            "line 1: the file ends before",
+        ),
         ('annotator,trace,mode,note\na,12,1.3,"open\na,12,1.1,"next"\n', "line 2: a quote"),
         (b"\x1f\x8bbroken", "damaged or cut off"),
     ],

@@ -11,8 +11,8 @@ from annotator.importers.files.containers import Archive
 from annotator.importers.files.source import UNREADABLE, Source, natural_order
 from annotator.importers.formats.inspect_ai.steps import parts_of, sample_steps
 from annotator.importers.items import Broken, Item, Notice
-from annotator.importers.logs.entries import filled, trace_or_run
-from annotator.importers.values import as_id, as_list, as_object, as_whole_number, dig, has_keys
+from annotator.importers.logs.entries import trace_or_run
+from annotator.importers.values import as_id, as_list, as_object, as_whole_number, dig, filled, has_keys
 from annotator.model.errors import DataError
 from annotator.model.traces.trace import Trace
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from annotator.importers.chat.blocks import attachment, content_parts
 from annotator.importers.chat.messages import USER, MessageReader
-from annotator.importers.logs.entries import each_entry, filled, token_counts
-from annotator.importers.values import as_id, as_list, as_text, dig
+from annotator.importers.logs.entries import each_entry, token_counts
+from annotator.importers.values import as_id, as_list, as_text, dig, filled
 from annotator.model.traces.trace import Part, Step
 
 _HANDOFF = "transfer_to_"

@@ -6,17 +6,17 @@ from typing import Any
 from annotator.importers.contract import Fit, Format, read_each
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
+from annotator.importers.formats import ag2, appworld, chatdev, hyperagent, magentic_one, metagpt, openmanus
 from annotator.importers.formats.mast_data.embedded import read_embedded
 from annotator.importers.formats.mast_data.votes import human_reviews, judge_review, taxonomies
 from annotator.importers.items import Item, Notice, TraceItem
-from annotator.importers.registry import known_formats
 from annotator.importers.values import as_id, as_object, as_text, has_keys
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review
 
-#: The format of each `mas_name`. The human-labelled file names Magentic-One's runs after their benchmark.
-_FORMATS = {name: name for name in ("ag2", "appworld", "chatdev", "hyperagent", "metagpt", "openmanus")}
-_FORMATS |= dict.fromkeys(("magentic", "magentic-one", "gaia"), "magentic-one")
+_LOGS = [module.FORMAT for module in (ag2, appworld, chatdev, hyperagent, magentic_one, metagpt, openmanus)]
+#: By `mas_name`. The human-labelled file names Magentic-One's runs after their benchmark.
+_FORMATS = {one.name: one for one in _LOGS} | dict.fromkeys(("magentic", "gaia"), magentic_one.FORMAT)
 _KEPT_APART = (
     "MAST-Data's 3.2 and 3.3 differ from the paper's or are unconfirmed, so its reviews leave those two "
     "unsure; their votes, and those on dropped draft modes, are modes of the mast-data taxonomy"
@@ -44,9 +44,7 @@ def _read_record(record: JsonRecord) -> Iterator[Item]:
     if not (text := as_text(log)).strip():
         raise DataError("its trace is empty")
     system, key = as_text(fields.pop("mas_name")), as_id(fields.pop("key", None))
-    known = known_formats()
-    candidates = [one for one in known.values() if one.name in _FORMATS.values()]
-    inner, warnings = read_embedded(text, candidates, known.get(_FORMATS.get(system.lower(), "")))
+    inner, warnings = read_embedded(text, _LOGS, _FORMATS.get(system.lower()))
     trace = inner.trace
     number = as_id(fields.pop("trace_id", None))
     group = key or "_".join(filter(None, (system, as_id(fields.get("benchmark_name")))))

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import IO
 
-from annotator.importers.contract import MALFORMED, Format, cause_of
+from annotator.importers.contract import MALFORMED, Format, cause_of, detect
 from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
-from annotator.importers.registry import detect
 from annotator.model.text import storable
 from annotator.model.traces.trace import Part, Step, Trace
 

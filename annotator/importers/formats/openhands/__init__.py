@@ -11,8 +11,8 @@ from annotator.importers.contract import Fit, Format
 from annotator.importers.files.source import Source
 from annotator.importers.formats.openhands.events import EventReader
 from annotator.importers.items import Item
-from annotator.importers.logs.entries import each_entry, filled, read_runs_or_entries, trace_or_run
-from annotator.importers.values import as_flag, as_id, as_list, as_object, as_text, dig, has_keys
+from annotator.importers.logs.entries import each_entry, read_runs_or_entries, trace_or_run
+from annotator.importers.values import as_flag, as_id, as_list, as_object, as_text, dig, filled, has_keys
 from annotator.model.traces.trace import Trace
 
 _EVENT_FILE = re.compile(r"(event-[0-9]+-.*|[0-9]+)\.json")

@@ -4,8 +4,8 @@ from typing import Any
 
 from annotator.importers.chat.blocks import attachment, call_part, content_parts, content_text
 from annotator.importers.chat.messages import USER, MessageReader
-from annotator.importers.logs.entries import filled, response_facts
-from annotator.importers.values import as_id, as_text, dig
+from annotator.importers.logs.entries import response_facts
+from annotator.importers.values import as_id, as_text, dig, filled
 from annotator.model.errors import DataError
 from annotator.model.traces.trace import Part, Step
 
