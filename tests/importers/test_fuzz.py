@@ -1,4 +1,7 @@
-"""Damaged samples must give messages, never exceptions. ANNOTATOR_FUZZ_ROUNDS makes the run longer."""
+"""Damaged samples must give messages, never exceptions or an unsound study.
+
+ANNOTATOR_FUZZ_ROUNDS makes the run longer.
+"""
 
 import json
 import os
@@ -10,6 +13,7 @@ import pytest
 from annotator.importers.registry import known_formats
 from annotator.model.traces.native import to_native
 from annotator.model.traces.native_schema import from_native
+from annotator.store.integrity import faults_in
 from annotator.store.traces.runs import load_runs
 from annotator.store.traces.traces import load_trace
 from annotator.workflows.importing.ingest import import_paths
@@ -67,9 +71,12 @@ def test_damaged_samples(name, db, tmp_path):
         path = chance.choice(files)
         clean = path.read_bytes()
         path.write_bytes(mutated(clean, chance))
-        summary = import_paths(db, [folder])
-        assert summary.added or summary.unchanged or summary.failed
+        # Many a mutation is harmless, so the import may well succeed. What it must not do is raise.
+        for failure in import_paths(db, [folder]).failed:
+            assert failure.path.startswith(str(folder))
+            assert failure.error
         path.write_bytes(clean)
+    assert list(faults_in(db)) == []
     for run in load_runs(db):
         if run.trace:
             trace = load_trace(db, run.trace)

@@ -4,16 +4,11 @@ import zipfile
 
 import pytest
 
-from annotator.importers.items import Broken, Notice, RunItem, TraceItem
+from annotator.importers.items import Notice, RunItem
 from annotator.importers.pipeline import read_path
 from annotator.model.traces.native import to_native
+from tests.importers.reading import traces
 from tests.support import SAMPLES
-
-
-def traces(path):
-    items = list(read_path(path))
-    assert [item for item in items if isinstance(item, Broken)] == []
-    return [item.trace for item in items if isinstance(item, TraceItem)]
 
 
 def outline(trace):

@@ -6,7 +6,7 @@ from annotator.importers.items import Broken, Notice, TraceItem
 from annotator.importers.pipeline import read_path
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
-from tests.importers.test_formats import traced, traces
+from tests.importers.reading import traced, traces
 from tests.support import SAMPLES
 
 

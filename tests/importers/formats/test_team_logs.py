@@ -6,7 +6,7 @@ import pytest
 from annotator.importers.items import Broken, Notice, TraceItem
 from annotator.importers.pipeline import read_path
 from annotator.model.traces.native import to_native
-from tests.importers.test_formats import traces
+from tests.importers.reading import traces
 from tests.support import SAMPLES
 
 FORMATS = ("chatdev", "metagpt", "openmanus", "crewai", "transcript")

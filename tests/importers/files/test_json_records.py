@@ -32,11 +32,11 @@ def test_every_layout_gives_the_same_records_wherever_the_text_is_cut(values, si
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ('{"a":1}\n{oops\n{"a":2}\n', ["JsonRecord 1", "Broken 2", "Record 3"]),
-        ('{oops\n{"a":2}\n', ["Broken 1", "Record 2"]),
+        ('{"a":1}\n{oops\n{"a":2}\n', ["JsonRecord 1", "Broken 2", "JsonRecord 3"]),
+        ('{oops\n{"a":2}\n', ["Broken 1", "JsonRecord 2"]),
         ('{"a":1}\n{"a":', ["JsonRecord 1", "Notice 2"]),
-        ("[1]\n[2]\n", ["JsonRecord 1", "Record 2"]),
-        ('[\n {\n  "a": oops\n },\n {"a": 2}\n]', ["Broken 3", "Record 5"]),
+        ("[1]\n[2]\n", ["JsonRecord 1", "JsonRecord 2"]),
+        ('[\n {\n  "a": oops\n },\n {"a": 2}\n]', ["Broken 3", "JsonRecord 5"]),
         ('[{"a":1},', ["JsonRecord 1", "Broken 1"]),
         ('{"a":' * 5000, ["Broken 1"]),
     ],

@@ -6,7 +6,7 @@ from annotator.importers.chat.messages import read_messages
 from annotator.importers.items import Broken, Notice
 from annotator.importers.pipeline import read_path
 from annotator.model.traces.native import to_native
-from tests.importers.test_formats import traces
+from tests.importers.reading import traces
 from tests.support import SAMPLES
 
 QUESTION = "When is high tide in Brest?"

@@ -7,7 +7,7 @@ from annotator.importers.items import Broken, Notice, RunItem, TraceItem
 from annotator.importers.pipeline import read_path
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 from annotator.model.traces.native import to_native
-from tests.importers.test_formats import traces
+from tests.importers.reading import traces
 from tests.support import SAMPLES
 
 

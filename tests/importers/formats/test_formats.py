@@ -2,25 +2,14 @@ import json
 
 import pytest
 
-from annotator.importers.items import Broken, TraceItem
-from annotator.importers.pipeline import read_path
 from annotator.importers.registry import known_formats
 from annotator.model.reviews.review import RootCause
 from annotator.model.traces.native import to_native
 from annotator.model.traces.native_schema import json_schema
 from annotator.store.traces.runs import load_runs
 from annotator.workflows.importing.ingest import import_paths
+from tests.importers.reading import traced, traces
 from tests.support import ROOT, SAMPLES
-
-
-def traced(path):
-    items = list(read_path(path))
-    assert [item for item in items if isinstance(item, Broken)] == []
-    return [item for item in items if isinstance(item, TraceItem)]
-
-
-def traces(path):
-    return [item.trace for item in traced(path)]
 
 
 @pytest.mark.parametrize("name", [name for name, one in known_formats().items() if not one.is_table])

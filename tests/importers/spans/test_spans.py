@@ -7,7 +7,7 @@ from annotator.importers.items import Broken, Notice, TraceItem
 from annotator.importers.pipeline import read_path
 from annotator.importers.spans import Span, steps_from_spans
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
-from tests.importers.test_formats import traced, traces
+from tests.importers.reading import traced, traces
 from tests.support import SAMPLES
 
 

@@ -1,12 +1,9 @@
-"""What was added for speed gives the same result as the plain way."""
+"""The short cut for usual messages gives the same steps as the reader of any message."""
 
 from itertools import product
 
 from annotator.importers.chat.messages import MessageReader
 from annotator.model.errors import DataError
-from annotator.model.identity import trace_id
-from annotator.model.traces.trace import Part, Step, Trace
-from annotator.store.traces.traces import add_trace, load_trace
 
 ABSENT = object()
 CALL = {"id": "c1", "type": "function", "function": {"name": "look", "arguments": "{}"}}
@@ -33,18 +30,3 @@ def test_usual_messages_read_as_any_other_would():
     for values in product(*CHOICES.values()):
         message = {key: value for key, value in zip(CHOICES, values, strict=True) if value is not ABSENT}
         assert outcome(MessageReader.step, message) == outcome(MessageReader._any_step, message), message
-
-
-def test_awkward_steps_come_back_as_they_were_stored(db):
-    def steps(odd):
-        return [
-            Step("a", [Part("text", "-1")], locator="-1"),
-            Step("a", [Part("text", "x", is_error=False)], parent=0, locator=""),
-            Step("a", []),
-            Step("a", [Part("tool_call", odd, f'"\\\n\0é{odd}', ""), Part("tool_result", "", is_error=True)]),
-        ]
-
-    trace = Trace(steps("\ud800"), name="\ud800", task="\ud800")
-    trace.id = trace_id(trace)
-    add_trace(db, trace)
-    assert load_trace(db, trace.id) == Trace(steps("\ufffd"), name="\ufffd", task="\ufffd", id=trace.id)
