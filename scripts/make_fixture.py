@@ -74,7 +74,7 @@ def reviewing(study: Path, annotator: str, trace: str) -> Iterator[ReviewEditor]
     with Database(study) as db:
         session = start_session(db, annotator)
         opened = session.open(find_trace(db, trace))
-        opened.step, opened.seen = 2, {0, 1, 2}
+        opened.step, opened.attention.seen = 2, {0, 1, 2}
         yield opened.editor
         session.remember(opened)
         session.saver.close()

@@ -6,10 +6,9 @@ from annotator.model.traces.pairing import PairCell, RunPair
 from annotator.queries.disagreements import DisputeCase
 from annotator.study.base import AnyPath, Names, StudyBase, person, several
 from annotator.workflows.labelling.adjudication import cases_for
-from annotator.workflows.labelling.flaky import start_flaky_session
 from annotator.workflows.labelling.pairs import pair_session, readable_pairs
 from annotator.workflows.labelling.session import Session
-from annotator.workflows.labelling.starting import start_session, unassigned_warning
+from annotator.workflows.labelling.starting import start_flaky_session, start_session, unassigned_warning
 
 
 class Sessions(StudyBase):

@@ -88,8 +88,9 @@ class Shell(Router):
     Screen { overflow: hidden; layers: views dialog; }
     Container { visibility: hidden; }
     .edge { height: 1; padding: 0 1; background: $panel; }
+    Lines.dialog { padding: 0 1; }
     .dialog {
-        display: none; layer: dialog; dock: bottom; height: auto; margin-bottom: 1; padding: 0 1;
+        display: none; layer: dialog; dock: bottom; height: auto; margin-bottom: 1;
         background: $surface; border: round $primary;
         border-title-style: bold; border-subtitle-color: $text-muted;
     }

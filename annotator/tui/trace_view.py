@@ -1,7 +1,7 @@
 """A trace on screen with one review being edited: what every tagging view has in common."""
 
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 from rich.style import Style
 from rich.text import Text
@@ -24,22 +24,21 @@ Subject = Label | RootCause | Intervention
 _ROOMY = 96
 
 
-def _whole_trace(marks: tuple[StepMark, ...], width: int, theme: Theme) -> Text:
+def _whole_trace(marks: list[StepMark], width: int, theme: Theme) -> Text:
     """The marks on the whole trace, ruled off from the task. Those that would crowd it out are counted."""
     if not marks:
         return Text()
     lead = Text("│ whole trace " if width >= _ROOMY else "│ trace ", theme.dim)
     for shown in range(len(marks), 0, -1):
         rest = f" +{len(marks) - shown}" if shown < len(marks) else ""
-        tail = Text.assemble(lead, chips(list(marks[:shown])), (rest, theme.dim))
+        tail = Text.assemble(lead, chips(marks[:shown]), (rest, theme.dim))
         if tail.cell_len <= width // 3:
             break
     return tail
 
 
-@lru_cache(maxsize=4)
-def _task_lines(words: str, marks: tuple[StepMark, ...], width: int, height: int, theme: Theme) -> list[Text]:
-    """The task, beside the marks on the whole trace. They are asked for after every key."""
+def _task_lines(words: str, marks: list[StepMark], width: int, height: int, theme: Theme) -> list[Text]:
+    """The task, beside the marks on the whole trace."""
     tail = _whole_trace(marks, width, theme)
     room = width - 6 - tail.cell_len
     task = wrapped(one_line(words, width * (height + 1)), room)
@@ -126,7 +125,6 @@ class TraceView(View):
         self.opened, self._marks, self.latest = opened, None, None
         opened.show_hints(self.session.hints)
         self.panes.show(opened.trace, opened.step, opened.seen)
-        opened.seen = self.panes.seen
         self.aim()
         self.forget_marks()
 
@@ -144,7 +142,7 @@ class TraceView(View):
         self.edited(message)
 
     def acted(self) -> None:
-        self.opened.note_activity()
+        self.opened.attention.note_activity()
         if self.opened.step != self.step:
             self.opened.step, self.latest = self.step, None
 
@@ -185,7 +183,7 @@ class TraceView(View):
         return joined(parts, theme.dim)
 
     def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        return _task_lines(self.trace.task or "", tuple(self.marks.get(None, ())), width, height, theme)
+        return _task_lines(self.trace.task or "", self.marks.get(None, []), width, height, theme)
 
     def status(self, theme: Theme) -> Text | None:
         if self.range_start is None and not self.whole_trace:

@@ -12,9 +12,8 @@ from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.traces.listing import find_trace
 from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.label import LabelView
-from annotator.workflows.labelling.flaky import start_flaky_session
 from annotator.workflows.labelling.pairs import pair_session, readable_pairs
-from annotator.workflows.labelling.starting import start_session, unassigned_warning
+from annotator.workflows.labelling.starting import start_flaky_session, start_session, unassigned_warning
 from tests.support import adjudicate, store_review, store_trace
 from tests.tui.driving import drive
 

@@ -82,3 +82,15 @@ def test_punctuation_and_arrow_keys(cli, db):
         assert terminal.finish() == 0, terminal.text
     rows = {(row["step"], row["mode"], row["note"]) for row in cli("labels", "list", "--json").json}
     assert rows == {(1, "1.3", "(a [b] {c})"), (1, "2.6", None), (0, "1.1", None)}
+
+
+def test_escape_counts_when_the_next_key_is_close_behind(cli, db):
+    store_trace(db)
+    with Terminal("label") as terminal:
+        terminal.send("mnever mind")
+        terminal.expect("never mind")
+        terminal.send("\x1b")
+        terminal.watch(0.03)
+        terminal.send("13q")
+        assert terminal.finish() == 0, terminal.text
+    assert [(row["mode"], row["note"]) for row in cli("labels", "list", "--json").json] == [("1.3", None)]

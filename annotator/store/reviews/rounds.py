@@ -45,10 +45,6 @@ def practice_rounds(db: StudyFile) -> set[str]:
     return {name for name, stored in settings_under(db, _ROUND).items() if stored.get("practice")}
 
 
-def has_rounds(db: StudyFile) -> bool:
-    return bool(settings_under(db, _ROUND))
-
-
 def load_rounds(db: StudyFile) -> list[Round]:
     """In the order in which they were made."""
     with db.snapshot():

@@ -24,13 +24,9 @@ _MIN_NAME = 4
 
 
 def _cut(text: str, room: int) -> str:
-    # Only what might show is measured.
-    plain = text[: max(room, 0) + 1].isascii()
-    if (len(text) if plain else cells(text)) <= room:
+    if cells(text) <= room:
         return text
-    if room <= 1:
-        return ""
-    return (text[: room - 1] if plain else set_cell_size(text, room - 1)) + "…"
+    return set_cell_size(text, room - 1) + "…" if room > 1 else ""
 
 
 def _first_words(step: Step) -> tuple[str, str]:

@@ -1,6 +1,6 @@
 """The outline and the reading pane as one widget, driven by method calls."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.app import ComposeResult
@@ -114,12 +114,12 @@ class TracePanes(Widget):
                 return reader
         return self._new_reader(trace)
 
-    def show(self, trace: Trace, step: int = 0, seen: Iterable[int] = ()) -> None:
-        """Open a trace. The search and the choices of raw text and of unfolding everything carry over."""
+    def show(self, trace: Trace, step: int = 0, seen: set[int] | None = None) -> None:
+        """Open a trace, adding to `seen` as it is read. The search, raw text and unfolding all carry over."""
         reader = self._reader_for(trace)
         reader.document.current = max(min(step, len(trace.steps) - 1), 0)
         # What was drawn out of sight has not been seen.
-        reader.seen, reader.window, reader.search = set(seen), [], self._reader.search
+        reader.seen, reader.window, reader.search = set() if seen is None else seen, [], self._reader.search
         self._shown = reader
         self._outline.entitle(counted(len(trace.steps), "step"))
         self._fit()

@@ -1,6 +1,5 @@
 """Where the user is in a trace, and how each movement changes that. Nothing here draws."""
 
-from collections.abc import Iterable
 from itertools import islice
 
 from annotator.tui.reading.document import Place, TraceText
@@ -16,9 +15,9 @@ _AROUND_FOLD = 4
 class Reader:
     """A window on a document. After every method, `window` holds its rows and `seen` is up to date."""
 
-    def __init__(self, document: TraceText, seen: Iterable[int] = ()) -> None:
+    def __init__(self, document: TraceText) -> None:
         self.document = document
-        self.seen = set(seen)
+        self.seen = set[int]()
         self.height = 0
         self.window: list[tuple[Place, ScreenRow]] = []
         self.anchor: int | None = None

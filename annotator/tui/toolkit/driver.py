@@ -15,8 +15,9 @@ from textual.drivers.linux_driver import LinuxDriver
 
 # Textual reads Escape with keys close behind it as Alt+key, or as "^". We have no Alt keys, so an Escape that
 # starts no control sequence is rewritten in its unambiguous form.
-_BARE_ESCAPE = re.compile(r"\x1b(?=[^\[O])")
+_BARE_ESCAPE = re.compile(r"\x1b(?![\[O])")
 _PLAIN_ESCAPE = "\x1b[27u"
+_REST_OF_SEQUENCE_SECONDS = 0.1
 
 
 class _Output(io.FileIO):
@@ -46,13 +47,18 @@ class TerminalDriver(LinuxDriver):
             signal.signal(ending, leave)
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
+    def _readable(self, seconds: float) -> bool:
+        return bool(select.select([self.fileno], [], [], seconds)[0])
+
     def run_input_thread(self) -> None:
         parser = XTermParser()
         decode = getincrementaldecoder("utf-8")("replace").decode
         while not self.exit_event.is_set():
-            if select.select([self.fileno], [], [], 0.05)[0]:
+            if self._readable(0.05):
                 try:
                     data = os.read(self.fileno, 4096)
+                    if data.endswith(b"\x1b") and self._readable(_REST_OF_SEQUENCE_SECONDS):
+                        data += os.read(self.fileno, 4096)
                 except OSError:
                     data = b""
                 if not data:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import chop_cells
 from rich.style import Style
 from rich.text import Text
 
@@ -172,6 +172,4 @@ class Picker(TextEntry):
             for place, detail in enumerate(matches[self._cursor].details if matches else ()):
                 lines += wrapped(detail, width, theme.dim if place else "")
         lines += [Text()] * detail_rows
-        return [fitted(line, width) if cell_len(line.plain) > width else line for line in lines][
-            : min(1 + rows + detail_rows, height)
-        ]
+        return [fitted(line, width) for line in lines[: min(1 + rows + detail_rows, height)]]

@@ -1,10 +1,9 @@
 """A widget that draws a few lines of styled text, and helpers for laying such lines out."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import lru_cache
 from textwrap import wrap
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import chop_cells
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
@@ -74,16 +73,10 @@ def joined(parts: Iterable[Text], style: Style, separator: str = " · ") -> Text
     return Text("").join([piece for part in parts if part for piece in (Text(separator, style), part)][1:])
 
 
-@lru_cache(maxsize=16)
-def _wrapped(text: str, width: int) -> list[str]:
-    lines = [line for paragraph in printable(text).split("\n") for line in wrap(paragraph, width) or [""]]
-    return [
-        piece for line in lines for piece in (chop_cells(line, width) if cell_len(line) > width else [line])
-    ]
-
-
 def wrapped(text: str, width: int, style: Style | str = "") -> list[Text]:
-    return [Text.assemble((piece, style)) for piece in _wrapped(text, max(width, 2))]
+    width = max(width, 2)
+    lines = [line for paragraph in printable(text).split("\n") for line in wrap(paragraph, width) or [""]]
+    return [Text.assemble((piece, style)) for line in lines for piece in chop_cells(line, width) or [""]]
 
 
 def bar(part: int, whole: int, width: int, done: Style, rest: Style) -> Text:

@@ -20,7 +20,8 @@ class _Fitted:
 
 class Page(VerticalScroll, can_focus=False):
     DEFAULT_CSS = """
-    Page { border: round $primary; padding: 0 1; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }
+    Page { border: round $primary; scrollbar-size-vertical: 1; scrollbar-background: transparent; }
+    Page > Static { padding: 0 1; }
     """
 
     def __init__(self, *, classes: str | None = None) -> None:

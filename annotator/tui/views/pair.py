@@ -12,7 +12,7 @@ from textual.containers import Horizontal
 from annotator.model.text import counted, one_line
 from annotator.model.traces.pairing import RunPair
 from annotator.model.traces.trace import TraceSummary
-from annotator.tui.marks import Marks, chips, outcome_text, review_marks, review_status
+from annotator.tui.marks import chips, outcome_text, review_marks, review_status
 from annotator.tui.reading import StepMark, TracePanes
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands, laid_over
@@ -45,7 +45,6 @@ class PairView(LabelView):
         self._pairs = pairs
         self._place = self._side = self._shared = 0
         self._both: list[OpenTrace] = []
-        self._resting_marks: tuple[Theme, Marks] | None = None
         super().__init__(shell, start)
 
     def make_panes(self) -> TracePanes:
@@ -76,14 +75,13 @@ class PairView(LabelView):
         self._shared = common_prefix(both[0].trace, both[1].trace)
         for panes, opened in zip(self._panes, both, strict=True):
             panes.show(opened.trace, opened.step, opened.seen)
-            opened.seen = panes.seen
         self._both = both
 
     def _focus(self, side: int) -> None:
         self.aim()
         self._side, self.panes, self.opened = side, self._panes[side], self._both[side]
-        self.opened.resume_timing()
-        self._resting_marks = self._others = self.latest = None
+        self.opened.attention.resume()
+        self._others = self.latest = None
         self.forget_marks()
         for place, panes in enumerate(self._panes):
             panes.set_class(place != side, "resting")
@@ -94,19 +92,10 @@ class PairView(LabelView):
         theme = self.shell.styling
         if not self._both:
             return ()
-        if side == self._side:
-            marks = self.marks
-        else:
-            if self._resting_marks is None or self._resting_marks[0] is not theme:
-                review = self._both[side].editor.review
-                self._resting_marks = (theme, review_marks(review, self.session.catalog, theme))
-            marks = self._resting_marks[1]
-        fork = (
-            [StepMark("≠", theme.warn + Style(reverse=True), "first difference")]
-            if step == self._shared
-            else []
-        )
-        return [*fork, *marks.get(step, ())]
+        review = self._both[side].editor.review
+        marks = self.marks if side == self._side else review_marks(review, self.session.catalog, theme)
+        fork = StepMark("≠", theme.warn + Style(reverse=True), "first difference")
+        return [fork] * (step == self._shared) + marks.get(step, [])
 
     def _align(self) -> None:
         """The sides move together up to the first difference, and each on its own after it."""

@@ -12,7 +12,6 @@ from annotator.model.rules.verdicts import Verdicts
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
-from annotator.store.reviews.bookmarks import Bookmark
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.paging import page_trace
@@ -190,8 +189,8 @@ def open_case(session: Session, case: DisputeCase) -> tuple[OpenTrace, Adjudicat
     """The trace at its disputed step. What is read here does not count as a reading of it."""
     trace, collections = page_trace(session.db, case.summary), collections_of(session.db, case.summary.id)
     editor = open_adjudication(session, trace, case)
-    place = Bookmark(session.annotator, trace.id, next(iter(case.disagreement.steps), 0))
-    return OpenTrace(case.summary, trace, collections, lambda facts: editor, place), editor
+    step = next(iter(case.disagreement.steps), 0)
+    return OpenTrace(case.summary, trace, collections, editor, step), editor
 
 
 def cases_for(

@@ -1,13 +1,13 @@
 """A trace being read: what has been looked at, for how long, and with what help."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from annotator.model.reviews.history import Changes, plain
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Step, Trace, TraceSummary
-from annotator.store.reviews.bookmarks import Bookmark
 from annotator.store.traces.paging import PagedSteps
 from annotator.workflows.labelling.editor import ReviewEditor
 
@@ -25,34 +25,51 @@ def names_in(steps: Sequence[Step]) -> list[str]:
     return [name for step in steps for name in (step.agent, *step.to)]
 
 
-class OpenTrace:
-    """A trace being read, with this annotator's review of it. `edit` makes the editor, given `facts`."""
+@dataclass(slots=True)
+class Attention:
+    """The facts of a reading that its review records."""
 
-    def __init__(
-        self,
-        summary: TraceSummary,
-        trace: Trace,
-        collections: list[str],
-        edit: Callable[..., ReviewEditor],
-        bookmark: Bookmark,
-        rival: str = "",
-    ) -> None:
-        self.summary = summary
-        self.trace = trace
-        self.collections = collections
-        self._rival = rival
-        self.editor = edit(facts=self._facts)
-        self.step = bookmark.step
-        self.seen = {*steps_in(bookmark.seen), *steps_in(self.editor.review.seen)}
-        self.seconds = max(bookmark.seconds, self.editor.review.seconds)
-        self.last_active = time.monotonic()
-        self.hints: Hints | None = None
-        self._hinted = False
+    seen: set[int] = field(default_factory=set)
+    seconds: float = 0
+    hinted: bool = False
+    _last_active: float = field(default_factory=time.monotonic)
+
+    def note_activity(self) -> None:
+        now = time.monotonic()
+        self.seconds += min(now - self._last_active, _LONGEST_PAUSE_SECONDS)
+        self._last_active = now
+
+    def resume(self) -> None:
+        """The time since the last activity was spent elsewhere."""
+        self._last_active = time.monotonic()
+
+    def facts(self) -> Changes:
+        self.note_activity()
+        hints = {"hints": True} if self.hinted else {}
+        return {"seen": plain(ranges_of(self.seen)), "seconds": round(self.seconds, 1), **hints}
+
+
+@dataclass(slots=True)
+class OpenTrace:
+    """A trace being read, with this annotator's review of it."""
+
+    summary: TraceSummary
+    trace: Trace
+    collections: list[str]
+    editor: ReviewEditor
+    step: int
+    attention: Attention = field(default_factory=Attention)
+    rival: str = ""
+    hints: "Hints | None" = None
+
+    @property
+    def seen(self) -> set[int]:
+        return self.attention.seen
 
     @property
     def supersedes(self) -> str:
         """Which of their reviews would stop counting if they completed this one: "from round pilot"."""
-        return "" if self.editor.review.status == "complete" else self._rival
+        return "" if self.editor.review.status == "complete" else self.rival
 
     @property
     def looked_at(self) -> set[int]:
@@ -70,20 +87,6 @@ class OpenTrace:
             # rapidfuzz is slow to import.
             from annotator.model.traces.hints import Hints
 
-            self.hints, self._hinted = Hints(self.trace), True
+            self.hints, self.attention.hinted = Hints(self.trace), True
             if self.editor.started and not self.editor.review.hints:
                 self.editor.act("show hints", {})
-
-    def note_activity(self) -> None:
-        now = time.monotonic()
-        self.seconds += min(now - self.last_active, _LONGEST_PAUSE_SECONDS)
-        self.last_active = now
-
-    def resume_timing(self) -> None:
-        """The time since the last activity was spent elsewhere."""
-        self.last_active = time.monotonic()
-
-    def _facts(self) -> Changes:
-        self.note_activity()
-        hints = {"hints": True} if self._hinted else {}
-        return {"seen": plain(ranges_of(self.seen)), "seconds": round(self.seconds, 1), **hints}

@@ -13,7 +13,7 @@ from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete
 from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.step_ranges import ranges_of
+from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.store.database import Database
 from annotator.store.records import load_history
@@ -27,7 +27,7 @@ from annotator.store.traces.paging import page_trace
 from annotator.store.traces.runs import collections_of
 from annotator.workflows.labelling.editor import ReviewEditor
 from annotator.workflows.labelling.queues import FilterQueue, Queue
-from annotator.workflows.labelling.reading import OpenTrace
+from annotator.workflows.labelling.reading import Attention, OpenTrace
 from annotator.workflows.labelling.saver import LOCK_SECONDS, Saver
 
 #: How long a read waits for a lock before the interface says that the study is busy.
@@ -187,9 +187,12 @@ class Session:
         if rounds - {blank.round}:
             # The bookmark may be from another round, whose reading does not count for this one.
             bookmark = Bookmark(self.annotator, trace.id, bookmark.step if blank.round in rounds else 0)
-        edit = partial(self.editor, blank, summary.steps)
+        attention = Attention()
+        editor = self.editor(blank, summary.steps, facts=attention.facts)
+        attention.seen.update(steps_in(bookmark.seen), steps_in(editor.review.seen))
+        attention.seconds = max(bookmark.seconds, editor.review.seconds)
         collections = collections_of(self.db, trace.id)
-        return OpenTrace(summary, trace, collections, edit, bookmark, _rival(own, blank))
+        return OpenTrace(summary, trace, collections, editor, bookmark.step, attention, _rival(own, blank))
 
     def look_ahead(self, current: TraceSummary) -> Trace | None:
         """Read the following trace in a quiet moment. A failure is reported if and when it is opened."""
@@ -201,7 +204,9 @@ class Session:
 
     def remember(self, opened: OpenTrace) -> None:
         seen = ranges_of(opened.seen)
-        self.saver.save(Bookmark(self.annotator, opened.trace.id, opened.step, seen, opened.seconds))
+        self.saver.save(
+            Bookmark(self.annotator, opened.trace.id, opened.step, seen, opened.attention.seconds)
+        )
 
     def next_unfinished(self, after: TraceSummary | None) -> TraceSummary | None:
         """The next trace still to do, going round to the start of the queue."""

@@ -3,33 +3,32 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import DataError, UsageError
 from annotator.model.traces.filters import TraceFilter
+from annotator.model.traces.pairing import group_attempts
+from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.rounds import has_rounds, load_rounds, marked_owner
+from annotator.store.reviews.rounds import load_rounds
+from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import require_collection
-from annotator.workflows.labelling.queues import FilterQueue, ListQueue, Queue
+from annotator.workflows.labelling.queues import FilterQueue, ListQueue, Queue, queue_for
 from annotator.workflows.labelling.session import Session
 
 
-def _assignment(db: Database, annotator: str, round: str | None) -> Queue | None:
-    # Assigning is slow to import, and a study without rounds needs none of it.
-    if round is None and not has_rounds(db) and marked_owner(db) is None:
-        return None
-    from annotator.queries.rounds import owner_of
-    from annotator.workflows.labelling.queues import queue_for
-
+def _entitled(db: Database, annotator: str) -> str:
+    """Their present name, unless this is someone else's handout."""
+    annotator = current_name(db, annotator)
     if (owner := owner_of(db)) not in (None, annotator):
         raise UsageError(f"{db.path} holds the work of {owner}, and you are {annotator}; add --as {owner}")
-    return queue_for(db, annotator, round)
+    return annotator
 
 
 def _queue(db: Database, annotator: str, collections: Sequence[str], round: str | None) -> Queue:
     for name in collections:
         require_collection(db, name)
-    assigned = _assignment(db, annotator, round)
+    assigned = queue_for(db, annotator, round)
     if assigned is None and round is not None:
         raise UsageError(f"{annotator} has no traces in round {round!r}; `annotator status` lists the rounds")
     if not collections:
@@ -50,8 +49,14 @@ def start_session(
     db: Database, annotator: str, *, collections: Sequence[str] = (), round: str | None = None
 ) -> Session:
     """On the annotator's assignment, or else on every trace; either way within any `collections`."""
-    annotator = current_name(db, annotator)
+    annotator = _entitled(db, annotator)
     return Session(db, annotator, _queue(db, annotator, collections, round))
+
+
+def start_listed_session(
+    db: Database, annotator: str, traces: list[str], title: str, selection: str
+) -> Session:
+    return Session(db, _entitled(db, annotator), ListQueue(db, traces, title=title, selection=selection))
 
 
 def unassigned_warning(session: Session) -> str:
@@ -64,3 +69,15 @@ def unassigned_warning(session: Session) -> str:
     return (
         f"{session.annotator} has no assignment, so this is outside any round. Assigned: {', '.join(names)}"
     )
+
+
+def start_flaky_session(db: Database, annotator: str, collection: str) -> Session:
+    """On the traces of the flaky tasks, with a task's runs together."""
+    tasks, _ = group_attempts(load_attempts(db, collection))
+    flaky = [task for task in tasks if task.flaky]
+    if not flaky:
+        raise DataError(f"no task in {collection!r} has both a success and a failure, so none is flaky")
+    traces = [trace for task in flaky for trace in task.traces]
+    if not traces:
+        raise DataError(f"the flaky tasks in {collection!r} have outcomes but no traces to label")
+    return start_listed_session(db, annotator, traces, title=f"flaky in {collection}", selection="flaky")
