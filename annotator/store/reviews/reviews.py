@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
+from itertools import takewhile
 from operator import attrgetter
 from typing import Any
 
@@ -60,17 +61,17 @@ def save_review(connection: sqlite3.Connection, review: Review) -> None:
 
 
 @lru_cache(maxsize=4096)
-def _shared(text: str) -> dict[str, Any]:
+def _shared(text: str) -> tuple[Any, ...]:
+    """Review's leading fields in order, as passing many by keyword is slow. Its own ones are None."""
     cells = dict(zip(_SHARED, json.loads(text), strict=True))
-    flags = {name: bool(cells[name]) for name in ("whole_trace", "revealed", "hints")}
-    return cells | flags | {name: as_tuples(json.loads(cells[name])) for name in _JSON_FIELDS}
+    cells |= {name: bool(cells[name]) for name in ("whole_trace", "revealed", "hints")}
+    cells |= {name: as_tuples(json.loads(cells[name])) for name in _JSON_FIELDS}
+    return tuple(map(cells.get, takewhile(lambda name: name != "metadata", REVIEW_FIELDS)))
 
 
 def _review(row: tuple[Any, ...]) -> Review:
-    review_id, trace, updated, completed, seconds, cause, metadata, shared = row
-    review = Review(
-        trace, id=review_id, updated=updated, completed=completed, seconds=seconds, **_shared(shared)
-    )
+    review = Review(*_shared(row[-1]), id=row[0])  # type: ignore[misc]
+    _, review.trace, review.updated, review.completed, review.seconds, cause, metadata, _ = row
     if cause != "null":
         review.root_cause = RootCause(**json.loads(cause))
     if metadata != "{}":
@@ -88,9 +89,7 @@ def _mark(kind: type[Mark], row: tuple[Any, ...]) -> tuple[str, Mark]:
 
 def _load(db: StudyFile, where: str, parameters: list[Any]) -> list[Review]:
     with db.snapshot():
-        rows = db.rows(
-            f"{_SELECT} WHERE {where} ORDER BY +r.trace, r.annotator, r.role, r.round, r.id", parameters
-        )
+        rows = db.rows(f"{_SELECT} WHERE {where} ORDER BY r.trace, r.annotator, r.role, r.round", parameters)
         ids, marks = json.dumps([row[0] for row in rows]), {}
         for kind, table in _MARK_TABLES.items():
             # Most studies have no mark of most kinds.
@@ -118,12 +117,15 @@ def load_reviews(
     status: Status | None = None,
 ) -> list[Review]:
     """Reviews, by trace and annotator, whether or not they count. Removed traces have none."""
-    conditions = ["EXISTS (SELECT 1 FROM live_traces WHERE id = r.trace)"]
+    conditions = ["EXISTS (SELECT 1 FROM live_traces WHERE id = r.trace)"] * (traces is None)
     parameters: list[Any] = []
     # The plus keeps SQLite from scanning an annotator's every review when the traces are named.
     hint = "" if traces is None else "+"
     for condition, value in (
-        ("r.trace IN (SELECT value FROM json_each(?))", None if traces is None else json.dumps(list(traces))),
+        (
+            "r.trace IN (SELECT t.id FROM json_each(?) named CROSS JOIN live_traces t ON t.id = named.value)",
+            None if traces is None else json.dumps(list(traces)),
+        ),
         (f"{hint}r.annotator = ?", annotator),
         (f"{hint}r.status = ?", status),
     ):
