@@ -189,3 +189,17 @@ def test_real_files_match_the_manifest(corpus, folder):
         if calls := facts.get("tool_calls") or facts.get("tool_runs"):
             assert (parts.count("tool_call"), parts.count("tool_result")) == (calls, calls)
         assert sum(trace.success is True for trace in found) == facts.get("reward", {}).get("1.0", 0)
+
+
+def test_a_langchain_message_with_a_role_keeps_its_model_and_tokens():
+    message = {
+        "role": "assistant",
+        "content": [{"type": "text", "content": "Yo"}],
+        "additional_kwargs": {},
+        "example": False,
+        "response_metadata": {"model_name": "small"},
+        "usage_metadata": {"input_tokens": 5},
+    }
+    [step] = read_messages([message])
+    assert (step.content, step.metadata["model"], step.metadata["input_tokens"]) == ("Yo", "small", 5)
+    assert "example" not in step.metadata
