@@ -11,7 +11,7 @@ from pathlib import Path
 import krippendorff
 import numpy as np
 
-from annotator.model.identity import stable_id
+from annotator.model.identity import stable_id, trace_id
 from annotator.model.reviews.history import HistoryRecord, difference
 from annotator.model.reviews.review import Label, Review, RootCause
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
@@ -43,7 +43,9 @@ def synthetic_trace(number: int, steps: int, words: int) -> Trace:
     if number % 10 == 0:
         parts[-1].parts = [Part("text", NEEDLE)]
     name = f"run-{number}"
-    return Trace(parts, name, task=f"Task {number}", task_id=f"task-{number}", id=stable_id(name))
+    trace = Trace(parts, name, task=f"Task {number}", task_id=f"task-{number}")
+    trace.id = trace_id(trace)
+    return trace
 
 
 def synthetic_reviews(trace: Trace, rng: random.Random) -> Iterator[Review]:
