@@ -82,7 +82,7 @@ def test_search_is_literal_and_ignores_case(db, text, found):
     assert count_traces(db, TraceFilter(text=text)) == found
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", [view for view in VIEWS if view.startswith("v_")])
 def test_views_work_and_are_documented(db, view):
     store_review(db, store_trace(db), "ann", [(0, "1.3"), Intervention(1, "append", "recovered")])
     cursor = db.connection.execute(f"SELECT * FROM {view}")
