@@ -50,10 +50,6 @@ def _failure(error: BaseException, path: str) -> Broken:
     return Broken(cause_of(error).removeprefix(f"{path}: "), path=path)
 
 
-def _ignore(problem: Notice | Broken) -> None:
-    """Faults met during detection are met again, and reported, when the file is read."""
-
-
 def _guarded(source: Source, chosen: Format) -> Iterator[Item]:
     try:
         yield from chosen.read(source)
@@ -123,7 +119,7 @@ def _read_archive(source: Source, forced: Format | None) -> Iterator[Item]:
 
 
 def _read_named(tree: Tree, name: str, forced: Format | None) -> Iterator[Item]:
-    source = Source(tree, name, _ignore)
+    source = Source(tree, name)
     try:
         plan = _plan(source, forced, named=True)
     except _FAILURES as error:
@@ -143,7 +139,7 @@ def _survey(tree: Tree, forced: Format | None) -> tuple[dict[str, _Plan], list[s
     claimed: set[str] = set()
     archives = []
     for name in sorted(tree.names(), key=natural_order):
-        source = Source(tree, name, _ignore)
+        source = Source(tree, name)
         if not tree.has(name):
             plans[name] = None
             continue
@@ -177,7 +173,7 @@ def _read_tree(tree: Tree, where: str, forced: Format | None) -> Iterator[Item]:
         elif plan:
             yield plan
     for name in archives:
-        yield from _read_archive(Source(tree, name, _ignore), forced)
+        yield from _read_archive(Source(tree, name), forced)
     if skipped := [name for name, plan in plans.items() if plan is None]:
         names = ", ".join(skipped[:_NAMES_SHOWN]) + (", ..." if len(skipped) > _NAMES_SHOWN else "")
         why = f"not {forced.name}" if forced else "in no known format"

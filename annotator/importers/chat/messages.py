@@ -47,6 +47,12 @@ class OpenCalls:
                 calls.pop()
 
 
+def tool_of(results: list[Part]) -> str:
+    """The agent of a step of results: their tool, if they have just one."""
+    tools = {part.name for part in results}
+    return (tools.pop() if len(tools) == 1 else None) or "tool"
+
+
 def _kind(role: str, parts: list[Part]) -> StepKind:
     types = {part.type for part in parts}
     if role == "system":
@@ -134,8 +140,7 @@ class MessageReader:
         self.calls.pair(parts)
         kind = _kind(role, parts)
         if kind == "tool_result":
-            tools = {part.name for part in parts}
-            agent = (tools.pop() if len(tools) == 1 else None) or "tool"
+            agent = tool_of(parts)
         else:
             agent = name or (self.assistant if role == "assistant" else role)
         if name and role not in ("tool", "assistant", ""):

@@ -47,6 +47,10 @@ def without_extension(name: str) -> str:
     return posixpath.splitext(re.sub(r"(?i)\.gz$", "", name))[0]
 
 
+def _ignore(problem: Notice | Broken) -> None:
+    """Faults met in a first look at a file are met again, and reported, when it is read."""
+
+
 class Source:
     """A file, named relative to the imported folder. Encoding, line ends, colour and gzip are handled here.
 
@@ -54,7 +58,7 @@ class Source:
     `text` and `document` stream the file afresh, and the faults that they step over go to `report`.
     """
 
-    def __init__(self, tree: Tree, name: str, report: Callable[[Notice | Broken], None]) -> None:
+    def __init__(self, tree: Tree, name: str, report: Callable[[Notice | Broken], None] = _ignore) -> None:
         self.tree = tree
         self.name = name
         self.report = report

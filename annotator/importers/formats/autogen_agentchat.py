@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.importers.chat.blocks import attachment, call_part
-from annotator.importers.chat.messages import USER, OpenCalls, with_task
+from annotator.importers.chat.messages import USER, OpenCalls, tool_of, with_task
 from annotator.importers.contract import Fit, Format
 from annotator.importers.files.source import Source
 from annotator.importers.items import Item, TraceItem
@@ -74,8 +74,7 @@ class _Thread:
         self._calls.pair(parts)
         step = Step(speaker, parts, _KINDS.get(name, "event" if name.endswith("Event") else "message"))
         if parts[0].type == "tool_result":
-            tools = {part.name for part in parts}
-            step.agent, step.kind = (tools.pop() if len(tools) == 1 else None) or "tool", "tool_result"
+            step.agent, step.kind = tool_of(parts), "tool_result"
             step.to = () if speaker == "system" else (speaker,)
         elif parts[0].type == "tool_call":
             step.kind = "tool_call"

@@ -7,6 +7,7 @@ from typing import Any
 from annotator.importers.chat.messages import MessageReader, first_request
 from annotator.importers.contract import MALFORMED, Fit, Format, cause_of
 from annotator.importers.files.source import Source
+from annotator.importers.formats.tau_bench import is_full_reward
 from annotator.importers.items import Broken, Item, Notice
 from annotator.importers.logs.entries import each_entry, token_counts, trace_or_run
 from annotator.importers.values import (
@@ -19,12 +20,9 @@ from annotator.importers.values import (
     filled,
     has_keys,
 )
-from annotator.model.errors import DataError
 from annotator.model.traces.trace import Step, Trace
 
 _POLICY_TITLE = re.compile(r"# (\w{1,40}) agent policy", re.IGNORECASE)
-# The benchmark's own margin for calling a reward 1.
-_TOLERANCE = 1e-6
 _UNREAD = ("raw_data", "audio_content", "turn_idx", "is_audio", "is_final_chunk", "contains_speech")
 _REVIEWS = ("review", "user_only_review")
 _OVERLAP = "Both sides can speak at once; steps are in the order in which they began."
@@ -98,15 +96,6 @@ class _Conversation:
         self._speaking[role] = (step, utterances)
 
 
-def _success(reward: Any) -> bool | None:
-    if (text := as_id(reward)) is None:
-        return None
-    try:
-        return abs(float(text) - 1) <= _TOLERANCE
-    except ValueError:
-        raise DataError(f"reward should be a number, not {reward!r}") from None
-
-
 def _scenario(task: Any) -> str | None:
     told = dig(task, "user_scenario", "instructions")
     if isinstance(told, dict):
@@ -144,7 +133,7 @@ def _read_simulation(value: Any, info: Any, tasks: dict[str | None, Any]) -> Ite
             task=_scenario(tasks.get(number)) or first_request(conversation.steps),
             task_id=task_id,
             repeat=trial,
-            success=_success(dig(fields, "reward_info", "reward")),
+            success=is_full_reward(dig(fields, "reward_info", "reward")),
             system=as_id(dig(info, "agent_info", "implementation")),
             model=as_id(dig(info, "agent_info", "llm")),
             metadata=filled(fields, *_REVIEWS),

@@ -28,7 +28,7 @@ def _domain(steps: list[Step]) -> str | None:
     return match.group(1).lower() if match else None
 
 
-def _success(reward: object) -> bool | None:
+def is_full_reward(reward: object) -> bool | None:
     if is_missing(reward):
         return None
     try:
@@ -42,7 +42,7 @@ def _read_run(record: JsonRecord, file_domain: str | None) -> Iterator[Item]:
     steps = read_messages(fields.pop("traj"))
     number = as_id(fields["task_id"])
     trial = as_whole_number(fields.pop("trial", None), "trial")
-    success = _success(fields.get("reward"))
+    success = is_full_reward(fields.get("reward"))
     # Every domain numbers its tasks from 0, and runs are paired by task id.
     if domain := _domain(steps) if steps else file_domain:
         fields["domain"] = domain
@@ -62,8 +62,7 @@ def _read_run(record: JsonRecord, file_domain: str | None) -> Iterator[Item]:
 
 def _file_domain(source: Source) -> str | None:
     """The domain of the first run that has messages. A results file holds one domain."""
-    quiet = Source(source.tree, source.name, lambda problem: None)
-    openings = (dig(record.value, "traj") for record in quiet.records())
+    openings = (dig(record.value, "traj") for record in Source(source.tree, source.name).records())
     first = next((traj[0] for traj in openings if isinstance(traj, list) and traj), None)
     return _domain(read_messages([first])) if has_keys(first, "role", "content") else None
 

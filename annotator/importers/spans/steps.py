@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from annotator.importers.chat.messages import USER, MessageReader
+from annotator.importers.chat.messages import USER, MessageReader, tool_of
 from annotator.importers.spans.history import Histories, canonical
 from annotator.importers.spans.span import Span
 from annotator.importers.spans.tree import Node, arrange
@@ -103,8 +103,7 @@ class _Writer:
             for part in results:
                 self._settle(agent, part)
             if len(results) == len(step.parts):
-                tools = {part.name for part in results}
-                step.kind, step.agent = "tool_result", (tools.pop() if len(tools) == 1 else None) or "tool"
+                step.kind, step.agent = "tool_result", tool_of(results)
             elif step.kind == "system" or step.agent == USER:
                 step.to = (node.agent,) if node.agent else ()
                 if step.agent == USER and (nest := self._outer[node]) is not None:

@@ -61,7 +61,7 @@ def _subagent_of(source: Source) -> str | None:
 
 
 def _session_id(source: Source) -> str | None:
-    quiet = Source(source.tree, source.name, lambda _: None)
+    quiet = Source(source.tree, source.name)
     return next(filter(None, (as_id(dig(record.value, "sessionId")) for record in quiet.records())), None)
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from annotator.importers.chat.messages import first_request
+from annotator.importers.chat.messages import with_task
+from annotator.importers.chat.subagents import first_model
 from annotator.importers.contract import Fit, Format
 from annotator.importers.files.source import Source
 from annotator.importers.formats.openhands.events import EventReader
@@ -79,21 +80,19 @@ def _read_run(value: Any, name: str = "") -> Iterator[Item]:
     issue = "\n\n".join(filter(None, (dig(fields, "issue", key) for key in ("title", "body"))))
     instruction = as_id(fields.pop("instruction", None))
     stated = issue or as_id(dig(fields, "instance", "problem_statement")) or instruction
-    models = (step.metadata["model"] for step in reader.steps if "model" in step.metadata)
     configured = dig(fields, "metadata", "llm_config", "model") or dig(fields, "metadata", "llm", "model")
-    yield from trace_or_run(
-        Trace(
-            reader.steps,
-            name=name,
-            source_id=task_id,
-            task=stated or first_request(reader.steps),
-            task_id=task_id,
-            success=as_flag(verdict, "the outcome"),
-            system="OpenHands",
-            model=as_id(configured or next(models, None)),
-            metadata=filled(fields | {"agent_states": reader.states}),
-        )
+    trace = Trace(
+        reader.steps,
+        name=name,
+        source_id=task_id,
+        task=stated,
+        task_id=task_id,
+        success=as_flag(verdict, "the outcome"),
+        system="OpenHands",
+        model=as_id(configured or first_model(reader.steps)),
+        metadata=filled(fields | {"agent_states": reader.states}),
     )
+    yield from trace_or_run(with_task(trace))
 
 
 def _read(source: Source) -> Iterator[Item]:
