@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 from annotator.model.reviews.history import ASSIST
 from annotator.model.reviews.review import Cause, Intervention, Label, Note, Quote, Review, RootCause
 from annotator.store.database import Database
+from annotator.store.file.schema import ATTACHED
 from annotator.store.file.study_file import FORMAT_VERSION
-from annotator.store.file.views import ATTACHED
 from annotator.store.reviews.history import put_review
 from annotator.store.settings import change_settings
 from annotator.store.traces.listing import find_trace

@@ -1,6 +1,7 @@
 """Every release must read the same from these files, which scripts/make_fixture.py made."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -27,13 +28,14 @@ def old(study_path):
 def schema_of(path):
     with closing(sqlite3.connect(path)) as connection:
         rows = connection.execute("SELECT type, name, sql FROM sqlite_master")
-        # Spacing and quoting are up to the library that writes the statements.
-        unquote = str.maketrans("", "", '"[]')
-        return {(kind, name): (sql or "").translate(unquote).split() for kind, name, sql in rows}
+        # Spacing and quoting are up to whoever writes the statements.
+        return {(kind, name): re.sub(r'[\s"]', "", sql or "") for kind, name, sql in rows}
 
 
-def test_the_migrations_make_exactly_the_schema_of_the_fixture(db, tmp_path):
-    assert schema_of(db.path) == schema_of(unpack(FORMAT_VERSION, tmp_path / "kept.db"))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_each_format_is_upgraded_to_exactly_the_schema_of_a_new_study(db, tmp_path, version):
+    Database(kept := unpack(version, tmp_path / "kept.db")).close()
+    assert schema_of(kept) == schema_of(db.path)
 
 
 def test_it_passes_its_check(old, cli):

@@ -7,7 +7,7 @@ import pytest
 from annotator import Study
 from annotator.model.reviews.review import Cause, Quote
 from annotator.store.database import Database
-from annotator.store.file.views import ATTACHED
+from annotator.store.file.schema import ATTACHED
 from annotator.store.reviews.reviews import find_review
 from annotator.store.settings import change_settings
 from annotator.store.taxonomies import load_catalog

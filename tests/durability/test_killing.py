@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from annotator.store.database import Database
-from annotator.store.file import schema, study_file
+from annotator.store.file import migrations, study_file
 from tests.durability.studies import labels_in
 from tests.durability.victim import next_format
 from tests.support import ROOT, store_review, store_trace
@@ -93,7 +93,8 @@ def test_a_study_killed_while_being_created_is_created_again(cli, tmp_path):
     whole, studies = killed(tmp_path, "import", traces)
     assert any(study.stat().st_size and study.with_suffix(".db-journal").exists() for study in studies[:-1])
     for number, study in enumerate(studies):
-        if number % 2 == 0:
+        # Most of the statements create the study, and the last few store the trace.
+        if number in (0, 2):
             assert "import some traces first" in cli("traces", "--db", study, code=1).err
         cli("import", traces, "--db", study)
         assert state(study) == state(whole)
@@ -107,17 +108,15 @@ def test_an_upgrade_is_whole_or_not_begun(tmp_path, monkeypatch):
     for study in studies:
         connection = sqlite3.connect(study)
         [(version,)] = connection.execute("PRAGMA user_version")
-        columns = [row[1] for row in connection.execute("PRAGMA table_info(steps)")]
+        columns = [row[1] for row in connection.execute("PRAGMA table_info(copies)")]
         connection.close()
-        assert ("length" in columns) == (version == 3)
+        assert ("content" in columns) == (version == 3)
         untouched += version == 2
     assert untouched
-    migrations = schema.Migrations("annotator")
-    migrations()(schema.format_1), migrations()(schema.format_2), migrations()(next_format)
-    monkeypatch.setattr(schema, "migrations", migrations)
+    monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, next_format])
     monkeypatch.setattr(study_file, "FORMAT_VERSION", 3)
     for study in studies:
         assert state(study) == before
         assert len(labels_in(study)) == 30
         with Database(study) as db:
-            assert db.rows("SELECT DISTINCT length FROM steps") == [(1200,)]
+            assert db.rows("SELECT count(*) FROM copies") == [(30 * 6,)]

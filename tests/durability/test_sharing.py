@@ -26,7 +26,6 @@ def open_and_store(path, barrier, number):
 
 
 def test_simultaneous_first_opens(study_path):
-    import annotator.store.file.schema  # noqa: F401 - loaded once, not in every child
 
     context = multiprocessing.get_context("fork")
     barrier = context.Barrier(16)

@@ -18,16 +18,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from annotator.cli.main import main
-from annotator.store.file import schema, study_file
+from annotator.store.file import migrations, study_file
 from annotator.store.transfer import copying
 from annotator.workflows.importing import ingest
 
 
 def next_format(db):
-    db.execute("ALTER TABLE steps ADD COLUMN length INTEGER")
+    db.execute("CREATE TABLE copies (content TEXT)")
     for (position,) in db.execute("SELECT position FROM traces").fetchall():
-        db.execute("UPDATE steps SET length = length(content) WHERE position = ?", [position])
-    db.execute("CREATE INDEX steps_by_length ON steps (length)")
+        db.execute("INSERT INTO copies SELECT content FROM steps WHERE position = ?", [position])
+    db.execute("CREATE INDEX copies_by_content ON copies (content)")
 
 
 def run(folder, number, arguments, moment=None):
@@ -61,7 +61,7 @@ if __name__ == "__main__":
     ingest._BATCH_CHARACTERS = copying._BATCH_CHARACTERS = 50_000
     copying._BATCH_ROWS = 30
     if os.environ.get("NEXT_FORMAT"):
-        schema.migrations()(next_format)
+        migrations.MIGRATIONS.append(next_format)
         study_file.FORMAT_VERSION += 1
     total, chance = run(folder, 0, arguments), random.Random(7)
     gc.collect()

@@ -13,7 +13,7 @@ import pytest
 from annotator.model.reviews.history import ASSIST, HistoryRecord
 from annotator.model.reviews.review import Label
 from annotator.store.database import Database
-from annotator.store.file.views import ATTACHED
+from annotator.store.file.schema import ATTACHED
 from annotator.store.reviews.history import append_records
 from annotator.store.settings import change_settings
 from annotator.store.traces.runs import load_runs

@@ -8,8 +8,8 @@ from annotator.model.reviews.review import Intervention, Note, RootCause
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.store.database import Database
+from annotator.store.file.schema import VIEWS
 from annotator.store.file.study_file import FORMAT_VERSION
-from annotator.store.file.views import VIEWS
 from annotator.store.records import load_history
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.listing import count_traces, find_trace

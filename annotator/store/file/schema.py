@@ -1,221 +1,77 @@
-"""The tables, as migrations. A released migration never changes: add one, and raise FORMAT_VERSION."""
+"""A study's tables and views. People may rely on the views named v_*, which docs/study-file.md describes."""
 
-import json
 import sqlite3
-from contextlib import suppress
+from importlib.resources import files
 
-from sqlite_utils import Database, Migrations
-
-from annotator.model.reviews.history import RESTORE_IMPORT, TAKEN_BACK, HistoryRecord, replay
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, bundled_taxonomy
-from annotator.model.text import to_json
-from annotator.store.file.views import VIEWS
 
-migrations = Migrations("annotator")
+#: With a run's id, the key of the setting that holds what was attached to the run after import.
+ATTACHED = "attached to run "
+_REVIEWED = "JOIN reviews r ON r.id = m.review JOIN live_traces t ON t.id = r.trace"
+_WHOSE = "r.trace, t.name AS trace_name, r.annotator, r.kind, r.role, r.round, r.status"
+_RUN_FACTS = ", ".join(
+    f"ifnull(json_extract(a.value, '$.{name}'), u.{name}) AS {name}"
+    for name in ("task_id", "repeat", "success")
+)
 
-
-def _create_trace_tables(db: Database) -> None:
-    # Long columns come last, so that a scan of the short ones does not read through them.
-    db.table("traces").create(
-        {
-            "position": int,
-            "id": str,
-            "name": str,
-            "source_id": str,
-            "task_id": str,
-            "repeat": int,
-            "success": int,
-            "no_answer": int,
-            "system": str,
-            "model": str,
-            "format": str,
-            "steps": int,
-            "removed": int,
-        },
-        pk="position",
-        not_null=["id", "name", "steps", "removed"],
-        defaults={"removed": 0},
-    )
-    db.table("traces").create_index(["id"], unique=True)
-    db.table("traces").create_index(["name"])
-    db.table("trace_texts").create(
-        {"position": int, "task": str, "metadata": str},
-        pk="position",
-        foreign_keys=[("position", "traces", "position")],
-    )
-    db.table("steps").create(
-        {
-            "position": int,
-            "step": int,
-            "agent": str,
-            "kind": str,
-            "recipients": str,
-            "parent": int,
-            "locator": str,
-            "intervention": str,
-            "parts": str,
-            "metadata": str,
-            "content": str,
-        },
-        pk=("position", "step"),
-        not_null=["position", "step", "agent", "kind", "content"],
-        foreign_keys=[("position", "traces", "position")],
-    )
-    db.table("runs").create(
-        {
-            "id": str,
-            "collection": str,
-            "task_id": str,
-            "repeat": int,
-            "success": int,
-            "no_answer": int,
-            "trace": str,
-            "removed": int,
-            "metadata": str,
-        },
-        pk="id",
-        not_null=["collection", "removed"],
-        defaults={"removed": 0},
-        foreign_keys=[("trace", "traces", "id")],
-    )
-    db.table("runs").create_index(["collection"])
-    db.table("runs").create_index(["trace"])
+VIEWS = {
+    # These two are the only place that says what is removed, and what an outcome is. A run's is the attached
+    # one, else its source's. A trace's is that of its runs, and unknown if they differ.
+    "live_runs": f"""
+        SELECT u.rowid AS position, u.id, u.collection, {_RUN_FACTS}, u.no_answer, u.trace,
+               ifnull(json_patch(u.metadata, json_extract(a.value, '$.metadata')), u.metadata) AS metadata
+        FROM runs u LEFT JOIN settings a ON a.key = '{ATTACHED}' || u.id WHERE NOT u.removed""",
+    "live_traces": """
+        SELECT position, id, name, source_id, task_id, repeat, system, model, format, steps,
+               (SELECT CASE count(DISTINCT success) WHEN 0 THEN t.success WHEN 1 THEN min(success) END
+                FROM live_runs WHERE trace = t.id) AS success
+        FROM traces t WHERE NOT removed""",
+    "v_traces": """
+        SELECT t.id, t.name, t.task_id, t.repeat, t.success, t.system, t.model, t.format, t.steps,
+               x.task, x.metadata
+        FROM live_traces t JOIN trace_texts x USING (position)""",
+    "v_steps": """
+        SELECT t.id AS trace, t.name AS trace_name, s.step, s.agent, s.recipients, s.kind, s.parent,
+               s.locator, s.content
+        FROM steps s JOIN live_traces t USING (position)""",
+    "v_runs": "SELECT collection, task_id, repeat, success, no_answer, trace, metadata FROM live_runs",
+    "v_reviews": f"""
+        SELECT {_WHOSE}, r.skip_reason, r.taxonomies, r.covered, r.whole_trace, r.selection, r.revealed,
+               r.source, r.seconds, json_extract(r.root_cause, '$.step') AS root_cause_step,
+               json_extract(r.root_cause, '$.agent') AS root_cause_agent
+        FROM reviews r JOIN live_traces t ON t.id = r.trace""",
+    "v_labels": f"""
+        SELECT {_WHOSE}, m.step, m.last_step, m.mode, m.taxonomy, m.severity, m.agent, m.note, m.evidence,
+               m.original
+        FROM labels m {_REVIEWED}""",
+    "v_interventions": f"""
+        SELECT {_WHOSE}, m.step, m.mechanism, m.outcome, m.proposed, m.note
+        FROM interventions m {_REVIEWED}""",
+    "v_history": """
+        SELECT h.id, strftime('%Y-%m-%dT%H:%M:%fZ', h.clock / 1e6, 'unixepoch') AS time, h.actor, h.action,
+               ifnull(r.trace, json_extract(first.changes, '$.trace')) AS trace,
+               ifnull(r.annotator, json_extract(first.changes, '$.annotator')) AS annotator, h.changes
+        FROM history h LEFT JOIN reviews r ON r.id = h.subject
+          LEFT JOIN history first ON r.id IS NULL AND h.subject != 'settings'
+            AND first.id = (SELECT id FROM history WHERE subject = h.subject ORDER BY clock LIMIT 1)""",
+}
 
 
-def _create_review_tables(db: Database) -> None:
-    db.table("reviews").create(
-        {
-            "id": str,
-            "updated": int,
-            "completed": int,
-            "trace": str,
-            "annotator": str,
-            "kind": str,
-            "role": str,
-            "round": str,
-            "status": str,
-            "skip_reason": str,
-            "taxonomies": str,
-            "unsure": str,
-            "seen": str,
-            "covered": str,
-            "whole_trace": int,
-            "selection": str,
-            "revealed": int,
-            "hints": int,
-            "source": str,
-            "seconds": float,
-            "root_cause": str,
-            "metadata": str,
-        },
-        pk="id",
-        not_null=["trace", "annotator", "kind", "role", "round", "status"],
-        foreign_keys=[("trace", "traces", "id")],
-    )
-    db.table("reviews").create_index(["trace", "annotator"])
-    db.table("reviews").create_index(["annotator", "status"])
-    marks: dict[str, dict[str, type]] = {
-        "labels": {
-            "mode": str,
-            "taxonomy": str,
-            "step": int,
-            "last_step": int,
-            "severity": str,
-            "agent": str,
-            "note": str,
-            "evidence": str,
-            "original": str,
-        },
-        "interventions": {"step": int, "mechanism": str, "outcome": str, "proposed": int, "note": str},
-        "notes": {"step": int, "text": str},
-        "decisions": {
-            "step": int,
-            "question": str,
-            "mode": str,
-            "settled": int,
-            "side": str,
-            "reason": str,
-            "guideline": int,
-        },
-    }
-    for name, columns in marks.items():
-        db.table(name).create({"review": str, **columns}, foreign_keys=[("review", "reviews", "id")])
-        db.table(name).create_index(["review"])
+def bring_up_to_date(connection: sqlite3.Connection, version: int) -> None:
+    """Create a study (version 0) or upgrade it, inside the caller's transaction."""
+    if version:
+        # sqlite-utils loads numpy and pandas, for which a new study should not have to wait.
+        from annotator.store.file.migrations import migrate
 
-
-def _create_study_tables(db: Database) -> None:
-    db.table("history").create(
-        {"id": str, "subject": str, "clock": int, "actor": str, "action": str, "changes": str},
-        pk="id",
-        not_null=["subject", "clock", "actor", "action", "changes"],
-    )
-    db.table("history").create_index(["subject", "clock"])
-    for change in ("UPDATE", "DELETE"):
-        db.execute(
-            f"CREATE TRIGGER history_no_{change.lower()} BEFORE {change} ON history"
-            " BEGIN SELECT RAISE(ABORT, 'history only grows'); END"
-        )
-    db.table("settings").create({"key": str, "value": str}, pk="key")
-    db.table("taxonomies").create({"name": str, "version": str, "text": str}, pk=("name", "version"))
-    db.table("bookmarks").create(
-        {"annotator": str, "trace": str, "step": int, "seen": str, "seconds": float, "clock": int},
-        pk=("annotator", "trace"),
-    )
-    db.table("bookmarks").create_index(["annotator", "clock"])
-    # Whose take-away file this is. Not a setting, because a merge would spread that to other files.
-    db.table("handout").create({"owner": str}, not_null=["owner"])
-
-
-@migrations()
-def format_1(db: Database) -> None:
-    _create_trace_tables(db)
-    _create_review_tables(db)
-    _create_study_tables(db)
-    for taxonomy in map(bundled_taxonomy, DEFAULT_TAXONOMIES):
-        db.table("taxonomies").insert(
-            {"name": taxonomy.name, "version": taxonomy.version, "text": taxonomy.text}
-        )
-
-
-@migrations()
-def format_2(db: Database) -> None:
-    """Attached outcomes and practice rounds are settings, which need no table."""
-    db.table("reviews").add_column("assisted_by", str)
-    db.table("reviews").add_column("examples", str, not_null_default="[]")
-    db.table("reviews").add_column("success", str)
-    quote = {"text": str, "part": int, "start": int, "end": int, "verified": int}
-    for name, columns in {"quotes": quote, "causes": {}}.items():
-        link = {"review": str, "of": str, "step": int}
-        db.table(name).create(link | columns, foreign_keys=[("review", "reviews", "id")])
-        db.table(name).create_index(["review"])
-    # Two fields leave the metadata, and rulings and restored imports get the times that replay gives them.
-    for (review_id,) in db.execute(
-        "SELECT id FROM reviews WHERE role = 'adjudication' OR metadata != '{}'"
-        " UNION SELECT subject FROM history WHERE action IN (?, ?, ?)",
-        [*TAKEN_BACK, RESTORE_IMPORT],
-    ).fetchall():
-        rows = db.execute("SELECT action, changes, id, clock FROM history WHERE subject = ?", [review_id])
-        # A damaged review is left for `check` to report.
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            records = (
-                HistoryRecord(review_id, "", act, json.loads(text), *rest) for act, text, *rest in rows
+        migrate(connection, version)
+    else:
+        # Not executescript, which would commit.
+        for statement in files(__package__).joinpath("tables.sql").read_text(encoding="utf-8").split(";\n"):
+            connection.execute(statement)
+        for each in map(bundled_taxonomy, DEFAULT_TAXONOMIES):
+            connection.execute(
+                "INSERT INTO taxonomies VALUES (?, ?, ?)", [each.name, each.version, each.text]
             )
-            if review := replay(records):
-                db.execute(
-                    "UPDATE reviews SET (assisted_by, examples, metadata, completed) = (?, ?, ?, ?)"
-                    " WHERE id = ?",
-                    [
-                        review.assisted_by,
-                        *map(to_json, (review.examples, review.metadata)),
-                        review.completed,
-                        review_id,
-                    ],
-                )
-
-
-def migrate(connection: sqlite3.Connection) -> None:
-    """Bring a study up to date, inside the caller's write transaction."""
-    db = Database(connection, execute_plugins=False)
-    migrations.apply(db)
     for name, sql in VIEWS.items():
-        db.create_view(name, sql, replace=True)
+        connection.execute(f"DROP VIEW IF EXISTS {name}")
+        connection.execute(f"CREATE VIEW {name} AS {sql}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from annotator.model.errors import StudyBusyError, StudyError
+from annotator.store.file.schema import bring_up_to_date
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -129,13 +130,10 @@ class StudyFile:
         self.rows("PRAGMA foreign_keys = ON")
 
     def _upgrade(self) -> None:
-        # Most opens need no migration, and sqlite-utils is slow to load.
-        from annotator.store.file.schema import migrate
-
         self.rows("PRAGMA page_size = 16384")
         with self.write() as connection:
-            if self._format_version() < FORMAT_VERSION:
-                migrate(connection)
+            if (version := self._format_version()) < FORMAT_VERSION:
+                bring_up_to_date(connection, version)
                 connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 

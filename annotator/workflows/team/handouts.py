@@ -11,7 +11,7 @@ from annotator.model.errors import DataError, StudyError, UsageError
 from annotator.model.reviews.history import SETTINGS
 from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
-from annotator.store.file.views import ATTACHED
+from annotator.store.file.schema import ATTACHED
 from annotator.store.records import load_history
 from annotator.store.reviews.history import adopt_records
 from annotator.store.reviews.names import RENAMED, load_renames
