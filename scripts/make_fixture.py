@@ -90,7 +90,7 @@ def label(study: Path) -> None:
         editor.put("intervene", Intervention(3, "rollback", "disrupted"))
         editor.put("propose", Intervention(1, "human", proposed=True))
         editor.put("note", Note(2, "Fully booked"))
-        editor.set_root_cause("root cause", RootCause(1, "booker"))
+        editor.put("root cause", RootCause(1, "booker"))
         editor.undo()
         editor.redo()
         editor.put("quote", Quote("label 1.3 0 1", 0, "Friday", 0, 12, 18))

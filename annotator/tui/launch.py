@@ -18,10 +18,8 @@ from annotator.workflows.labelling.suggestions import require_model
 def _require_terminal() -> None:
     if not sys.stdin.isatty() and sys.stderr.isatty():
         # Traces were piped in, so the keys have to come from the terminal itself.
-        try:
+        with suppress(OSError):
             os.dup2(os.open("/dev/tty", os.O_RDONLY), 0)
-        except OSError:
-            raise UsageError("the interface needs a terminal; over SSH, use `ssh -t`") from None
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         raise UsageError("the interface needs a terminal; over SSH, use `ssh -t`")
 

@@ -1,26 +1,25 @@
 """How a review's marks and a trace's facts are worded on screen."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from itertools import cycle
 from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
-from rich.style import Style
 from rich.text import Text
 
-from annotator.model.reviews.review import Intervention, Label, Review, RootCause
+from annotator.model.reviews.review import Intervention, Label, Review
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import range_text
-from annotator.tui.reading import StepMark
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.reading.passages import StepMark
+from annotator.tui.toolkit.theme import REVERSE, Theme
 from annotator.workflows.labelling.editor import ReviewEditor
 
 if TYPE_CHECKING:
     from annotator.model.traces.hints import Hint
 
-#: By step. Marks on the whole trace are under None.
-Marks = dict[int | None, list[StepMark]]
+#: Each with its step, or with None if it is on the whole trace.
+Marks = Iterator[tuple[int | None, StepMark]]
 
 
 def outcome_text(success: bool | None, theme: Theme) -> Text:
@@ -66,12 +65,7 @@ def _intervention_mark(intervention: Intervention, theme: Theme) -> StepMark:
     outcome = "proposed" if intervention.proposed else intervention.outcome or "no outcome yet"
     colour = {"recovered": theme.good, "disrupted": theme.bad}.get(outcome, theme.warn)
     detail = _details(f"intervention: {intervention.mechanism}", _quoted(intervention.note))
-    return StepMark(f"↯{outcome}", colour + Style(reverse=True), detail)
-
-
-def _root_cause_mark(cause: RootCause, theme: Theme) -> StepMark:
-    detail = _details("root cause", cause.agent and f"blames {cause.agent}", _quoted(cause.note))
-    return StepMark("★root", theme.bad + Style(reverse=True), detail)
+    return StepMark(f"↯{outcome}", colour + REVERSE, detail)
 
 
 def hint_mark(hint: "Hint", theme: Theme) -> StepMark:
@@ -81,36 +75,26 @@ def hint_mark(hint: "Hint", theme: Theme) -> StepMark:
 
 
 def review_marks(review: Review, catalog: Catalog, theme: Theme) -> Marks:
-    marks: Marks = defaultdict(list)
     for label in sorted(review.labels, key=lambda label: label.mode):
         mark = label_mark(label, catalog, theme)
-        for step in label.steps or [None]:
-            marks[step].append(mark)
-    if review.root_cause:
-        marks[review.root_cause.step].append(_root_cause_mark(review.root_cause, theme))
+        yield from ((step, mark) for step in label.steps or [None])
+    if cause := review.root_cause:
+        detail = _details("root cause", cause.agent and f"blames {cause.agent}", _quoted(cause.note))
+        yield cause.step, StepMark("★root", theme.bad + REVERSE, detail)
     for intervention in review.interventions:
-        marks[intervention.step].append(_intervention_mark(intervention, theme))
+        yield intervention.step, _intervention_mark(intervention, theme)
     for note in review.notes:
-        marks[note.step].append(StepMark("✎", theme.chip, note.text))
-    return dict(marks)
+        yield note.step, StepMark("✎", theme.chip, note.text)
+
+
+def others_marks(reviews: list[Review], catalog: Catalog, theme: Theme) -> Marks:
+    """Several people's marks. A chip carries its review's letter, and its detail the name."""
+    for letter, review in zip(cycle(ascii_lowercase), reviews):
+        name = review.annotator + {"human": "", "model": " (model)"}[review.kind]
+        name += " (adjudicating)" if review.role == "adjudication" else ""
+        for step, mark in review_marks(review, catalog, theme):
+            yield step, StepMark(f"{letter}:{mark.text}", theme.chip, f"{name}: {mark.detail}")
 
 
 def chips(marks: list[StepMark]) -> Text:
     return Text(" ").join(Text.assemble((f" {mark.text} ", mark.style)) for mark in marks)
-
-
-def others_marks(reviews: list[Review], catalog: Catalog, theme: Theme) -> Marks:
-    """Several people's marks by step. A chip carries its review's letter, and its detail the name."""
-    marks: Marks = {}
-    for letter, review in zip(cycle(ascii_lowercase), reviews):
-        name = review.annotator + {"human": "", "model": " (model)"}[review.kind]
-        name += " (adjudicating)" if review.role == "adjudication" else ""
-        for step, own in review_marks(review, catalog, theme).items():
-            marks.setdefault(step, []).extend(
-                StepMark(f"{letter}:{mark.text}", theme.chip, f"{name}: {mark.detail}") for mark in own
-            )
-    return marks
-
-
-def combined(first: Marks, second: Marks) -> Marks:
-    return {step: first.get(step, []) + second.get(step, []) for step in first | second}

@@ -14,8 +14,8 @@ from textual.widget import Widget
 from annotator.model.text import counted, one_line
 from annotator.tui import chrome
 from annotator.tui.toolkit.command import Command, Commands, laid_over
-from annotator.tui.toolkit.dialogs import Pager, Question
-from annotator.tui.toolkit.entry import Item, Picker
+from annotator.tui.toolkit.dialogs import Option, Pager, Question
+from annotator.tui.toolkit.entry import Picker
 from annotator.tui.toolkit.lines import Lines
 from annotator.tui.toolkit.page import Page
 from annotator.tui.toolkit.router import Router
@@ -32,10 +32,9 @@ class View(Widget):
     DEFAULT_CSS = "View { height: 1fr; visibility: hidden; } View Canvas, View Page { visibility: visible; }"
     COMMANDS: ClassVar[Commands[Self]] = ()
 
-    def __init__(self, shell: "Shell") -> None:
-        super().__init__()
-        self.shell = shell
-        self.session = shell.session
+    def __init__(self, shell: "Shell", *children: Widget) -> None:
+        super().__init__(*children)
+        self.shell, self.session, self.catalog = shell, shell.session, shell.session.catalog
 
     def title_line(self, theme: Theme) -> Text:
         """What is on show, for the top line."""
@@ -176,7 +175,7 @@ class Shell(Router):
         self._page.show(lambda width: source(width, self.styling))
         self._page.border_title = Content(one_line(title))
         self._page.border_subtitle = "j k space scroll · esc close"
-        self.ask(Pager(self._page))
+        self.ask(Pager(title, self._page))
 
     def run_key(self, key: str) -> None:
         command = next((each for each in self.commands if key in each.keys), None)
@@ -224,10 +223,8 @@ class Shell(Router):
             waiting = self.unapplied and f" · waiting: {self.unapplied}"
             notice = (f"The study is busy; ctrl+c gives up, ctrl+q quits{waiting}", "warn")
         elif saver.error and saver.unsaved and not (notice and notice[1] == "bad"):
-            notice = (
-                f"Not saved, still trying: {saver.error.removeprefix(f'{self.session.db.path}: ')}",
-                "bad",
-            )
+            cause = saver.error.removeprefix(f"{self.session.db.path}: ")
+            notice = (f"Not saved, still trying: {cause}", "bad")
         if notice:
             return Text.assemble((one_line(notice[0], 400), getattr(self.styling, notice[1])))
         return self.view.status(self.styling)
@@ -236,15 +233,16 @@ class Shell(Router):
         if (notice := self._footer_notice()) is not None:
             return [chrome.footer_notice(notice, width, self.styling)]
         # The view's keys do not apply in a dialog; its border says which do.
-        return [] if self.dialog else [chrome.footer(self.commands, width, self.styling)]
+        hints = {} if self.dialog else chrome.footer_hints(self.commands, width, self.styling)
+        return [Text("  ").join(hints.values())]
 
     def _footer_clicked(self, column: int, row: int) -> None:
         if self.dialog or self._footer_notice() is not None:
             return
-        for command, key, words in chrome.footer_hints(self.commands, self._footer.content_size.width):
-            column -= len(key) + len(words) + 3
+        for key, hint in chrome.footer_hints(self.commands, self._footer.size.width, self.styling).items():
+            column -= len(hint) + 2
             if column < 0:
-                self.press(command.keys[0])
+                self.press(key)
                 return
 
     def _dialog_clicked(self, column: int, row: int) -> None:
@@ -264,9 +262,8 @@ class Shell(Router):
             if self.admits(f":{command.title}", edits=command.edits):
                 command.run(self.view)
 
-        self.pick(
-            "Commands", [Item(each.title, partial(run, each), each.key_names) for each in self.commands]
-        )
+        options = [Option(each.title, partial(run, each), each.key_names) for each in self.commands]
+        self.pick("Commands", options)
 
     def recolour(self) -> None:
         self.theme = "annotator-light" if self.current_theme.dark else "annotator-dark"
@@ -285,7 +282,11 @@ class Shell(Router):
                 f"{counted(len(saver.unsaved), 'edit')} could not be saved. {saver.error}\n"
                 "If you quit, unsaved edits go to a rescue file, and are added when you next open the study."
             )
-            answers = ("Quit, and write the rescue file", self.quit_now), ("Stay and keep trying", list)
-            self.ask(Question("Quit before the study is saved?", text, *answers))
+            rescue = Option("Quit, and write the rescue file", self.quit_now)
+            self.ask(
+                Question(
+                    "Quit before the study is saved?", text, rescue, Option("Stay and keep trying", list)
+                )
+            )
         else:
             self.quit_now()

@@ -1,22 +1,31 @@
 """A trace on screen with one review being edited: what every tagging view has in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 
-from annotator.model.reviews.review import Intervention, Label, RootCause
+from annotator.model.reviews.review import Intervention, Label, Review, RootCause
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import Trace
-from annotator.tui.marks import Marks, chips, hint_mark, outcome_text, review_marks, review_status
-from annotator.tui.reading import StepMark, TracePanes
+from annotator.tui.marks import (
+    Marks,
+    chips,
+    hint_mark,
+    others_marks,
+    outcome_text,
+    review_marks,
+    review_status,
+)
+from annotator.tui.reading.panes import TracePanes
+from annotator.tui.reading.passages import StepMark
+from annotator.tui.reading.reader import Reader
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.dialogs import Choice
 from annotator.tui.toolkit.lines import fitted, joined, spread, tail_of, wrapped
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.workflows.labelling.editor import ReviewEditor
 from annotator.workflows.labelling.reading import OpenTrace
 
@@ -63,19 +72,18 @@ class TraceView(View):
         shell.session.db.require_writable()
         super().__init__(shell)
         self.panes = self.make_panes()
-        self.range_start: int | None = None
         self.whole_trace = False
         #: The mark just made, which a detail goes to without asking.
         self.latest: Subject | None = None
         self.sought = ""
-        self._marks: tuple[Theme, Marks] | None = None
+        #: Other people's reviews of this trace, while they are on show.
+        self.others: list[Review] | None = None
+        #: Returns to what has just been finished, while undo should still reach back to it.
+        self.way_back: Callable[[], None] | None = None
+        self._marks: dict[Theme, dict[int | None, list[StepMark]]] = {}
 
     def make_panes(self) -> TracePanes:
-        panes = TracePanes()
-        panes.marks_of = self.marks_of
-        panes.on_move = partial(self.shell.perform, self.mouse_moved)
-        panes.size_hint = self.shell.view_size
-        return panes
+        return TracePanes(self.marks_of, partial(self.shell.perform, self.mouse_moved), self.shell.view_size)
 
     def compose(self) -> ComposeResult:
         yield self.panes
@@ -89,8 +97,12 @@ class TraceView(View):
         return self.opened.editor
 
     @property
+    def reader(self) -> Reader:
+        return self.panes.reader
+
+    @property
     def step(self) -> int:
-        return self.panes.step
+        return self.reader.step
 
     @property
     def here(self) -> int | None:
@@ -99,41 +111,44 @@ class TraceView(View):
 
     @property
     def target(self) -> tuple[int | None, int | None]:
-        if self.range_start is None:
+        if (start := self.reader.anchor) is None:
             return self.here, self.here
-        return min(self.step, self.range_start), max(self.step, self.range_start)
+        return min(self.step, start), max(self.step, start)
 
     def aim(self, *, range_start: int | None = None, whole_trace: bool = False) -> None:
-        self.range_start, self.whole_trace = range_start, whole_trace
-        self.panes.set_range(range_start)
+        self.whole_trace = whole_trace
+        self.reader.set_range(range_start)
 
     @property
-    def marks(self) -> Marks:
-        theme = self.shell.styling
-        if self._marks is None or self._marks[0] is not theme:
-            self._marks = (theme, self.gather_marks(theme))
-        return self._marks[1]
+    def marks(self) -> dict[int | None, list[StepMark]]:
+        if (theme := self.shell.styling) not in self._marks:
+            by_step = self._marks.setdefault(theme, {})
+            for step, mark in self.gather_marks(theme):
+                by_step.setdefault(step, []).append(mark)
+        return self._marks[theme]
 
     def gather_marks(self, theme: Theme) -> Marks:
-        return review_marks(self.editor.review, self.session.catalog, theme)
+        yield from review_marks(self.editor.review, self.catalog, theme)
+        yield from others_marks(self.others or [], self.catalog, theme)
 
     def marks_of(self, step: int) -> Sequence[StepMark]:
         hint = self.opened.hints and self.opened.hints.at(step)
         return [*self.marks.get(step, ()), *([hint_mark(hint, self.shell.styling)] if hint else [])]
 
     def show(self, opened: OpenTrace) -> None:
-        self.opened, self._marks, self.latest = opened, None, None
+        self.opened, self._marks, self.latest = opened, {}, None
         opened.show_hints(self.session.hints)
         self.panes.show(opened.trace, opened.step, opened.seen)
         self.aim()
         self.forget_marks()
 
     def forget_marks(self) -> None:
-        self._marks = None
+        self._marks = {}
         self.panes.warning = self.opened.supersedes and f"replaces your review {self.opened.supersedes}"
         self.panes.marks_changed()
 
     def edited(self, message: str) -> None:
+        self.way_back = None
         self.forget_marks()
         self.shell.say(message)
 
@@ -153,9 +168,11 @@ class TraceView(View):
 
     def cancel(self) -> None:
         self.aim()
-        self.panes.set_search("")
+        self.reader.set_search("")
 
     def undo(self) -> None:
+        if self.way_back:
+            self.way_back()
         undone = self.editor.undo()
         self.edited(f"Undone: {undone}" if undone else "Nothing to undo in this trace")
 
@@ -170,7 +187,7 @@ class TraceView(View):
         trace = self.trace
         width = min(max(self.shell.size.width - 58, 12), max(self.shell.size.width - 105, 30))
         parts = [
-            Text(tail_of(trace.name, width), Style(bold=True)),
+            Text(tail_of(trace.name, width), BOLD),
             outcome_text(trace.success, theme),
             self.review_state(theme),
         ]
@@ -186,9 +203,9 @@ class TraceView(View):
         return _task_lines(self.trace.task or "", self.marks.get(None, []), width, height, theme)
 
     def status(self, theme: Theme) -> Text | None:
-        if self.range_start is None and not self.whole_trace:
+        if self.reader.anchor is None and not self.whole_trace:
             return None
         return Text.assemble(
-            (f" {range_text(*self.target)} ", theme.accent + Style(reverse=True)),
+            (f" {range_text(*self.target)} ", theme.accent + REVERSE),
             (" takes the next tag: two digits or t · esc cancels", theme.dim),
         )

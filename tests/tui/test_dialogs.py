@@ -93,14 +93,26 @@ def test_a_trace_drawn_ahead_looks_the_same_and_has_not_been_seen(db):
             view = pilot.app.view
             view.go_to_trace(next(view.session.queue.walk(None, 1)))
             view._looked_past = view.opened
-            view.panes._prepared = None
+            view.panes._prepared = {}
             if prepare:
                 view.panes.prepare(load_trace(db, second.id))
 
         async def note(pilot):
-            seen.append(set(pilot.app.view.panes.seen))
+            seen.append(set(pilot.app.view.reader.seen))
 
         return drive(db, ahead, "]", note)[1]
 
     assert run(prepare=False) == run(prepare=True)
     assert seen[0] == seen[1]
+
+
+def test_a_found_mode_goes_on_the_step_that_its_dialog_names(db):
+    store_trace(db, steps=30)
+
+    async def click_step(pilot):
+        await pilot.click(offset=(10, 6))
+
+    _, moved, _ = drive(db, "jt", click_step, "1.3<enter>", size=(100, 40))
+    assert "Tag step 1 " in moved
+    assert "step 2 of 0-29" in moved
+    assert [label.step for label in load_reviews(db)[0].labels] == [1]

@@ -76,3 +76,14 @@ def test_reordered_arguments_are_no_difference():
         return make_trace(steps=[Step("bot", [Part("tool_call", text, "search")]) for text in calls])
 
     assert common_prefix(trace('{"a": 1, "b": 2}', '{"a": 1}'), trace('{"b":2,"a":1}', '{"a": 2}')) == 1
+
+
+def test_a_note_stays_with_its_side_when_the_mouse_moves_the_other(db, traces):
+    async def click_baseline(pilot):
+        await pilot.click(offset=(10, 11))
+        assert pilot.app.view._panes[0].reader.step != 3
+
+    side_by_side(db, "G13mwhy", click_baseline, "<enter>")
+    [review] = load_reviews(db)
+    assert review.trace == traces["a", "arm"].id
+    assert [(label.step, label.note) for label in review.labels] == [(3, "why")]

@@ -10,8 +10,10 @@ from textual import events
 from textual.app import App
 
 from annotator.model.traces.trace import Part, Step, Trace
-from annotator.tui.reading import StepMark, TracePanes, layout
+from annotator.tui.reading import layout
 from annotator.tui.reading.document import TraceText
+from annotator.tui.reading.panes import TracePanes
+from annotator.tui.reading.passages import StepMark
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.search import Search
 from annotator.tui.toolkit.theme import theme_for
@@ -26,7 +28,7 @@ def numbered(lengths):
 
 def reader_of(texts, height=18):
     theme = theme_for(App())
-    reader = Reader(TraceText(make_trace(steps=texts).steps, theme, lambda step: ()))
+    reader = Reader(TraceText(make_trace(steps=texts).steps, theme))
     reader.configure(45, height, theme)
     return reader
 
@@ -120,12 +122,11 @@ class Host(App):
         self.trace, self.marks, self.moves = trace, marks, []
 
     def compose(self):
-        self.panes = TracePanes()
-        self.panes.marks_of = lambda step: self.marks
-        self.panes.on_move = lambda: self.moves.append(self.panes.step)
-        self.panes.size_hint = lambda: (80, 24)
-        self.panes.show(self.trace)
-        self.seen_before_layout = set(self.panes.seen)
+        self.panes = TracePanes(
+            lambda step: self.marks, lambda: self.moves.append(self.panes.reader.step), lambda: (80, 24)
+        )
+        self.panes.show(self.trace, 0, set())
+        self.seen_before_layout = set(self.panes.reader.seen)
         yield self.panes
 
     @property
@@ -173,7 +174,7 @@ def test_tags_stay_on_the_outline_line():
 
 def test_what_is_seen_does_not_wait_for_a_layout():
     app, _ = run(make_trace(steps=30))
-    assert app.seen_before_layout == app.panes.seen == set(range(7))
+    assert app.seen_before_layout == app.panes.reader.seen == set(range(7))
 
 
 def test_clicks_and_the_wheel_move_the_current_step():

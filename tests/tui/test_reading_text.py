@@ -11,17 +11,17 @@ from textual.app import App
 
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.tui.reading.document import TraceText
-from annotator.tui.reading.paint import text_segments
+from annotator.tui.reading.layout import wrap
 from annotator.tui.reading.reader import Reader
+from annotator.tui.reading.reading_pane import text_segments
 from annotator.tui.reading.syntax import markdown_spans, pretty_json
-from annotator.tui.reading.wrap import wrap
 from annotator.tui.toolkit.theme import theme_for
 
 PALETTE = theme_for(App())
 
 
 def document_of(steps, width=45, raw=False):
-    document = TraceText(steps, PALETTE, lambda step: ())
+    document = TraceText(steps, PALETTE)
     document.width, document.raw = width, raw
     return document
 

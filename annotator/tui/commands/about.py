@@ -2,12 +2,11 @@
 
 from functools import partial
 
-from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import one_line, to_json
 from annotator.tui.toolkit.lines import wrapped
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.tui.trace_view import TraceView
 from annotator.workflows.labelling.reading import OpenTrace
 
@@ -45,10 +44,7 @@ def _lines(opened: OpenTrace, width: int, theme: Theme) -> list[Text]:
     lines: list[Text] = []
     for title, text in sections.items():
         if text:
-            lines += [
-                Text(one_line(title), theme.accent + Style(bold=True)),
-                *wrapped(text[:_LONGEST_VALUE], width),
-            ]
+            lines += [Text(one_line(title), theme.accent + BOLD), *wrapped(text[:_LONGEST_VALUE], width)]
             if len(text) > _LONGEST_VALUE:
                 lines.append(Text("… `annotator show --json` has the rest", theme.dim))
             lines.append(Text())

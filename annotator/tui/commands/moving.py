@@ -6,15 +6,14 @@ from functools import partial
 from annotator.model.text import counted, one_line
 from annotator.tui.commands.about import show_details
 from annotator.tui.toolkit.command import Command, Commands
-from annotator.tui.toolkit.entry import Item, TextEntry
+from annotator.tui.toolkit.dialogs import Option
+from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.trace_view import TraceView
 
 
 def to_nearest(view: TraceView, steps: Iterable[int], direction: int, what: str) -> None:
-    here = view.step
-    ahead = [step for step in steps if (step - here) * direction > 0]
-    if ahead:
-        view.panes.go_to(min(ahead) if direction > 0 else max(ahead))
+    if ahead := [step for step in steps if (step - view.step) * direction > 0]:
+        view.reader.go_to(min(ahead) if direction > 0 else max(ahead))
     else:
         view.shell.say(f"No {'later' if direction > 0 else 'earlier'} {what}")
 
@@ -38,16 +37,11 @@ def to_same_agent(view: TraceView, direction: int) -> None:
 
 
 def pick_agent(view: TraceView) -> None:
-    here = view.step
-    items = [
-        Item(
-            agent,
-            partial(view.panes.go_to, next((step for step in turns if step > here), turns[0])),
-            counted(len(turns), "step"),
-        )
-        for agent, turns in _turns(view).items()
-    ]
-    view.shell.pick("Go to an agent's next turn", items)
+    options = []
+    for agent, turns in _turns(view).items():
+        following = next((step for step in turns if step > view.step), turns[0])
+        options.append(Option(agent, partial(view.reader.go_to, following), counted(len(turns), "step")))
+    view.shell.pick("Go to an agent's next turn", options)
 
 
 def ask_step(view: TraceView) -> None:
@@ -55,7 +49,7 @@ def ask_step(view: TraceView) -> None:
 
     def go(text: str) -> None:
         if text.isdecimal() and len(text) < 12 and int(text) <= last:
-            view.panes.go_to(int(text))
+            view.reader.go_to(int(text))
         else:
             view.shell.say(f"There is no step {text!r}; they run from 0 to {last}", "warn")
 
@@ -74,23 +68,42 @@ def find(view: TraceView, direction: int, *, include_current: bool = False) -> N
     if not view.sought:
         view.shell.say("Nothing to find yet; / searches")
         return
-    panes = view.panes
-    panes.set_search(view.sought)
-    if panes.find(direction, include_current=include_current):
-        view.shell.say(f"Found {one_line(view.sought, 30)!r} in step {panes.step}; n next, N previous")
+    view.reader.set_search(view.sought)
+    if view.reader.find(direction, include_current=include_current):
+        view.shell.say(f"Found {one_line(view.sought, 30)!r} in step {view.step}; n next, N previous")
     else:
         view.shell.say(f"{one_line(view.sought, 30)!r} is not in this trace", "warn")
 
 
+def toggle_hints(view: TraceView) -> None:
+    on = view.session.hints = not view.session.hints
+    view.opened.show_hints(on)
+    view.edited("Hints are on, and your review records that; h jumps" if on else "Hints are off")
+
+
+def to_next_hint(view: TraceView) -> None:
+    if (hints := view.opened.hints) is None:
+        view.shell.say("Hints are off; H turns them on")
+        return
+    order = [*range(view.step + 1, len(view.trace.steps)), *range(view.step + 1)]
+    following = next((step for step in order if hints.at(step)), None)
+    if following is None:
+        view.shell.say("This trace has no hints")
+    else:
+        view.reader.go_to(following)
+
+
 MOVING_COMMANDS: Commands[TraceView] = (
-    Command("move.down", "j down", "Next step", lambda view: view.panes.go_to(view.step + 1)),
-    Command("move.up", "k up", "Previous step", lambda view: view.panes.go_to(view.step - 1)),
-    Command("move.page-down", "space pagedown", "Read on, a page at a time", lambda view: view.panes.page(1)),
-    Command("move.page-up", "backspace pageup", "Back a page", lambda view: view.panes.page(-1)),
-    Command("move.line-down", "J shift+down", "Scroll down a line", lambda view: view.panes.scroll_rows(1)),
-    Command("move.line-up", "K shift+up", "Scroll up a line", lambda view: view.panes.scroll_rows(-1)),
-    Command("move.first", "g home", "First step", lambda view: view.panes.go_to(0)),
-    Command("move.last", "G end", "Last step", lambda view: view.panes.go_to(len(view.trace.steps) - 1)),
+    Command("move.down", "j down", "Next step", lambda view: view.reader.go_to(view.step + 1)),
+    Command("move.up", "k up", "Previous step", lambda view: view.reader.go_to(view.step - 1)),
+    Command(
+        "move.page-down", "space pagedown", "Read on, a page at a time", lambda view: view.reader.page(1)
+    ),
+    Command("move.page-up", "backspace pageup", "Back a page", lambda view: view.reader.page(-1)),
+    Command("move.line-down", "J shift+down", "Scroll down a line", lambda view: view.reader.scroll(1)),
+    Command("move.line-up", "K shift+up", "Scroll up a line", lambda view: view.reader.scroll(-1)),
+    Command("move.first", "g home", "First step", lambda view: view.reader.go_to(0)),
+    Command("move.last", "G end", "Last step", lambda view: view.reader.go_to(len(view.trace.steps) - 1)),
     Command("move.number", "#", "Go to a step by number", ask_step),
     Command("move.next-tag", "}", "Next tag or recorded intervention", lambda view: to_mark(view, 1)),
     Command(
@@ -102,10 +115,14 @@ MOVING_COMMANDS: Commands[TraceView] = (
     Command("move.search", "/", "Search this trace", ask_search, "search"),
     Command("move.next-match", "n", "Next match", lambda view: find(view, 1)),
     Command("move.previous-match", "N", "Previous match", lambda view: find(view, -1)),
-    Command("read.fold", "enter", "Fold or unfold this step", lambda view: view.panes.toggle_fold()),
-    Command("read.fold-all", "z", "Fold or unfold every step", lambda view: view.panes.toggle_all_folds()),
-    Command("read.raw", "=", "Show the exact text, with its metadata", lambda view: view.panes.toggle_raw()),
+    Command("read.fold", "enter", "Fold or unfold this step", lambda view: view.reader.toggle_fold()),
+    Command("read.fold-all", "z", "Fold or unfold every step", lambda view: view.reader.toggle_all_folds()),
+    Command("read.raw", "=", "Show the exact text, with its metadata", lambda view: view.reader.toggle_raw()),
     Command("read.outline", "o", "Hide or show the outline", lambda view: view.panes.toggle_outline()),
     Command("read.details", "T", "Show the whole task and the trace's details", show_details),
     Command("read.cancel", "escape", "Drop the range and the search highlight", lambda view: view.cancel()),
+)
+HINT_COMMANDS: Commands[TraceView] = (
+    Command("read.hints", "H", "Show or hide hints: repeats and tool errors", toggle_hints),
+    Command("read.next-hint", "h", "Next hint", to_next_hint),
 )

@@ -1,6 +1,7 @@
 """A whole trace as rows, addressed by place. Its total height is never computed."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from annotator.model.traces.trace import Step
@@ -26,12 +27,8 @@ class Place(NamedTuple):
 class TraceText:
     """The steps, how each is folded, and the rows that follow from that."""
 
-    def __init__(
-        self, steps: Sequence[Step], theme: Theme, marks_of: Callable[[int], Sequence[StepMark]]
-    ) -> None:
+    def __init__(self, steps: Sequence[Step], theme: Theme) -> None:
         self.steps = steps
-        self._ask_marks = marks_of
-        self._marks: dict[int, tuple[StepMark, ...]] = {}
         self.current = 0
         self.current_rows = 20
         self.width = 80
@@ -39,8 +36,9 @@ class TraceText:
         self.all_open = False
         self._flipped: set[int] = set()
         self._bodies: dict[int, Body] = {}
-        self._heads: dict[int, list[ScreenRow]] = {}
+        self._heads: dict[tuple[int, tuple[StepMark, ...]], list[ScreenRow]] = {}
         self._names = names_in(steps)
+        self.mark(lambda step: ())
         self.restyle(theme)
 
     def restyle(self, theme: Theme) -> None:
@@ -51,18 +49,11 @@ class TraceText:
         self.look = object()
         self._bodies.clear()
         self._heads.clear()
-        self._marks.clear()
+        self.marks_of.cache_clear()
 
-    def marks_of(self, step: int) -> tuple[StepMark, ...]:
-        if step not in self._marks:
-            self._marks[step] = tuple(self._ask_marks(step))
-        return self._marks[step]
-
-    def marks_changed(self) -> None:
-        before, self._marks = self._marks, {}
-        self._heads = {
-            step: rows for step, rows in self._heads.items() if before[step] == self.marks_of(step)
-        }
+    def mark(self, marks_of: Callable[[int], Sequence[StepMark]]) -> None:
+        """Take the marks afresh. Each step's are asked for once, when it is first shown."""
+        self.marks_of = cache(lambda step: tuple(marks_of(step)))
 
     def depth(self, step: int) -> int:
         """How many subagents deep a step is."""
@@ -80,9 +71,8 @@ class TraceText:
         if opened != self.is_open(step):
             self._flipped ^= {step}
 
-    def set_all_open(self, opened: bool) -> None:
-        self.all_open = opened
-        self._flipped.clear()
+    def toggle_all_open(self) -> None:
+        self.all_open, self._flipped = not self.all_open, set()
 
     def _width_of(self, step: int) -> int:
         return self.width - 2 * self.depth(step)
@@ -96,15 +86,15 @@ class TraceText:
         return self._bodies[step]
 
     def _head(self, step: int) -> list[ScreenRow]:
-        if step not in self._heads:
+        if (key := (step, self.marks_of(step))) not in self._heads:
             if len(self._heads) >= _KEPT_STEPS:
                 self._heads.clear()
             width = self._width_of(step)
             rows = rows_of(heading(step, self.steps[step], self.agents, self.theme), "heading", width)
             for mark in self.marks_of(step):
                 rows += rows_of(mark_passage(mark, self.theme), "mark", width)
-            self._heads[step] = rows
-        return self._heads[step]
+            self._heads[key] = rows
+        return self._heads[key]
 
     def fold(self, step: int) -> Fold | None:
         """What shows of a folded step, or None if all of it does."""

@@ -6,12 +6,15 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
+from rich.cells import split_graphemes
+
 from annotator.model.text import counted, printable
 from annotator.tui.reading.passages import Passage
-from annotator.tui.reading.wrap import pieces, wrap
 
 RowKind = Literal["heading", "mark", "body", "fold", "gap"]
 
+TAB = 4
+PIECE = 4000
 _FOLD_SLACK = 2
 _COUNT_ROWS_UP_TO = 12_000
 _KEPT_PIECES = 32
@@ -31,6 +34,51 @@ class ScreenRow:
 
 # The first rows, words for what is hidden (if anything is), and the last rows.
 Fold = tuple[list[ScreenRow], str, list[ScreenRow]]
+
+
+def pieces(text: str) -> Iterator[tuple[int, int]]:
+    """Cut a text into bounded pieces that wrap on their own, after a newline or a space if there is one."""
+    start = 0
+    while len(text) - start > PIECE:
+        limit = start + PIECE
+        end = text.rfind("\n", start, limit) + 1 or text.rfind(" ", start, limit) + 1 or limit
+        yield start, end
+        start = end
+    yield start, len(text)
+
+
+def wrap(line: str, width: int) -> Iterator[tuple[int, int, int]]:
+    """The start, end and indent of each row of one printable line. As offsets, they cannot lose a character.
+
+    Later rows hang under the line's own indentation. The space at a break may stick out by one cell.
+    """
+    leading = line[: len(line) - len(line.lstrip(" \t"))]
+    hang = min(len(leading.expandtabs(TAB)), width // 3)
+    start = indent = 0
+    while (end := _fit(line, start, width - indent)) < len(line):
+        if line[end] == " ":
+            end += 1
+            if end == len(line):
+                break
+        elif (space := line.rfind(" ", start + (end - start) // 2, end)) >= len(leading):
+            end = space + 1
+        yield start, end, indent
+        start, indent = end, hang
+    yield start, len(line), indent
+
+
+def _fit(line: str, start: int, room: int) -> int:
+    """Where a row that begins at `start` is full. It always takes one character."""
+    window = line[start : start + room + 1]
+    if window.isascii() and "\t" not in window:
+        return start + min(len(window), max(room, 1))
+    window = line[start : start + room * 2 + 32]
+    used = 0
+    for first, _, size in split_graphemes(window.replace("\t", " "))[0]:
+        used += TAB - used % TAB if window[first] == "\t" else size
+        if used > room and first:
+            return start + first
+    return start + len(window)
 
 
 def rows_of(

@@ -1,12 +1,10 @@
 """The outline: one line for each step."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from itertools import repeat
 
-from rich.cells import set_cell_size
 from rich.segment import Segment
 from rich.style import Style
-from textual import events
 from textual.geometry import Size
 from textual.strip import Strip
 
@@ -15,18 +13,11 @@ from annotator.model.traces.trace import Step
 from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.passages import has_error
 from annotator.tui.reading.reader import Reader
-from annotator.tui.reading.wrap import cells
-from annotator.tui.toolkit.canvas import Canvas
+from annotator.tui.toolkit.canvas import Canvas, cells, cut
 from annotator.tui.toolkit.theme import UNDIMMED
 
 _MARGIN = 3
 _MIN_NAME = 4
-
-
-def _cut(text: str, room: int) -> str:
-    if cells(text) <= room:
-        return text
-    return set_cell_size(text, room - 1) + "…" if room > 1 else ""
 
 
 def _first_words(step: Step) -> tuple[str, str]:
@@ -49,7 +40,7 @@ def _chips(document: TraceText, number: int, room: int) -> list[Segment]:
     if not (marks := document.marks_of(number)):
         return []
     for longest, pad in ((60, " "), (12, " "), (8, ""), (5, "")):
-        chips = [Segment(pad + _cut(mark.chip.strip(), longest) + pad, mark.style) for mark in marks]
+        chips = [Segment(pad + cut(mark.chip.strip(), longest) + pad, mark.style) for mark in marks]
         if sum(chip.cell_length + 1 for chip in chips) <= room:
             break
     else:
@@ -75,15 +66,15 @@ def outline_line(reader: Reader, number: int, width: int, base: Style) -> Strip:
     name = max(width // 3, 12)
     runs = [
         ("╎" * depth + " " * bool(depth), theme.dim),
-        (_cut(one_line(step.agent, 60), name), document.agents[step.agent]),
-        ("→" + _cut(one_line(", ".join(step.to), 60), name * 2 // 3) if step.to else "", theme.dim),
+        (cut(one_line(step.agent, 60), name), document.agents[step.agent]),
+        ("→" + cut(one_line(", ".join(step.to), 60), name * 2 // 3) if step.to else "", theme.dim),
         (" ✗" if has_error(step) else "", theme.bad),
         (" ⚑" if step.intervention else "", theme.warn),
         *zip(_first_words(step), repeat(theme.text if step.by_agent or current else theme.dim)),
     ]
     for text, style in runs:
         if text:
-            shown = _cut(text, room)
+            shown = cut(text, room)
             segments.append(Segment(shown, style))
             room -= cells(shown)
     if room > 0:
@@ -97,52 +88,34 @@ def outline_line(reader: Reader, number: int, width: int, base: Style) -> Strip:
 class Outline(Canvas):
     """A window on the list of steps that keeps the current one in view."""
 
-    ALLOW_SELECT = False
+    reader: Reader
+    _first = 0
 
-    def __init__(self, reader: Callable[[], Reader], pick: Callable[[int], None]) -> None:
-        super().__init__()
-        self._reader = reader
-        self._pick = pick
-        self._first = 0
+    def slide(self, rows: int) -> None:
+        self._first = max(min(self._first + rows, len(self.reader.document.steps) - self.reader.height), 0)
+        self.refresh()
 
     def follow(self) -> None:
         """Bring the current step into view."""
-        reader = self._reader()
-        margin = min(_MARGIN, (reader.height - 1) // 2)
-        self._slide(min(max(self._first, reader.step + margin + 1 - reader.height), reader.step - margin))
+        row, height = self.reader.step - self._first, self.reader.height
+        margin = min(_MARGIN, (height - 1) // 2)
+        self.slide(min(max(row + margin + 1 - height, 0), row - margin))
+
+    def pick(self, y: int) -> None:
+        if self._first + y < len(self.reader.document.steps):
+            self.reader.go_to(self._first + y)
 
     def draw_ahead(self) -> None:
         shown, self._first = self._first, 0
         super().draw_ahead()
         self._first = shown
 
-    def _slide(self, first: int) -> None:
-        reader = self._reader()
-        self._first = max(min(first, len(reader.document.steps) - reader.height), 0)
-        self.refresh()
-
     def row_keys(self, size: Size) -> list[Hashable]:
-        reader = self._reader()
-        document, current, seen = reader.document, reader.step, reader.seen
+        reader, document = self.reader, self.reader.document
         return [
-            (document.look, n, n == current, reader.in_range(n), n in seen, document.marks_of(n))
+            (document.look, n, n == reader.step, reader.in_range(n), n in reader.seen, document.marks_of(n))
             for n in range(self._first, min(self._first + reader.height, len(document.steps)))
         ]
 
     def draw(self, y: int, width: int, base: Style) -> Strip:
-        return outline_line(self._reader(), self._first + y, width, base)
-
-    def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset is not None and self._first + offset.y < len(self._reader().document.steps):
-            self._pick(self._first + offset.y)
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self._wheel(event, 3)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self._wheel(event, -3)
-
-    def _wheel(self, event: events.MouseEvent, lines: int) -> None:
-        event.stop()
-        self._slide(self._first + lines)
+        return outline_line(self.reader, self._first + y, width, base)

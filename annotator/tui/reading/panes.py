@@ -1,9 +1,8 @@
-"""The outline and the reading pane as one widget, driven by method calls."""
+"""The outline and the reading pane as one widget."""
 
 from collections.abc import Callable, Sequence
 
 from textual import events
-from textual.app import ComposeResult
 from textual.widget import Widget
 
 from annotator.model.text import counted, one_line
@@ -13,7 +12,6 @@ from annotator.tui.reading.outline import Outline
 from annotator.tui.reading.passages import StepMark
 from annotator.tui.reading.reader import Reader
 from annotator.tui.reading.reading_pane import ReadingPane
-from annotator.tui.reading.search import Search
 from annotator.tui.toolkit.theme import theme_for
 
 _BORDERS = 2
@@ -24,7 +22,10 @@ _WHEEL_ROWS = 3
 
 
 class TracePanes(Widget):
-    """Shows a trace. Every method takes effect at once, whether or not anything has been painted."""
+    """Shows a trace. Its `reader` moves at once, whether or not anything has been painted.
+
+    `on_move` is called when the mouse has changed the step. `size_hint` stands in until it is laid out.
+    """
 
     DEFAULT_CSS = """
     TracePanes { layout: horizontal; width: 1fr; height: 1fr; }
@@ -43,151 +44,86 @@ class TracePanes(Widget):
     }
     """
 
-    def __init__(self, outline: bool = True) -> None:
-        super().__init__()
-        self.marks_of: Callable[[int], Sequence[StepMark]] = lambda step: ()
-        self.on_move: Callable[[], None] = lambda: None
-        self.size_hint: Callable[[], tuple[int, int]] = lambda: (80, 20)
+    def __init__(
+        self,
+        marks_of: Callable[[int], Sequence[StepMark]],
+        on_move: Callable[[], None],
+        size_hint: Callable[[], tuple[int, int]],
+    ) -> None:
+        self._outline, self._pane = Outline(), ReadingPane()
+        super().__init__(self._outline, self._pane)
+        self._marks_of, self._moved, self.size_hint = marks_of, on_move, size_hint
         #: Stays in the reading pane's border.
         self.warning = ""
-        self._wants_outline = outline
+        self.outlined = True
         self._outline_width = -1
         self._laid_out: tuple[int, int] | None = None
-        self._shown: Reader | None = None
-        self._prepared: tuple[str, Reader] | None = None
-        self._outline = Outline(lambda: self._reader, self._pick)
-        self._pane = ReadingPane(lambda: self._reader, self._pick)
-
-    def compose(self) -> ComposeResult:
-        yield self._outline
-        yield self._pane
+        self._prepared: dict[tuple[str, bool, bool], Reader] = {}
+        self._use(Reader(TraceText([], theme_for(self.app))))
+        self._outline.scrolled = lambda direction: self._outline.slide(direction * _WHEEL_ROWS)
+        self._pane.scrolled = lambda direction: self._by_mouse(self.reader.scroll, direction * _WHEEL_ROWS)
+        self._outline.clicked = lambda column, row: self._by_mouse(self._outline.pick, row)
+        self._pane.clicked = lambda column, row: self._by_mouse(self._pane.pick, row)
 
     def on_mount(self) -> None:
         self.app.theme_changed_signal.subscribe(self, lambda _: self._fit())
 
     def on_resize(self, event: events.Resize) -> None:
         if event.size.area:
-            self._laid_out = (event.size.width, event.size.height)
+            self._laid_out = event.size
             self._fit()
 
-    @property
-    def _reader(self) -> Reader:
-        if self._shown is None:
-            self._shown = Reader(self._document(Trace([])))
-        return self._shown
-
-    def _document(self, trace: Trace) -> TraceText:
-        return TraceText(trace.steps, theme_for(self.app), lambda step: self.marks_of(step))
-
-    @property
-    def step(self) -> int:
-        return self._shown.step if self._shown else 0
-
-    @property
-    def seen(self) -> set[int]:
-        """The steps whose text has been in the reading pane."""
-        return self._reader.seen
+    def _use(self, reader: Reader) -> None:
+        self.reader = self._outline.reader = self._pane.reader = reader
 
     def _new_reader(self, trace: Trace) -> Reader:
-        document, before = self._document(trace), self._reader.document
+        document, before = TraceText(trace.steps, theme_for(self.app)), self.reader.document
         document.raw, document.all_open = before.raw, before.all_open
         return Reader(document)
 
     def prepare(self, trace: Trace) -> None:
         """Draw a stored trace's first screen out of sight, in case it is shown next."""
-        shown, marks_of, reader = self._reader, self.marks_of, self._new_reader(trace)
-        self._shown, self.marks_of = reader, lambda step: ()
+        shown, reader = self.reader, self._new_reader(trace)
+        self._use(reader)
         try:
             reader.configure(shown.document.width, shown.height, shown.document.theme)
             self._outline.draw_ahead()
             self._pane.draw_ahead()
         finally:
-            self._shown, self.marks_of = shown, marks_of
-        self._prepared = (trace.id, reader)
+            self._use(shown)
+        self._prepared = {(trace.id, shown.document.raw, shown.document.all_open): reader}
 
-    def _reader_for(self, trace: Trace) -> Reader:
-        prepared, self._prepared = self._prepared, None
-        if prepared and prepared[0] == trace.id:
-            reader, before = prepared[1], self._reader.document
-            if (reader.document.raw, reader.document.all_open) == (before.raw, before.all_open):
-                reader.document.marks_changed()
-                return reader
-        return self._new_reader(trace)
-
-    def show(self, trace: Trace, step: int = 0, seen: set[int] | None = None) -> None:
+    def show(self, trace: Trace, step: int, seen: set[int]) -> None:
         """Open a trace, adding to `seen` as it is read. The search, raw text and unfolding all carry over."""
-        reader = self._reader_for(trace)
+        before, prepared, self._prepared = self.reader.document, self._prepared, {}
+        reader = prepared.get((trace.id, before.raw, before.all_open)) or self._new_reader(trace)
         reader.document.current = max(min(step, len(trace.steps) - 1), 0)
+        reader.document.mark(self._marks_of)
         # What was drawn out of sight has not been seen.
-        reader.seen, reader.window, reader.search = set() if seen is None else seen, [], self._reader.search
-        self._shown = reader
+        reader.seen, reader.window = seen, []
+        reader.search, reader.on_change = self.reader.search, self._changed
+        self._use(reader)
         self._outline.entitle(counted(len(trace.steps), "step"))
         self._fit()
         if not reader.window:
-            self.go_to(step)
-
-    def go_to(self, step: int) -> None:
-        self._reader.go_to(step)
-        self._changed()
-
-    def scroll_rows(self, rows: int) -> None:
-        """Scroll, unfolding the current step. The current step is always one that is on screen."""
-        self._reader.scroll(rows)
-        self._changed()
-
-    def page(self, direction: int) -> None:
-        """Read on (1) or back (-1) through the current step, then move to its neighbour."""
-        self._reader.page(direction)
-        self._changed()
-
-    def toggle_fold(self) -> None:
-        self._reader.toggle_fold()
-        self._changed()
-
-    def toggle_all_folds(self) -> None:
-        self._reader.toggle_all_folds()
-        self._changed()
-
-    def toggle_raw(self) -> None:
-        """Switch between readable and exact text, which comes with each step's locator and metadata."""
-        self._reader.toggle_raw()
-        self._changed()
+            reader.go_to(step)
 
     def toggle_outline(self) -> None:
-        self._wants_outline = not self._wants_outline
+        self.outlined = not self.outlined
         self._fit()
 
-    def set_range(self, anchor: int | None) -> None:
-        """Highlight the steps from `anchor` to the current one."""
-        if anchor != self._reader.anchor:
-            self._reader.anchor = anchor
-            self._changed()
-
-    def set_search(self, text: str) -> None:
-        self._reader.search, self._reader.hit = Search(text) if text else None, None
-        self._changed()
-
-    def find(self, direction: int, include_current: bool = False) -> bool:
-        """Go to the next hit, wrapping round; with `include_current`, start with the current step."""
-        found = self._reader.find(direction, include_current)
-        self._changed()
-        return found
-
     def marks_changed(self) -> None:
-        self._reader.document.marks_changed()
-        self._reader.refresh()
-        self._changed()
+        self.reader.document.mark(self._marks_of)
+        self.reader.refresh()
 
     def _fit(self) -> None:
         width, height = self._laid_out or self.size_hint()
-        outline = min(width * 3 // 8, 72) if self._wants_outline and width >= _OUTLINE_NEEDS else 0
+        outline = min(width * 3 // 8, 72) if self.outlined and width >= _OUTLINE_NEEDS else 0
         if outline != self._outline_width:
-            self._outline_width = outline
+            self._outline_width = self._outline.styles.width = outline
             self._outline.display = outline > 0
-            self._outline.styles.width = outline
         text_width = max(width - outline - _AROUND_TEXT, 10)
-        if self._reader.configure(text_width, max(height - _BORDERS, 3), theme_for(self.app)):
-            self._changed()
+        self.reader.configure(text_width, max(height - _BORDERS, 3), theme_for(self.app))
 
     def _changed(self) -> None:
         self._pane.entitle(*self._describe())
@@ -197,8 +133,7 @@ class TracePanes(Widget):
         self._pane.refresh()
 
     def _describe(self) -> tuple[str, str]:
-        reader = self._reader
-        document = reader.document
+        reader, document = self.reader, self.reader.document
         if not document.steps:
             return "", ""
         agent = one_line(document.steps[reader.step].agent, 30)
@@ -210,17 +145,8 @@ class TracePanes(Widget):
         states += ["raw"] * document.raw + ["unfolded"] * document.all_open
         return f"step {reader.step} of 0-{len(document.steps) - 1} · {agent}", " · ".join(states)
 
-    def _pick(self, step: int) -> None:
-        self._by_mouse(self.go_to, step)
-
-    def on_mouse_scroll_down(self) -> None:
-        self._by_mouse(self.scroll_rows, _WHEEL_ROWS)
-
-    def on_mouse_scroll_up(self) -> None:
-        self._by_mouse(self.scroll_rows, -_WHEEL_ROWS)
-
     def _by_mouse(self, move: Callable[[int], None], amount: int) -> None:
-        before = self.step
+        before = self.reader.step
         move(amount)
-        if self.step != before:
-            self.on_move()
+        if self.reader.step != before:
+            self._moved()

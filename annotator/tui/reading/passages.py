@@ -8,12 +8,10 @@ from rich.style import Style
 from annotator.model.text import one_line, to_json
 from annotator.model.traces.trace import Part, Step
 from annotator.tui.reading.syntax import MAX_TEXT, StyleRun, markdown_spans, opening_spans, pretty_json
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, ITALIC, Theme
 
 _CALL_LOOKBACK = 200
 _OPENING = 8000
-_ITALIC = Style(italic=True)
-_BOLD = Style(bold=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +72,7 @@ def heading(number: int, step: Step, agents: dict[str, Style], theme: Theme) -> 
     runs = [(f"{number} ", theme.dim), (one_line(step.agent, 60), agents[step.agent])]
     for place, name in enumerate(step.to):
         runs += [(", " if place else " → ", theme.dim), (one_line(name, 60), agents[name])]
-    facts = list(_facts(step))
-    if facts:
+    if facts := list(_facts(step)):
         runs.append(("  " + " · ".join(facts), theme.dim))
     return _joined(*runs)
 
@@ -109,9 +106,9 @@ def body(steps: Sequence[Step], number: int, theme: Theme, *, raw: bool) -> list
         if part.text:
             passages.append(_content(part, theme, raw=raw))
         elif part.type == "tool_result":
-            passages.append(Passage("(empty)", theme.dim + _ITALIC, rule="│ "))
+            passages.append(Passage("(empty)", theme.dim + ITALIC, rule="│ "))
     if not passages:
-        passages.append(Passage("(empty)", theme.dim + _ITALIC))
+        passages.append(Passage("(empty)", theme.dim + ITALIC))
     if raw and step.locator:
         passages.append(Passage(f"locator: {step.locator}", theme.dim))
     if raw and step.metadata:
@@ -123,16 +120,16 @@ def _recorded(step: Step, theme: Theme) -> Iterator[Passage]:
     if (recorded := step.intervention) is None:
         return
     score = "" if recorded.score is None else f" · score {recorded.score}"
-    yield Passage(f"⚑ recorded intervention: {recorded.mechanism}{score}", theme.warn + _BOLD)
+    yield Passage(f"⚑ recorded intervention: {recorded.mechanism}{score}", theme.warn + BOLD)
     for name, text in (("feedback", recorded.feedback), ("rolled back", recorded.rolled_back)):
         if text:
             yield Passage(f"{name}: {text}", theme.text, [(0, len(name) + 1, theme.warn)], "│ ")
 
 
 def _label(steps: Sequence[Step], number: int, part: Part, theme: Theme) -> Passage:
-    name, named = one_line(part.name or "", 100), theme.accent + _BOLD
+    name, named = one_line(part.name or "", 100), theme.accent + BOLD
     if part.type == "reasoning":
-        return Passage("reasoning", theme.dim + _ITALIC, rule="┆ ")
+        return Passage("reasoning", theme.dim + ITALIC, rule="┆ ")
     if part.type == "attachment":
         return _joined(("▣ attachment ", theme.dim), (name, theme.text))
     if part.type == "tool_call":
@@ -142,7 +139,7 @@ def _label(steps: Sequence[Step], number: int, part: Part, theme: Theme) -> Pass
         at, call = answered
         name = one_line(call.name or name, 100)
         where = "" if at == number else f" (step {at})"
-    word, style = ("✗ error", theme.bad + _BOLD) if part.is_error else ("◂ result", theme.dim)
+    word, style = ("✗ error", theme.bad + BOLD) if part.is_error else ("◂ result", theme.dim)
     return _joined((word + (" of " if name else ""), style), (name, named), (where, theme.dim))
 
 
@@ -158,7 +155,7 @@ def _call_of(steps: Sequence[Step], number: int, result: Part) -> tuple[int, Par
 
 def _content(part: Part, theme: Theme, *, raw: bool) -> Passage:
     if part.type == "reasoning":
-        return Passage(part.text, theme.dim + _ITALIC, (), "┆ ", part)
+        return Passage(part.text, theme.dim + ITALIC, (), "┆ ", part)
     rule = "" if part.type == "text" else "│ "
     if not raw and (pretty := pretty_json(part.text, theme)):
         return Passage(pretty[0], theme.text, pretty[1], rule, part)

@@ -1,5 +1,6 @@
 """Where the user is in a trace, and how each movement changes that. Nothing here draws."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from annotator.tui.reading.document import Place, TraceText
@@ -23,6 +24,7 @@ class Reader:
         self.anchor: int | None = None
         self.search: Search | None = None
         self.hit: Hit | None = None
+        self.on_change: Callable[[], None] = lambda: None
         self._top = Place(0)
 
     @property
@@ -37,11 +39,21 @@ class Reader:
     def in_range(self, step: int) -> bool:
         return self.anchor is not None and min(self.anchor, self.step) <= step <= max(self.anchor, self.step)
 
-    def configure(self, width: int, height: int, theme: Theme) -> bool:
-        """Fit a new size or theme, keeping the place in a long step. Says whether anything changed."""
+    def set_range(self, anchor: int | None) -> None:
+        """Highlight the steps from `anchor` to the current one."""
+        if anchor != self.anchor:
+            self.anchor = anchor
+            self.on_change()
+
+    def set_search(self, text: str) -> None:
+        self.search, self.hit = Search(text) if text else None, None
+        self.on_change()
+
+    def configure(self, width: int, height: int, theme: Theme) -> None:
+        """Fit a new size or theme, keeping the place in a long step."""
         document = self.document
         if (width, height) == (document.width, self.height) and theme is document.theme:
-            return False
+            return
         inside = self._reading_inside()
         document.width, self.height = width, height
         document.current_rows = height - self._lead - _AROUND_FOLD
@@ -50,7 +62,6 @@ class Reader:
             self._look(self._place_of(inside))
         else:
             self._frame()
-        return True
 
     def _reading_inside(self) -> Hit | None:
         """The first character on screen, if that is in the current step's text."""
@@ -68,6 +79,7 @@ class Reader:
         self.window = list(islice(self.document.rows_from(top), self.height))
         self._top = self.window[0][0] if self.window else top
         self.seen.update(place.step for place, row in self.window if self._is_text(place.step, row))
+        self.on_change()
 
     def _is_text(self, step: int, row: ScreenRow) -> bool:
         """Whether a row shows what a step says. A label such as "result of" counts only if that is all."""
@@ -98,6 +110,7 @@ class Reader:
             self.document.set_open(self.step, True)
 
     def scroll(self, rows: int) -> None:
+        """Scroll, unfolding the current step. The current step is always one that is on screen."""
         if self.window:
             for _ in range(abs(rows)):
                 self._down() if rows > 0 else self._up()
@@ -170,15 +183,17 @@ class Reader:
             self._frame()
 
     def toggle_all_folds(self) -> None:
-        self.document.set_all_open(not self.document.all_open)
+        self.document.toggle_all_open()
         self._frame()
 
     def toggle_raw(self) -> None:
+        """Switch between readable and exact text, which comes with each step's locator and metadata."""
         self.document.raw = not self.document.raw
         self.document.restyle(self.document.theme)
         self.go_to(self.step)
 
     def find(self, direction: int, include_current: bool) -> bool:
+        """Go to the next hit, wrapping round; with `include_current`, start with the current step."""
         if self.search is None or not self.document.steps:
             return False
         direction = 1 if direction > 0 else -1
@@ -197,4 +212,5 @@ class Reader:
         ):
             self._unfold()
             self._look(self.document.back(self._place_of(hit), self.height // 3))
+        self.on_change()
         return True

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from rich.style import Style
 
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, Theme
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -18,7 +18,6 @@ StyleRun = tuple[int, int, Style]
 MAX_TEXT = 100_000
 _MAX_CODE = 12_000
 _MAX_DEPTH = 40
-_BOLD = Style(bold=True)
 _JSON_START = re.compile(r"\s{0,40}[\[{]")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*+"|\[\s*\]|\{\s*\}|[\[\]{},:]|[^\s\[\]{},:"]+')
 _MARKDOWN = re.compile(
@@ -75,7 +74,7 @@ def _json_piece(token: str, following: str, newline: str, theme: Theme) -> tuple
             inner = newline + "  "
             return '"""' + inner + value.replace("\n", inner) + newline + '"""', theme.text
         token = json.dumps(value, ensure_ascii=False)
-    return token, theme.key if following == ":" else theme.string
+    return token, theme.accent if following == ":" else theme.good
 
 
 def markdown_spans(text: str, theme: Theme) -> list[StyleRun]:
@@ -84,7 +83,7 @@ def markdown_spans(text: str, theme: Theme) -> list[StyleRun]:
     budget = _MAX_CODE
     for found in _MARKDOWN.finditer(text, 0, MAX_TEXT):
         if found["code"] is None:
-            spans.append((*found.span(), _BOLD if found["strong"] else theme.key))
+            spans.append((*found.span(), BOLD if found["strong"] else theme.accent))
             continue
         start, end = found.span("code")
         code = found["code"][:budget]
@@ -104,13 +103,13 @@ def _code_spans(code: str, language: str, offset: int, theme: Theme) -> Iterator
         return
     styles = {
         "Comment": theme.dim,
-        "Keyword": theme.key + _BOLD,
-        "Word": theme.key + _BOLD,
-        "Builtin": theme.key,
-        "Tag": theme.key,
-        "Function": _BOLD,
-        "Class": _BOLD,
-        "String": theme.string,
+        "Keyword": theme.accent + BOLD,
+        "Word": theme.accent + BOLD,
+        "Builtin": theme.accent,
+        "Tag": theme.accent,
+        "Function": BOLD,
+        "Class": BOLD,
+        "String": theme.good,
         "Number": theme.number,
         "Inserted": theme.good,
         "Deleted": theme.bad,

@@ -1,11 +1,12 @@
 """A widget that draws each row once, however often it is shown or scrolled."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cached_cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
+from textual import events
 from textual.css.styles import RenderStyles
 from textual.geometry import Region, Size
 from textual.strip import Strip
@@ -14,6 +15,17 @@ from textual.widget import Widget
 _KEPT_ROWS = 400
 # The corners, a dash beside each, and a space on each side of the title.
 _AROUND_TITLE = 6
+
+
+def cells(text: str) -> int:
+    """The width of a short printable text."""
+    return len(text) if text.removesuffix("…").isascii() else cached_cell_len(text)
+
+
+def cut(text: str, room: int) -> str:
+    if cells(text) <= room:
+        return text
+    return set_cell_size(text, room - 1) + "…" if room > 1 else ""
 
 
 @dataclass(slots=True)
@@ -36,11 +48,9 @@ class _Frame:
         self.left = [Segment("│", self.line)] * bool(kind) + [Segment(" ", self.base)] * padding
 
     def border(self, title: str, *, top: bool) -> list[Segment]:
-        styles, room = self.styles, self.size.width - _AROUND_TITLE
-        if cell_len(title) > room:
-            title = set_cell_size(title, room - 1) + "…" if room > 0 else ""
+        styles, title = self.styles, cut(title, self.size.width - _AROUND_TITLE)
         title = title and f" {title} "
-        dashes = "─" * (self.size.width - 3 - cell_len(title))
+        dashes = "─" * (self.size.width - 3 - cells(title))
         colour = styles.border_title_color if top else styles.border_subtitle_color
         style = self.line + (Style(color=colour.rich_color) if colour.a else None)
         style += styles.border_title_style if top else styles.border_subtitle_style
@@ -54,8 +64,12 @@ class Canvas(Widget):
     So this draws its own frame. Of CSS it knows colours, a round border, and equal padding at the sides.
     """
 
+    ALLOW_SELECT = False
+
     def __init__(self, *, classes: str | None = None) -> None:
         super().__init__(classes=classes)
+        self.clicked: Callable[[int, int], object] = lambda column, row: None
+        self.scrolled: Callable[[int], object] = lambda direction: None
         self._known_frame: _Frame | None = None
         self._titles = ("", "")
 
@@ -72,6 +86,17 @@ class Canvas(Widget):
         if (title, subtitle) != self._titles:
             self._titles = (title, subtitle)
             self.refresh()
+
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()
+        if (offset := event.get_content_offset(self)) is not None:
+            self.clicked(offset.x, offset.y)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.scrolled(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.scrolled(-1)
 
     def notify_style_update(self) -> None:
         super().notify_style_update()

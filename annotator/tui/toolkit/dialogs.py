@@ -4,68 +4,77 @@ A dialog is plain state that the shell draws. It is not a screen or a focused wi
 only after a delay, and keys typed in between would go to the wrong place.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 
 from rich.cells import cell_len
 from rich.style import Style
 from rich.text import Text
 
-from annotator.tui.toolkit.lines import fitted, wrapped
+from annotator.tui.toolkit.lines import fitted, side_by_side, wrapped
 from annotator.tui.toolkit.page import Page
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, Theme
 
 
-class Dialog(ABC):
+@dataclass
+class Dialog:
     """A key is its character if it has one, else Textual's name for it. Escape cancels any dialog."""
 
-    title = ""
+    title: str
     hint = "esc cancel"
     done = False
     #: Keys to be pressed again once the dialog has gone.
-    held: Sequence[str] = ()
+    held: Sequence[str] = field(default=(), init=False)
 
-    @abstractmethod
-    def press(self, key: str) -> None: ...
+    def press(self, key: str) -> None:
+        raise NotImplementedError
 
-    @abstractmethod
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         """What to draw, in at most `height` lines."""
+        return []
 
-    def paste(self, text: str) -> None:  # noqa: B027 - most dialogs take no text
-        pass
+    def paste(self, text: str) -> None:
+        """Most dialogs take no text."""
 
-    def click(self, row: int) -> None:  # noqa: B027 - most dialogs have nothing to click
-        pass
+    def click(self, row: int) -> None:
+        """Most dialogs have nothing to click."""
 
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    key: str
+    """In a `Choice` its key picks it. A `Picker` only shows the key, and has room for the `guidance`."""
+
     name: str
     run: Callable[[], object]
+    key: str = ""
     meaning: str = ""
+    guidance: Sequence[str] = ()
     on: bool = False
 
+    def tick(self, theme: Theme) -> tuple[str, Style]:
+        return "✓" if self.on else " ", theme.good
 
+
+@dataclass
 class Choice(Dialog):
-    """One key picks an option. Any other key cancels, so a slip costs nothing and starts nothing."""
+    """One key picks an option. Any other key cancels, so a slip costs nothing and starts nothing.
 
-    def __init__(self, title: str, options: Sequence[Option], missed: Callable[[str], None]) -> None:
-        self.title = title
-        self._options = options
-        self._missed = missed
-        self._rows: list[Option] = []
+    With no `missed` to hear of that key, the choice can be ignored: the key does what it usually does.
+    """
+
+    options: Sequence[Option]
+    missed: Callable[[str], None] | None = None
+    _rows: list[Option] = field(default_factory=list, init=False)
 
     def press(self, key: str) -> None:
         self.done = True
-        for option in self._options:
-            if option.key == key:
-                option.run()
-                return
-        self._missed(key)
+        if option := next((each for each in self.options if each.key == key), None):
+            option.run()
+        elif self.missed:
+            self.missed(key)
+        else:
+            self.held = [key]
 
     def click(self, row: int) -> None:
         if row < len(self._rows):
@@ -75,56 +84,34 @@ class Choice(Dialog):
         """For options that do not fit one under another. Their meanings are left out."""
         # A click gives only its row, which does not say which option is meant.
         self._rows = []
-        columns = ceil(len(self._options) / height)
-        rows = ceil(len(self._options) / columns)
-        cells = [
-            Text.assemble((f" {each.key} ", theme.accent), ("✓" if each.on else " ", theme.good), each.name)
-            for each in self._options
-        ]
-        return [
-            Text().join(fitted(cell, width // columns) for cell in cells[row::rows]) for row in range(rows)
-        ]
+        columns = ceil(len(self.options) / height)
+        rows = ceil(len(self.options) / columns)
+        cells = [Text.assemble((f" {o.key} ", theme.accent), o.tick(theme), o.name) for o in self.options]
+        return side_by_side((cells[top : top + rows] for top in range(0, len(cells), rows)), width // columns)
 
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        if 0 < height < len(self._options):
+        if 0 < height < len(self.options):
             return self._columns(width, height, theme)
-        column = max(cell_len(option.name) for option in self._options) + 7
-        beside = column + max(cell_len(option.meaning) for option in self._options) <= width
-        beside = beside or 2 * len(self._options) > height
+        column = max(cell_len(option.name) for option in self.options) + 7
+        beside = column + max(cell_len(option.meaning) for option in self.options) <= width
+        beside = beside or 2 * len(self.options) > height
         lines, self._rows = [], []
-        for option in self._options:
-            tick = "✓" if option.on else " "
-            name = Text.assemble((f" {option.key} ", theme.accent + Style(bold=True)), (tick, theme.good))
-            name.append(f" {option.name}")
-            meaning = Text(option.meaning, theme.dim)
-            rows = (
-                [Text.assemble(fitted(name, column), meaning)]
-                if beside
-                else [name, Text.assemble("     ", meaning)]
-            )
+        for option in self.options:
+            key, meaning = (f" {option.key} ", theme.accent + BOLD), (option.meaning, theme.dim)
+            name = Text.assemble(key, option.tick(theme), f" {option.name}")
+            under = [name, Text.assemble("     ", meaning)]
+            rows = [Text.assemble(fitted(name, column), meaning)] if beside else under
             lines += [fitted(row, width) for row in rows]
             self._rows += [option] * len(rows)
         return lines[:height]
 
 
-class Afterthought(Choice):
-    """A choice that can be ignored: any other key does what it usually does."""
-
-    def __init__(self, title: str, options: Sequence[Option]) -> None:
-        super().__init__(title, options, self._pass_on)
-
-    def _pass_on(self, key: str) -> None:
-        self.held = [key]
-
-
+@dataclass
 class Refusal(Dialog):
     """Says why a command cannot run, and swallows the key meant for it, which would be taken for another."""
 
+    text: str
     hint = "any key closes this"
-
-    def __init__(self, title: str, text: str) -> None:
-        self.title = title
-        self._text = text
 
     def press(self, key: str) -> None:
         self.done = True
@@ -133,7 +120,7 @@ class Refusal(Dialog):
         self.done = True
 
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        return wrapped(self._text, width)[:height]
+        return wrapped(self.text, width)[:height]
 
 
 class TextRefusal(Refusal):
@@ -145,27 +132,20 @@ class TextRefusal(Refusal):
         self.done = key == "enter"
 
 
+@dataclass
 class Question(Dialog):
     """Yes or no. It may come unannounced, so other keys are held until it is answered, not dropped."""
 
+    text: str
+    yes: Option
+    no: Option
     hint = "y yes · n no · esc go back"
-
-    def __init__(
-        self,
-        title: str,
-        text: str,
-        yes: tuple[str, Callable[[], object]],
-        no: tuple[str, Callable[[], object]],
-    ) -> None:
-        self.title = title
-        self._text = text
-        self._answers = {"y": yes, "n": no}
-        self._first_answer_row = 0
+    _first_answer_row = 0
 
     def press(self, key: str) -> None:
-        if key.lower() in self._answers:
+        if answer := {"y": self.yes, "n": self.no}.get(key.lower()):
             self.done = True
-            self._answers[key.lower()][1]()
+            answer.run()
         elif key == "q" and not self.held:
             self.done, self.held = True, ["q"]
         else:
@@ -176,30 +156,26 @@ class Question(Dialog):
             self.press("yn"[row - self._first_answer_row])
 
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        lines = wrapped(self._text, width)
+        lines = wrapped(self.text, width)
         self._first_answer_row = len(lines)
-        lines += [
-            Text.assemble((f" {key}  ", theme.accent), text) for key, (text, _) in self._answers.items()
-        ]
+        for key, answer in (("y", self.yes), ("n", self.no)):
+            lines.append(Text.assemble((f" {key}  ", theme.accent), answer.name))
         if self.held:
             lines.append(Text(f"Waiting for your answer: {' '.join(self.held[:20])}", theme.warn))
         return lines[:height]
 
 
+@dataclass
 class Pager(Dialog):
     """The keys of a page that is on show. A key that does not scroll it closes it."""
 
-    def __init__(self, page: Page) -> None:
-        self._page = page
+    page: Page
 
     def press(self, key: str) -> None:
         rows = {"j": 1, "down": 1, "k": -1, "up": -1}.get(key, 0)
         pages = {" ": 1, "pagedown": 1, "pageup": -1}.get(key, 0)
         if rows or pages:
-            self._page.move(rows, pages)
+            self.page.move(rows, pages)
         else:
             self.done = True
             self.held = [] if key in ("q", "?", "enter", "T") else [key]
-
-    def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        return []

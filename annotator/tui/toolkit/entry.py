@@ -4,30 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rich.cells import chop_cells
-from rich.style import Style
 from rich.text import Text
 
 from annotator.model.text import printable, storable
-from annotator.tui.toolkit.dialogs import Dialog
+from annotator.tui.toolkit.dialogs import Dialog, Option
 from annotator.tui.toolkit.lines import fitted, spread, wrapped
-from annotator.tui.toolkit.theme import Theme
-
-_CARET = Style(reverse=True)
+from annotator.tui.toolkit.theme import REVERSE, Theme
 
 
+@dataclass
 class TextEntry(Dialog):
     """One line of text, with the usual editing keys."""
 
+    accept: Callable[[str], object]
+    text: str = ""
+    placeholder: str = ""
     hint = "enter accept · esc cancel"
 
-    def __init__(
-        self, title: str, accept: Callable[[str], object], text: str = "", placeholder: str = ""
-    ) -> None:
-        self.title = title
-        self.text = text
-        self._caret = len(text)
-        self._accept = accept
-        self._placeholder = placeholder
+    def __post_init__(self) -> None:
+        self._caret = len(self.text)
 
     def paste(self, text: str) -> None:
         self._splice(self._caret, self._caret, storable(" ".join(text.splitlines())))
@@ -56,7 +51,7 @@ class TextEntry(Dialog):
             self._splice(*cuts[key])
         elif key == "enter":
             self.done = True
-            self._accept(self.text.strip())
+            self.accept(self.text.strip())
 
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         lines: list[Text] = []
@@ -65,27 +60,16 @@ class TextEntry(Dialog):
         for piece in chop_cells(shown + " ", max(width - 2, 2)):
             line = Text.assemble(("  " if lines else "› ", theme.accent), piece)
             if start <= self._caret < start + len(piece):
-                line.stylize(_CARET, 2 + self._caret - start, 3 + self._caret - start)
+                line.stylize(REVERSE, 2 + self._caret - start, 3 + self._caret - start)
                 caret_row = len(lines)
             lines.append(line)
             start += len(piece)
         if not self.text:
-            lines[0].append(self._placeholder, theme.dim)
+            lines[0].append(self.placeholder, theme.dim)
         return lines[max(caret_row - height + 1, 0) :][:height]
 
 
-@dataclass(frozen=True, slots=True)
-class Item:
-    """`keys` is a shortcut to show beside it; `details` are shown while it is highlighted."""
-
-    name: str
-    run: Callable[[], object]
-    keys: str = ""
-    details: tuple[str, ...] = ()
-    on: bool = False
-
-
-def rank(query: str, items: Sequence[Item]) -> list[Item]:
+def rank(query: str, items: Sequence[Option]) -> list[Option]:
     """The items that fit a query, best first: by the starts of words, then allowing for typos."""
     if not query.strip():
         return list(items)
@@ -94,7 +78,7 @@ def rank(query: str, items: Sequence[Item]) -> list[Item]:
     query = query.strip().casefold()
     words = utils.default_process(query).split()
 
-    def score(item: Item) -> float:
+    def score(item: Option) -> float:
         name = item.name.casefold()
         if query in (name, name.split(" ")[0]):
             return 400
@@ -104,7 +88,7 @@ def rank(query: str, items: Sequence[Item]) -> list[Item]:
             return (300 if f" {query}" in f" {name}".replace(":", " ") else 150) + likeness / 10
         if words and all(any(own.startswith(word) for own in name_words) for word in words):
             return 200 + likeness / 10
-        return max(likeness, 61 if item.details and query in item.details[0].casefold() else 0)
+        return max(likeness, 61 if query in item.meaning.casefold() else 0)
 
     scored = sorted(((score(item), item) for item in items), key=lambda pair: -pair[0])
     return [item for value, item in scored if value >= 60]
@@ -116,15 +100,15 @@ class Picker(TextEntry):
     hint = "↑ ↓ move · enter choose · esc cancel"
     _DETAIL_ROWS = 10
 
-    def __init__(self, title: str, items: Sequence[Item], missed: Callable[[str], None]) -> None:
+    def __init__(self, title: str, items: Sequence[Option], missed: Callable[[str], None]) -> None:
         super().__init__(title, self._choose, placeholder="type to narrow")
         self._items = items
         self._missed = missed
-        self._ranked: tuple[str, list[Item]] = ("", list(items))
+        self._ranked: tuple[str, list[Option]] = ("", list(items))
         self._cursor = self._top = self._shown = 0
 
     @property
-    def matches(self) -> list[Item]:
+    def matches(self) -> list[Option]:
         if self._ranked[0] != self.text:
             self._ranked, self._cursor = (self.text, rank(self.text, self._items)), 0
         return self._ranked[1]
@@ -149,7 +133,7 @@ class Picker(TextEntry):
 
     def lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         matches = self.matches
-        detail_rows = self._DETAIL_ROWS if any(item.details for item in self._items) else 0
+        detail_rows = self._DETAIL_ROWS if any(item.meaning for item in self._items) else 0
         # The height does not depend on the matches, so that the line being typed stays still.
         rows = max(min(len(self._items), 10, height - 1 - detail_rows), 1)
         self._top = min(max(self._top, self._cursor - rows + 1), self._cursor)
@@ -158,10 +142,8 @@ class Picker(TextEntry):
         lines = super().lines(width, 1, theme)
         for place, item in enumerate(page, self._top):
             current = place == self._cursor
-            name = Text.assemble(
-                ("▸" if current else " ", theme.accent), ("✓" if item.on else " ", theme.good)
-            )
-            line = spread(name.append(item.name), Text(item.keys + " ", theme.dim), width)
+            name = Text.assemble(("▸" if current else " ", theme.accent), item.tick(theme), item.name)
+            line = spread(name, Text(item.key + " ", theme.dim), width)
             line.style = theme.cursor if current else ""
             lines.append(line)
         if not matches:
@@ -169,7 +151,8 @@ class Picker(TextEntry):
         lines += [Text()] * (1 + rows - len(lines))
         if detail_rows:
             lines.append(Text("─" * width, theme.dim))
-            for place, detail in enumerate(matches[self._cursor].details if matches else ()):
-                lines += wrapped(detail, width, theme.dim if place else "")
+        if detail_rows and matches:
+            lines += wrapped(matches[self._cursor].meaning, width)
+            lines += wrapped("\n".join(matches[self._cursor].guidance), width, theme.dim)
         lines += [Text()] * detail_rows
         return [fitted(line, width) for line in lines[: min(1 + rows + detail_rows, height)]]

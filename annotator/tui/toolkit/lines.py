@@ -1,13 +1,13 @@
 """A widget that draws a few lines of styled text, and helpers for laying such lines out."""
 
 from collections.abc import Callable, Hashable, Iterable
+from itertools import zip_longest
 from textwrap import wrap
 
 from rich.cells import chop_cells
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual import events
 from textual.geometry import Size
 from textual.strip import Strip
 
@@ -18,12 +18,8 @@ from annotator.tui.toolkit.canvas import Canvas
 class Lines(Canvas):
     """Draws what `source(width, height)` gives. Text is never markup, and controls are made visible."""
 
-    ALLOW_SELECT = False
-
     def __init__(self, source: Callable[[int, int], list[Text]], *, classes: str | None = None) -> None:
         super().__init__(classes=classes)
-        self.clicked: Callable[[int, int], None] = lambda column, row: None
-        self.scrolled: Callable[[int], None] = lambda rows: None
         self._source = source
         self._lines: list[Text] = []
 
@@ -39,16 +35,6 @@ class Lines(Canvas):
             for segment in line.render(console)
         ]
         return Strip(segments).adjust_cell_length(width, base)
-
-    def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) is not None:
-            self.clicked(offset.x, offset.y)
-
-    def on_mouse_scroll_down(self) -> None:
-        self.scrolled(1)
-
-    def on_mouse_scroll_up(self) -> None:
-        self.scrolled(-1)
 
 
 def fitted(text: Text, width: int) -> Text:
@@ -67,6 +53,12 @@ def tail_of(name: str, width: int) -> str:
 def spread(left: Text, right: Text, width: int) -> Text:
     """One line with a text at each end. The left one gives way."""
     return Text.assemble(fitted(left, width - right.cell_len - 1), " ", right)
+
+
+def side_by_side(columns: Iterable[list[Text]], width: int, rule: Text | None = None) -> list[Text]:
+    """Columns of one width, as lines."""
+    rows = zip_longest(*columns, fillvalue=Text())
+    return [(rule or Text()).join(fitted(cell, width) for cell in row) for row in rows]
 
 
 def joined(parts: Iterable[Text], style: Style, separator: str = " · ") -> Text:

@@ -12,7 +12,7 @@ from textual.app import App
 from annotator.model.errors import AnnotatorError, StudyBusyError
 from annotator.tui.toolkit.command import key_name
 from annotator.tui.toolkit.dialogs import Choice, Dialog, Option
-from annotator.tui.toolkit.entry import Item, Picker
+from annotator.tui.toolkit.entry import Picker
 
 Tone = Literal["text", "good", "warn", "bad"]
 Action = Callable[[], object]
@@ -96,19 +96,14 @@ class Router(App[None]):
     def ask(self, dialog: Dialog) -> None:
         self.dialog = dialog
 
-    def choose(self, title: str, options: Sequence[Option]) -> None:
-        self.ask(
-            Choice(
-                title,
-                options,
-                lambda key: self.say(f"{key_name(key)} is not a choice; nothing changed", "warn"),
-            )
-        )
+    def _missed(self, reason: str) -> None:
+        self.say(f"{reason}; nothing changed", "warn")
 
-    def pick(self, title: str, items: Sequence[Item]) -> None:
-        self.ask(
-            Picker(title, items, lambda text: self.say(f"Nothing fits {text!r}; nothing changed", "warn"))
-        )
+    def choose(self, title: str, options: Sequence[Option]) -> None:
+        self.ask(Choice(title, options, lambda key: self._missed(f"{key_name(key)} is not a choice")))
+
+    def pick(self, title: str, options: Sequence[Option]) -> None:
+        self.ask(Picker(title, options, lambda text: self._missed(f"Nothing fits {text!r}")))
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):

@@ -43,39 +43,37 @@ TEXTUAL_THEMES = (
     ),
 )
 
+BOLD, ITALIC, REVERSE = Style(bold=True), Style(italic=True), Style(reverse=True)
+# Laid over a row that has the cursor: without colour, dim and reverse together make a grey smear.
+UNDIMMED = Style(dim=False)
+_PLAIN, _DIM, _UNDERLINE = Style(), Style(dim=True), Style(underline=True)
 _MAST_GROUPS = {"1": 0, "2": 1, "3": 2}
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Theme:
-    """Styles by meaning. `cursor` and `selected` are backgrounds, to be added to another style."""
+    """Styles by meaning, by default without colour. `cursor` and `selected` are added to another style."""
 
-    text: Style
-    dim: Style
-    accent: Style
-    good: Style
-    bad: Style
-    warn: Style
-    cursor: Style
-    selected: Style
-    match: Style
-    chip: Style
-    key: Style
-    string: Style
-    number: Style
-    agents: tuple[Style, ...]
-    chips: tuple[Style, ...]
-
-    def agent(self, name: str) -> Style:
-        """The same colour for a name in every trace and every session."""
-        return self.agents[_steady(name, len(self.agents))]
+    text: Style = _PLAIN
+    dim: Style = _DIM
+    accent: Style = BOLD
+    good: Style = _PLAIN
+    bad: Style = BOLD
+    warn: Style = BOLD
+    cursor: Style = REVERSE
+    selected: Style = _UNDERLINE
+    match: Style = REVERSE
+    chip: Style = REVERSE
+    number: Style = _PLAIN
+    agents: tuple[Style, ...] = (BOLD,)
+    chips: tuple[Style, ...] = (REVERSE + BOLD,) * (len(_MAST_GROUPS) + 1)
 
     def cast(self, names: Iterable[str]) -> dict[str, Style]:
-        """Colours for the agents of one trace: each one's own, unless an earlier agent has taken it."""
+        """Colours for a trace's agents. A name has the same in every trace, unless another has taken it."""
         styles: dict[str, Style] = {}
         free = list(self.agents)
         for name in dict.fromkeys(names):
-            own = self.agent(name)
+            own = self.agents[_steady(name, len(self.agents))]
             styles[name] = own if own in free or not free else free[_steady(name, len(free))]
             free = [style for style in free if style != styles[name]]
         return styles
@@ -93,17 +91,15 @@ def _steady(name: str, choices: int) -> int:
     return crc32(name.encode(errors="replace")) % choices
 
 
-# Laid over a row that has the cursor: without colour, dim and reverse together make a grey smear.
-UNDIMMED = Style(dim=False)
-
-
 def theme_for(app: App[Any]) -> Theme:
     """The styles that an app shows at present."""
-    return _plain() if app.no_color else _coloured(app.current_theme.dark)
+    return _theme(coloured=not app.no_color, dark=app.current_theme.dark)
 
 
 @cache
-def _coloured(dark: bool) -> Theme:
+def _theme(*, coloured: bool, dark: bool) -> Theme:
+    if not coloured:
+        return Theme()
     theme = TEXTUAL_THEMES[0 if dark else 1]
     if dark:
         cursor, selected, chip = "#2b3450", "#33294a", "#3b4259"
@@ -124,31 +120,7 @@ def _coloured(dark: bool) -> Theme:
         selected=Style(bgcolor=selected),
         match=Style(color="#15171f", bgcolor="#f5d76e"),
         chip=Style(color=theme.foreground, bgcolor=chip),
-        key=Style(color=theme.primary),
-        string=Style(color=theme.success),
         number=Style(color=theme.warning),
         agents=tuple(Style(color=colour, bold=True) for colour in agents.split()),
         chips=tuple(Style(color=theme.background, bgcolor=colour, bold=True) for colour in chips.split()),
-    )
-
-
-@cache
-def _plain() -> Theme:
-    none, bold, reverse = Style(), Style(bold=True), Style(reverse=True)
-    return Theme(
-        text=none,
-        dim=Style(dim=True),
-        accent=bold,
-        good=none,
-        bad=bold,
-        warn=bold,
-        cursor=reverse,
-        selected=Style(underline=True),
-        match=reverse,
-        chip=reverse,
-        key=bold,
-        string=none,
-        number=none,
-        agents=(bold,),
-        chips=(reverse + bold,) * (len(_MAST_GROUPS) + 1),
     )

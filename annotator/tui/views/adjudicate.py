@@ -3,9 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import ClassVar, Self
 
-from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 
@@ -15,12 +13,12 @@ from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
-from annotator.tui.marks import Marks, combined, mode_title, others_marks
+from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.entry import TextEntry
-from annotator.tui.toolkit.lines import Lines, fitted, wrapped
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.lines import Lines, fitted, side_by_side, wrapped
+from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.trace_view import TraceView
 from annotator.workflows.labelling.adjudication import Adjudication, open_case
 
@@ -52,27 +50,21 @@ class AdjudicateView(TraceView):
     DEFAULT_CSS = """
     AdjudicateView > Lines { border: round $warning; border-title-color: $warning; padding: 0 1; }
     """
-    COMMANDS: ClassVar[Commands[Self]] = laid_over(
-        DECIDING_COMMANDS, (*TAGGING_COMMANDS, *MOVING_COMMANDS), but=["tag.propose"]
-    )
+    COMMANDS = laid_over(DECIDING_COMMANDS, (*TAGGING_COMMANDS, *MOVING_COMMANDS), but=["tag.propose"])
     adjudication: Adjudication
 
     def __init__(self, shell: Shell, cases: list[DisputeCase]) -> None:
         super().__init__(shell)
         self.cases = cases
         self.settled = [case.settled_by is not None for case in cases]
-        self._just_decided: int | None = None
         self._sides = Lines(self._side_lines)
-        self._sides.styles.height = self._sides_height
         self.panes.size_hint = lambda: (shell.view_size()[0], shell.view_size()[1] - self._sides_height)
         self._open(self.settled.index(False) if False in self.settled else 0)
+        self.changed()
 
     def compose(self) -> ComposeResult:
         yield self.panes
         yield self._sides
-
-    def on_mount(self) -> None:
-        self.changed()
 
     @property
     def _sides_height(self) -> int:
@@ -84,15 +76,11 @@ class AdjudicateView(TraceView):
 
     def _open(self, place: int) -> None:
         opened, self.adjudication = open_case(self.session, self.cases[place])
-        self.place, self._just_decided = place, None
+        self.place, self.way_back = place, None
+        self.others = [each.review for each in self.case.people]
         self.show(opened)
 
-    def gather_marks(self, theme: Theme) -> Marks:
-        people = others_marks([each.review for each in self.case.people], self.session.catalog, theme)
-        return combined(super().gather_marks(theme), people)
-
     def edited(self, message: str) -> None:
-        self._just_decided = None
         review = self.editor.review
         for place, case in enumerate(self.cases):
             if case.summary.id == review.trace:
@@ -116,7 +104,7 @@ class AdjudicateView(TraceView):
             return
         self._open(following)
         if decided:
-            self._just_decided = here
+            self.way_back = partial(self._open, here)
             self.shell.say(f"Decided: {decided}; u takes it back", "good")
 
     def take_side(self, key: str) -> None:
@@ -132,11 +120,6 @@ class AdjudicateView(TraceView):
         action = self.adjudication.settle(side)
         self.edited(action)
         self.shell.then(partial(self.to_next_open, action))
-
-    def undo(self) -> None:
-        if self._just_decided is not None:
-            self._open(self._just_decided)
-        super().undo()
 
     def ask_reason(self) -> None:
         reason = self.case.disagreement.ruling_in(self.editor.review).reason or ""
@@ -164,7 +147,7 @@ class AdjudicateView(TraceView):
         dispute = self.case.disagreement
         about = dispute.title
         if len(dispute.modes) == 1:
-            about = about.replace(dispute.modes[0], mode_title(dispute.modes[0], self.session.catalog), 1)
+            about = about.replace(dispute.modes[0], mode_title(dispute.modes[0], self.catalog), 1)
         if dispute.question == MODES and len(dispute.steps) > 1:
             about += f" ({counted(len(dispute.steps), 'step')} together)"
         self._sides.styles.height = self._sides_height
@@ -177,39 +160,31 @@ class AdjudicateView(TraceView):
         decision = dispute.ruling_in(review)
         lines = ["Take a side, or tag it yourself."]
         if self.settled[self.place]:
-            lines = position(dispute, Verdicts(review, self.session.catalog)) or ["none"]
+            lines = position(dispute, Verdicts(review, self.catalog)) or ["none"]
         lines += filter(None, [decision.reason, "⚑ the guideline needs work" if decision.guideline else None])
-        who = (
-            "Your decision"
-            if review.annotator == self.session.annotator
-            else f"Decided by {review.annotator}"
-        )
+        own = review.annotator == self.session.annotator
+        who = "Your decision" if own else f"Decided by {review.annotator}"
         return who + (f": as {decision.side}" if decision.side else ""), lines
 
     def _side_lines(self, width: int, height: int) -> list[Text]:
-        theme, bold = self.shell.styling, Style(bold=True)
+        theme = self.shell.styling
         columns, silent = [], []
         for key, each in zip(_SIDES, self.case.people, strict=False):
             name = each.review.annotator
             if lines := position(self.case.disagreement, each):
-                letter = (f" {key} ", theme.accent + Style(reverse=True))
-                columns.append((Text.assemble(letter, " ", (name, bold)), lines))
+                letter = (f" {key} ", theme.accent + REVERSE)
+                columns.append((Text.assemble(letter, " ", (name, BOLD)), lines))
             else:
                 silent.append(f"{key} {name}")
         title, ruling = self._ruling()
-        columns.append((Text(title, theme.warn + bold), ruling))
+        columns.append((Text(title, theme.warn + BOLD), ruling))
         foot = [fitted(Text(f"No position: {', '.join(silent)}", theme.dim), width)] if silent else []
         height -= len(foot)
         room = (width + 3) // len(columns) - 3
-        cells = [
-            [heading, *(row for line in lines for row in wrapped(line, room))] for heading, lines in columns
-        ]
-        for cell in cells:
+        cells = []
+        for heading, lines in columns:
+            cell = [heading, *(row for line in lines for row in wrapped(line, room))]
             if len(cell) > height:
-                cell[height - 1] = Text("… more above, at the step", theme.dim)
-        return [
-            Text.assemble((" │ ", theme.dim)).join(
-                fitted(cell[row] if row < len(cell) else Text(), room) for cell in cells
-            )
-            for row in range(height)
-        ] + foot
+                cell[height - 1 :] = [Text("… more above, at the step", theme.dim)]
+            cells.append(cell + [Text()] * (height - len(cell)))
+        return side_by_side(cells, room, Text.assemble((" │ ", theme.dim))) + foot

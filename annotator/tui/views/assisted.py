@@ -1,15 +1,14 @@
 """Labelling with a model's suggestions on show."""
 
 from collections.abc import Callable
-from typing import ClassVar, Self
 
 from rich.style import Style
 
 from annotator.model.reviews.review import Label, RootCause
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
-from annotator.tui.marks import Marks, combined, label_mark, mode_title
-from annotator.tui.reading import StepMark
+from annotator.tui.marks import Marks, label_mark, mode_title
+from annotator.tui.reading.passages import StepMark
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands
 from annotator.tui.toolkit.theme import Theme
@@ -27,7 +26,7 @@ ASSISTED_COMMANDS: Commands["AssistedView"] = (
 
 
 class AssistedView(LabelView):
-    COMMANDS: ClassVar[Commands[Self]] = (*ASSISTED_COMMANDS, *LabelView.COMMANDS)
+    COMMANDS = (*ASSISTED_COMMANDS, *LabelView.COMMANDS)
 
     def __init__(self, shell: Shell, start: TraceSummary, model: str) -> None:
         self._model = model
@@ -43,21 +42,18 @@ class AssistedView(LabelView):
         if isinstance(suggestion, RootCause):
             return f"the root cause on step {suggestion.step}"
         where = range_text(suggestion.step, suggestion.last_step)
-        return f"{mode_title(suggestion.mode, self.session.catalog)} on {where}"
+        return f"{mode_title(suggestion.mode, self.catalog)} on {where}"
 
     def gather_marks(self, theme: Theme) -> Marks:
-        suggested: Marks = {}
+        yield from super().gather_marks(theme)
+        style = theme.accent + Style(underline=True)
         for each in self._suggestions.pending:
             if isinstance(each, Label):
-                mark = label_mark(each, self.session.catalog, theme)
+                mark = label_mark(each, self.catalog, theme)
                 text, detail = mark.text, mark.detail
             else:
                 text, detail = "★root", each.note or "root cause"
-            mark = StepMark(
-                f"{text}?", theme.accent + Style(underline=True), f"{self._model} suggests: {detail}"
-            )
-            suggested.setdefault(each.step, []).append(mark)
-        return combined(super().gather_marks(theme), suggested)
+            yield each.step, StepMark(f"{text}?", style, f"{self._model} suggests: {detail}")
 
     def _decide(self, decide: Callable[[Suggestion, str], None], said: str) -> None:
         suggestion = next((each for each in self._suggestions.pending if each.step == self.here), None)
@@ -87,4 +83,4 @@ class AssistedView(LabelView):
             self.aim(whole_trace=True)
             self.shell.say(f"Suggested: {self._wording(following)}; y accepts, d dismisses")
         else:
-            self.panes.go_to(following.step)
+            self.reader.go_to(following.step)

@@ -1,11 +1,8 @@
 """The reports, inside the interface."""
 
 from functools import partial
-from typing import Any, ClassVar, Self
 
-from rich.style import Style
 from rich.text import Text
-from textual.app import ComposeResult
 
 from annotator.model.errors import DataError
 from annotator.queries.disagreements import DisputeCase
@@ -14,10 +11,10 @@ from annotator.reports.render.document import Document, Section
 from annotator.reports.render.terminal import renderables
 from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell, View
-from annotator.tui.toolkit.command import Command, Commands
-from annotator.tui.toolkit.entry import Item
+from annotator.tui.toolkit.command import Command
+from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.toolkit.page import Page
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.views.adjudicate import AdjudicateView
 from annotator.workflows.labelling.adjudication import cases_for
 
@@ -25,15 +22,11 @@ _BLIND: dict[str, ReportName] = {"Progress": "status", "Your tags": "stats"}
 _OPEN: dict[str, ReportName] = {"Progress": "status", "Agreement": "agree", "What went wrong": "stats"}
 
 
-def _open_count(cases: list[DisputeCase]) -> str:
-    return f"{sum(not case.settled_by for case in cases)} open"
-
-
 class DashboardView(View):
     """A `blind` dashboard, the one that opens while labelling, shows nothing of other people's labels."""
 
     page: Page
-    COMMANDS: ClassVar[Commands[Self]] = (
+    COMMANDS = (
         Command("dashboard.next", "tab right ]", "Next report", lambda view: view.turn(1), "next report"),
         Command("dashboard.previous", "shift+tab left [", "Previous report", lambda view: view.turn(-1)),
         Command(
@@ -52,21 +45,16 @@ class DashboardView(View):
     )
 
     def __init__(self, shell: Shell, *, blind: bool) -> None:
-        super().__init__(shell)
+        self.page = Page()
+        super().__init__(shell, self.page)
         self._blind = blind
         self._tabs = _BLIND if blind else _OPEN
         self._documents: dict[int, Document] = {}
         self._tab = 0
-        self.page = Page()
         self.turn(0)
 
-    def compose(self) -> ComposeResult:
-        yield self.page
-
     def _measure(self, title: str, name: ReportName) -> Document:
-        scope: dict[str, Any] = (
-            {"annotators": [self.session.annotator]} if self._blind and name == "stats" else {}
-        )
+        scope = {"annotators": [self.session.annotator]} if self._blind and name == "stats" else {}
         layout = {"width": self.shell.size.width - 5} if name == "agree" else {}
         try:
             return report(name).run(self.session.caught_up(), **scope).document(**layout)
@@ -93,26 +81,23 @@ class DashboardView(View):
             self.shell.stay("There are no disagreements to go to")
             return
         result, ranked = report("agree").measure(self.session.db), []
-        for mode in sorted({mode for case in cases for mode in case.disagreement.modes} & result.step.keys()):
+        for mode in {mode for case in cases for mode in case.disagreement.modes} & result.step.keys():
             own = [case for case in cases if mode in case.disagreement.modes]
             alphas = (result.step[mode].alpha, result.trace[mode].alpha)
             alpha = next((value for value in alphas if value is not None), None)
-            facts = _open_count(own) + ("" if alpha is None else f" · alpha {alpha:.2f}")
-            item = Item(mode_title(mode, self.session.catalog), partial(self._adjudicate, own), facts)
-            ranked.append((2 if alpha is None else alpha, item))
-        items = [item for _, item in sorted(ranked, key=lambda pair: pair[0])]
-        items.append(Item("Everything", partial(self._adjudicate, cases), _open_count(cases)))
-        self.shell.pick("Disagreements, weakest mode first", items)
+            facts = "" if alpha is None else f" · alpha {alpha:.2f}"
+            option = self._option(mode_title(mode, self.catalog), own, facts)
+            ranked.append((2 if alpha is None else alpha, mode, option))
+        options = [option for *_, option in sorted(ranked)]
+        self.shell.pick("Disagreements, weakest mode first", [*options, self._option("Everything", cases)])
 
-    def _adjudicate(self, cases: list[DisputeCase]) -> None:
-        self.shell.open(AdjudicateView(self.shell, cases))
+    def _option(self, name: str, cases: list[DisputeCase], facts: str = "") -> Option:
+        state = f"{sum(not case.settled_by for case in cases)} open{facts}"
+        return Option(name, lambda: self.shell.open(AdjudicateView(self.shell, cases)), state)
 
     def title_line(self, theme: Theme) -> Text:
-        return Text.assemble(("Dashboard", Style(bold=True)), (f" · {self.session.db.path.name}", theme.dim))
+        return Text.assemble(("Dashboard", BOLD), (f" · {self.session.db.path.name}", theme.dim))
 
     def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        current = theme.accent + Style(reverse=True)
-        tabs = [
-            (f" {name} ", current if tab == self._tab else theme.dim) for tab, name in enumerate(self._tabs)
-        ]
-        return [Text.assemble(*tabs)]
+        styles = [theme.accent + REVERSE if tab == self._tab else theme.dim for tab in range(len(self._tabs))]
+        return [Text.assemble(*zip((f" {name} " for name in self._tabs), styles, strict=True))]

@@ -6,19 +6,15 @@ from functools import partial
 from typing import ClassVar, Self
 
 from annotator.model.errors import AnnotatorError
-from annotator.model.reviews.review import Review
 from annotator.model.text import counted
 from annotator.model.traces.step_ranges import range_text, ranges_of
 from annotator.model.traces.trace import TraceSummary
-from annotator.tui.commands.hinting import HINT_COMMANDS
-from annotator.tui.commands.moving import MOVING_COMMANDS
+from annotator.tui.commands.moving import HINT_COMMANDS, MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
-from annotator.tui.marks import Marks, combined, others_marks
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands
-from annotator.tui.toolkit.dialogs import Question
+from annotator.tui.toolkit.dialogs import Option, Question
 from annotator.tui.toolkit.entry import TextEntry
-from annotator.tui.toolkit.theme import Theme
 from annotator.tui.trace_view import TraceView
 from annotator.tui.views.dashboard import DashboardView
 from annotator.tui.views.list import ListView
@@ -54,11 +50,7 @@ class LabelView(TraceView):
 
     def __init__(self, shell: Shell, start: TraceSummary, greeting: str = "") -> None:
         super().__init__(shell)
-        #: The trace just completed or skipped, while undo should still reach back to it.
-        self._just_finished: TraceSummary | None = None
         self._remembered = time.monotonic()
-        #: Other people's reviews of this trace, while they are on show.
-        self._others: list[Review] | None = None
         self._looked_past: OpenTrace | None = None
         self.open_trace(start)
         if len(self.session.finished) >= self.session.total:
@@ -71,13 +63,13 @@ class LabelView(TraceView):
         with self.session.db.snapshot():
             self.leaving()
             self.open_trace(summary, browsed)
-        self._just_finished = None
+        self.way_back = None
 
     def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:
         self.show(self.session.open(summary, browsed=browsed))
 
     def show(self, opened: OpenTrace) -> None:
-        self._others = None
+        self.others = None
         super().show(opened)
         if opened.supersedes:
             self.shell.say(f"Completing this replaces your review {opened.supersedes}", "warn")
@@ -102,15 +94,6 @@ class LabelView(TraceView):
                 if following := self.session.look_ahead(opened.summary):
                     self.panes.prepare(following)
 
-    def edited(self, message: str) -> None:
-        self._just_finished = None
-        super().edited(message)
-
-    def undo(self) -> None:
-        if self._just_finished:
-            self.go_to_trace(self._just_finished)
-        super().undo()
-
     def turn(self, direction: int) -> None:
         if summary := next(self.session.queue.walk(self.opened.summary, direction), None):
             self.go_to_trace(summary)
@@ -123,15 +106,10 @@ class LabelView(TraceView):
     def report(self) -> None:
         self.shell.open(DashboardView(self.shell, blind=True))
 
-    def gather_marks(self, theme: Theme) -> Marks:
-        return combined(
-            super().gather_marks(theme), others_marks(self._others or [], self.session.catalog, theme)
-        )
-
     def toggle_others(self) -> None:
         review = self.editor.review
-        if self._others is not None:
-            self._others = None
+        if self.others is not None:
+            self.others = None
             self.edited("Others' labels are hidden again")
         elif review.revealed:
             self._reveal()
@@ -141,21 +119,19 @@ class LabelView(TraceView):
                 if review.status == "complete"
                 else "Your review is not complete, so it will never count towards agreement."
             )
-            answers = ("Reveal them", self._reveal), ("Stay blind", list)
-            self.shell.ask(
-                Question("Reveal other people's labels?", f"This cannot be undone. {cost}", *answers)
-            )
+            warning = f"This cannot be undone. {cost}"
+            yes, no = Option("Reveal them", self._reveal), Option("Stay blind", list)
+            self.shell.ask(Question("Reveal other people's labels?", warning, yes, no))
 
     def _reveal(self) -> None:
-        self._others = self.session.reveal(self.editor)
-        names = ", ".join(dict.fromkeys(review.annotator for review in self._others))
-        self.edited(
-            f"Showing the labels of {names}; R hides them" if names else "Nobody else has labelled this trace"
-        )
+        self.others = self.session.reveal(self.editor)
+        names = ", ".join(dict.fromkeys(review.annotator for review in self.others))
+        shown = f"Showing the labels of {names}; R hides them"
+        self.edited(shown if names else "Nobody else has labelled this trace")
 
     def to_unseen(self) -> None:
         if unseen := self.opened.unseen:
-            self.panes.go_to(unseen[0])
+            self.reader.go_to(unseen[0])
         else:
             self.shell.say("Every step has been on screen")
 
@@ -165,15 +141,13 @@ class LabelView(TraceView):
             return
         ranges = ranges_of(unseen)
         places = [range_text(*each).split()[1] for each in ranges[:6]] + ["…"] * (len(ranges) > 6)
-        self.shell.ask(
-            Question(
-                "Do the unseen steps count?",
-                f"{counted(len(unseen), 'step')} never came on screen ({', '.join(places)}). "
-                "To read on, press esc and then the . key.",
-                ("Yes, count them as looked at and clean", partial(self._complete, None)),
-                ("No, leave them unknown", partial(self._complete, self.opened.looked_at)),
-            )
+        text = (
+            f"{counted(len(unseen), 'step')} never came on screen ({', '.join(places)}). "
+            "To read on, press esc and then the . key."
         )
+        yes = Option("Yes, count them as looked at and clean", partial(self._complete, None))
+        no = Option("No, leave them unknown", partial(self._complete, self.opened.looked_at))
+        self.shell.ask(Question("Do the unseen steps count?", text, yes, no))
 
     def _complete(self, looked_at: set[int] | None) -> None:
         earlier = self.opened.supersedes
@@ -194,7 +168,7 @@ class LabelView(TraceView):
         finished = self.opened.summary
         if following := self.session.next_unfinished(finished):
             self.go_to_trace(following)
-            self._just_finished = finished
+            self.way_back = partial(self.go_to_trace, finished)
             self.shell.say(f"{said} {finished.name}; u takes it back", "good")
         else:
             self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")

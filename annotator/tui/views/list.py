@@ -2,27 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ClassVar, Self
 
 from rich.style import Style
 from rich.text import Text
-from textual.app import ComposeResult
 
 from annotator.model.text import counted, one_line
 from annotator.model.traces.trace import TraceSummary
 from annotator.tui.marks import chips, label_mark, mode_title
 from annotator.tui.shell import Shell, View
-from annotator.tui.toolkit.command import Command, Commands
-from annotator.tui.toolkit.entry import Item, TextEntry
+from annotator.tui.toolkit.command import Command
+from annotator.tui.toolkit.dialogs import Option
+from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, joined, spread, tail_of
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.workflows.labelling.browsing import END, Browser
 
 
 class ListView(View):
     DEFAULT_CSS = "ListView > Lines { height: 1fr; border: round $primary; }"
     browser: Browser
-    COMMANDS: ClassVar[Commands[Self]] = (
+    COMMANDS = (
         Command("list.open", "enter", "Open this trace", lambda view: view.open_trace(), "open"),
         Command("list.name", "/", "Filter by name or task", lambda view: view.seek("title"), "name or task"),
         Command("list.text", "S", "Search inside every step", lambda view: view.seek("text"), "search steps"),
@@ -44,15 +43,12 @@ class ListView(View):
     )
 
     def __init__(self, shell: Shell, here: TraceSummary, go: Callable[[TraceSummary], None]) -> None:
-        super().__init__(shell)
+        self._table = Lines(self._table_lines)
+        super().__init__(shell, self._table)
         self._go = go
         self.browser = Browser(self.session, here, self._page_size)
-        self._table = Lines(self._table_lines)
         self._table.clicked = lambda column, row: shell.perform(partial(self._clicked, row - 1))
         self._table.scrolled = lambda rows: shell.perform(partial(self.browser.move, rows * 3))
-
-    def compose(self) -> ComposeResult:
-        yield self._table
 
     @property
     def _page_size(self) -> int:
@@ -76,10 +72,10 @@ class ListView(View):
         items = []
         for field, values in self.browser.choices().items():
             for value in values:
-                name = mode_title(value, self.session.catalog) if field == "mode" else value
+                name = mode_title(value, self.catalog) if field == "mode" else value
                 on = getattr(self.browser.wanted, field) == value
                 toggle = partial(self.browser.filter, **{field: None if on else value})
-                items.append(Item(f"{field}: {name}", toggle, on=on))
+                items.append(Option(f"{field}: {name}", toggle, on=on))
         self.shell.pick("Filter (choose one again to drop it)", items)
 
     def open_trace(self) -> None:
@@ -93,10 +89,8 @@ class ListView(View):
         self.shell.close()
 
     def title_line(self, theme: Theme) -> Text:
-        return joined(
-            [Text("Traces", Style(bold=True)), Text(counted(self.browser.count, "match", "matches"))],
-            theme.dim,
-        )
+        matches = counted(self.browser.count, "match", "matches")
+        return joined([Text("Traces", BOLD), Text(matches)], theme.dim)
 
     def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         filters = [Text(f" {each} ", theme.chip) for each in self.browser.description]
@@ -107,25 +101,17 @@ class ListView(View):
         self._table.refresh()
 
     def _table_lines(self, width: int, height: int) -> list[Text]:
-        theme = self.shell.styling
-        name_width = min(max((len(row.name) for row in self.browser.rows), default=4), width // 3) + 1
-        lines = [Text(f"  {'Name':<{max(name_width, 5)}} {'Review':<9}{'Run':<7}Steps  Task", theme.dim)]
-        for place, row in enumerate(self.browser.rows):
-            line = self._row(row, max(name_width, 5), width - 2, theme)
-            current = place == self.browser.cursor
-            lines.append(
-                Text.assemble(
-                    ("▸ " if current else "  ", theme.accent), line, style=theme.cursor if current else ""
-                )
-            )
-        return (
-            lines
-            if self.browser.rows
-            else [*lines, Text("  No trace fits; x clears the filters", theme.warn)]
-        )
+        theme, rows = self.shell.styling, self.browser.rows
+        name_width = max(min(max((len(row.name) for row in rows), default=0), width // 3), 4) + 1
+        lines = [Text(f"  {'Name':<{name_width}} {'Review':<9}{'Run':<7}Steps  Task", theme.dim)]
+        for place, row in enumerate(rows):
+            pointer, style = ("▸ ", theme.cursor) if place == self.browser.cursor else ("  ", Style())
+            line = self._row(row, name_width, width - 2, theme)
+            lines.append(Text.assemble((pointer, theme.accent), line, style=style))
+        return lines if rows else [*lines, Text("  No trace fits; x clears the filters", theme.warn)]
 
     def _row(self, row: TraceSummary, name_width: int, width: int, theme: Theme) -> Text:
-        review, catalog = self.browser.reviews.get(row.id), self.session.catalog
+        review, catalog = self.browser.reviews.get(row.id), self.catalog
         own = catalog.current(review, keep_retired=True).labels if review else []
         labels = {label.mode: label for label in own}
         tags = chips([label_mark(labels[mode], catalog, theme) for mode in sorted(labels)])

@@ -1,10 +1,7 @@
 """Two runs of one task side by side. The keys work on the side that has the bright border."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import ClassVar, Self
 
-from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
@@ -13,11 +10,12 @@ from annotator.model.text import counted, one_line
 from annotator.model.traces.pairing import RunPair
 from annotator.model.traces.trace import TraceSummary
 from annotator.tui.marks import chips, outcome_text, review_marks, review_status
-from annotator.tui.reading import StepMark, TracePanes
+from annotator.tui.reading.panes import TracePanes
+from annotator.tui.reading.passages import StepMark
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.lines import Lines, fitted, joined, tail_of
-from annotator.tui.toolkit.theme import Theme
+from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.views.label import LabelView
 from annotator.workflows.labelling.pairs import common_prefix, open_pair
 from annotator.workflows.labelling.reading import OpenTrace
@@ -39,7 +37,7 @@ class PairView(LabelView):
         border-title-color: $text-muted;
     }
     """
-    COMMANDS: ClassVar[Commands[Self]] = laid_over(PAIR_COMMANDS, LabelView.COMMANDS, but=_WITHOUT)
+    COMMANDS = laid_over(PAIR_COMMANDS, LabelView.COMMANDS, but=_WITHOUT)
 
     def __init__(self, shell: Shell, pairs: list[RunPair], start: TraceSummary) -> None:
         self._pairs = pairs
@@ -49,12 +47,15 @@ class PairView(LabelView):
 
     def make_panes(self) -> TracePanes:
         self._titles = Lines(self._title_lines)
-        self._panes = [TracePanes(outline=False), TracePanes(outline=False)]
-        for side, panes in enumerate(self._panes):
-            panes.marks_of = partial(self._marks_on, side)
-            panes.on_move = partial(self.shell.perform, partial(self._clicked, side))
-            panes.size_hint = lambda: (self.shell.view_size()[0] // 2, self.shell.view_size()[1] - 1)
+        self._panes = [self._panes_for(side) for side in (0, 1)]
         return self._panes[0]
+
+    def _panes_for(self, side: int) -> TracePanes:
+        shell, room = self.shell, self.shell.view_size
+        moved = partial(shell.perform, partial(self._clicked, side))
+        panes = TracePanes(partial(self._marks_on, side), moved, lambda: (room()[0] // 2, room()[1] - 1))
+        panes.outlined = False
+        return panes
 
     def compose(self) -> ComposeResult:
         yield self._titles
@@ -70,36 +71,35 @@ class PairView(LabelView):
         self._focus(self._traces(self._place).index(summary.id))
 
     def _load(self, place: int) -> None:
-        both = open_pair(self.session, self._pairs[place])
-        self._place, self._both = place, []
-        self._shared = common_prefix(both[0].trace, both[1].trace)
-        for panes, opened in zip(self._panes, both, strict=True):
+        self._both, self._place, self.others = open_pair(self.session, self._pairs[place]), place, None
+        self._shared = common_prefix(*(opened.trace for opened in self._both))
+        for panes, opened in zip(self._panes, self._both, strict=True):
             panes.show(opened.trace, opened.step, opened.seen)
-        self._both = both
 
     def _focus(self, side: int) -> None:
         self.aim()
         self._side, self.panes, self.opened = side, self._panes[side], self._both[side]
         self.opened.attention.resume()
-        self._others = self.latest = None
+        self.others = self.latest = None
         self.forget_marks()
         for place, panes in enumerate(self._panes):
             panes.set_class(place != side, "resting")
             panes.marks_changed()
         self._align()
 
-    def _marks_on(self, side: int, step: int) -> Sequence[StepMark]:
-        theme = self.shell.styling
-        if not self._both:
-            return ()
-        review = self._both[side].editor.review
-        marks = self.marks if side == self._side else review_marks(review, self.session.catalog, theme)
-        fork = StepMark("≠", theme.warn + Style(reverse=True), "first difference")
-        return [fork] * (step == self._shared) + marks.get(step, [])
+    def _own_marks(self, side: int, step: int | None) -> list[StepMark]:
+        marks = review_marks(self._both[side].editor.review, self.catalog, self.shell.styling)
+        return [mark for at, mark in marks if at == step]
+
+    def _marks_on(self, side: int, step: int) -> list[StepMark]:
+        revealed = self.others and side == self._side
+        marks = self.marks.get(step, []) if revealed else self._own_marks(side, step)
+        fork = StepMark("≠", self.shell.styling.warn + REVERSE, "first difference")
+        return [fork] * (step == self._shared) + marks
 
     def _align(self) -> None:
         """The sides move together up to the first difference, and each on its own after it."""
-        other = self._panes[1 - self._side]
+        other = self._panes[1 - self._side].reader
         wanted = self.step if self.step <= self._shared else max(other.step, self._shared)
         if other.step != wanted:
             other.go_to(wanted)
@@ -110,7 +110,8 @@ class PairView(LabelView):
 
     def _clicked(self, side: int) -> None:
         self.mouse_moved()
-        if side != self._side:
+        # What an open dialog asks is about the side on which it was opened.
+        if side != self._side and not self.shell.dialog:
             self._focus(side)
 
     def switch(self) -> None:
@@ -118,7 +119,7 @@ class PairView(LabelView):
 
     def to_fork(self) -> None:
         for panes in self._panes:
-            panes.go_to(self._shared)
+            panes.reader.go_to(self._shared)
         ended = [len(opened.trace.steps) <= self._shared for opened in self._both]
         if all(ended):
             self.shell.say("Every step reads the same")
@@ -132,12 +133,12 @@ class PairView(LabelView):
         with self.session.db.snapshot():
             self.leaving()
             self._load(self._place + direction)
-        self._just_finished = None
+        self.way_back = None
         self._focus(1)
 
     def leaving(self) -> None:
         resting = self._both[1 - self._side]
-        resting.step = self._panes[1 - self._side].step
+        resting.step = self._panes[1 - self._side].reader.step
         self.session.remember(resting)
         super().leaving()
 
@@ -149,7 +150,7 @@ class PairView(LabelView):
         pair = self._pairs[self._place]
         cell = {"recovered": theme.good, "disrupted": theme.bad}.get(pair.cell, theme.dim)
         parts = [
-            Text(one_line(pair.task_id, max(self.shell.size.width - 64, 12)), Style(bold=True)),
+            Text(one_line(pair.task_id, max(self.shell.size.width - 64, 12)), BOLD),
             Text(pair.cell.replace("-", " "), cell),
             Text(f"pair {self._place + 1:,}/{len(self._pairs):,}", theme.dim),
         ]
@@ -161,12 +162,8 @@ class PairView(LabelView):
         theme, pair, titles = self.shell.styling, self._pairs[self._place], []
         for side, (run, opened) in enumerate(zip((pair.baseline, pair.treatment), self._both, strict=True)):
             name = tail_of(run.collection, max(width // 2 - 28, 8))
-            style = theme.accent + Style(reverse=True) if side == self._side else theme.dim
-            on_trace = chips(review_marks(opened.editor.review, self.session.catalog, theme).get(None, []))
-            parts = [
-                Text(f" {name} ", style),
-                outcome_text(run.success, theme),
-                review_status(opened.editor, theme),
-            ]
-            titles.append(fitted(Text.assemble(" ", joined([*parts, on_trace], theme.dim)), width // 2))
+            style = theme.accent + REVERSE if side == self._side else theme.dim
+            state = [outcome_text(run.success, theme), review_status(opened.editor, theme)]
+            parts = [Text(f" {name} ", style), *state, chips(self._own_marks(side, None))]
+            titles.append(fitted(Text.assemble(" ", joined(parts, theme.dim)), width // 2))
         return [Text.assemble(*titles)]

@@ -29,6 +29,10 @@ _TRANSLATE = "translate to the latest taxonomy versions"
 _Act = tuple[str, Changes]
 
 
+def _key(mark: Mark | RootCause) -> str:
+    return "root_cause" if isinstance(mark, RootCause) else mark.key
+
+
 class ReviewEditor:
     """`blank` is the review to start if `history` is empty. Records go to `save`, in order.
 
@@ -162,16 +166,13 @@ class ReviewEditor:
             return None
         return self.tag(mode, step, last_step)
 
-    def put(self, action: str, mark: Mark, *links: Link) -> str:
+    def put(self, action: str, mark: Mark | RootCause, *links: Link) -> str:
         """Add a mark, with any quotes or cause, or replace the one in its place."""
         steps = mark.steps if isinstance(mark, Label) else () if mark.step is None else [mark.step]
-        return self._edit(action, {each.key: plain(each) for each in (mark, *links)}, steps)
+        return self._edit(action, {_key(each): plain(each) for each in (mark, *links)}, steps)
 
-    def remove(self, action: str, mark: Mark) -> str:
-        return self._edit(action, {mark.key: None})
-
-    def set_root_cause(self, action: str, cause: RootCause | None) -> str:
-        return self._edit(action, {"root_cause": plain(cause)}, [cause.step] if cause else ())
+    def remove(self, action: str, mark: Mark | RootCause) -> str:
+        return self._edit(action, {_key(mark): None})
 
     def clear(self, step: int | None) -> str | None:
         """Remove everything from a step, or from the whole trace. None if nothing was there."""

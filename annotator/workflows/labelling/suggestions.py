@@ -52,12 +52,9 @@ class Suggestions:
         return [each for each in self._all if _key(each) not in decided]
 
     def accept(self, suggestion: Suggestion, wording: str) -> None:
-        action = f"accept {wording} from {self._model}"
-        if isinstance(suggestion, Label):
-            links = (link for link in self._links if link.of == suggestion.key)
-            self._editor.put(action, replace(suggestion, original=None), *links)
-        else:
-            self._editor.set_root_cause(action, suggestion)
+        links = (link for link in self._links if link.of == _key(suggestion))
+        own = replace(suggestion, original=None) if isinstance(suggestion, Label) else suggestion
+        self._editor.put(f"accept {wording} from {self._model}", own, *links)
 
     def dismiss(self, suggestion: Suggestion, wording: str) -> None:
         metadata = self._editor.review.metadata

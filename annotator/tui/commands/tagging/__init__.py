@@ -9,7 +9,7 @@ from annotator.tui.trace_view import TraceView
 
 
 def _start_range(view: TraceView) -> None:
-    view.aim(range_start=view.step if view.range_start is None else None)
+    view.aim(range_start=view.step if view.reader.anchor is None else None)
 
 
 def _aim_at_trace(view: TraceView) -> None:

@@ -7,52 +7,38 @@ from typing import get_args
 
 from annotator.model.reviews.review import Intervention, Label, Note, RootCause, Severity
 from annotator.model.traces.step_ranges import range_text
-from annotator.tui.commands.tagging.interventions import intervention_here
 from annotator.tui.marks import mode_title
 from annotator.tui.toolkit.dialogs import Option, Refusal, TextRefusal
-from annotator.tui.toolkit.entry import Item, TextEntry
+from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.trace_view import Subject, TraceView
 
 
 def _name(view: TraceView, subject: Subject) -> str:
     if isinstance(subject, Label):
-        return mode_title(subject.mode, view.session.catalog)
+        return mode_title(subject.mode, view.catalog)
     return "the root cause" if isinstance(subject, RootCause) else "the intervention"
-
-
-def _subjects(view: TraceView) -> list[Subject]:
-    """The marks here that a detail could belong to."""
-    editor, step = view.editor, view.here
-    others = [editor.review.root_cause, intervention_here(view)]
-    return [*editor.labels_on(step), *(each for each in others if each and each.step == step)]
 
 
 def _with_subject(view: TraceView, kinds: tuple[type, ...], then: Callable[[Subject], None]) -> bool:
     """Find the mark that a detail is for: the one just made, the only one here, or the one chosen."""
     latest, review = view.latest, view.editor.review
-    subjects = [each for each in _subjects(view) if isinstance(each, kinds)]
+    others = [each for each in (review.root_cause, *review.interventions) if each and each.step == view.here]
+    subjects = [each for each in (*view.editor.labels_on(view.here), *others) if isinstance(each, kinds)]
     just_on_trace = isinstance(latest, Label) and latest.step is None and latest in review.labels
     if latest and isinstance(latest, kinds) and (latest in subjects or just_on_trace):
-        then(latest)
-    elif len(subjects) == 1:
+        subjects = [latest]
+    if len(subjects) == 1:
         then(subjects[0])
     elif subjects:
         pairs = zip("1234567890", subjects, strict=False)
-        view.shell.choose(
-            "For which?", [Option(key, _name(view, each), partial(then, each)) for key, each in pairs]
-        )
-    else:
-        return False
-    return True
+        options = [Option(_name(view, each), partial(then, each), key) for key, each in pairs]
+        view.shell.choose("For which?", options)
+    return bool(subjects)
 
 
 def _amend(view: TraceView, subject: Subject, detail: str, value: str | None) -> None:
-    view.latest = changed = replace(subject, **{detail: value})  # type: ignore[arg-type]
-    action = f"set the {detail} of {_name(view, subject)}"
-    if isinstance(changed, RootCause):
-        view.editor.set_root_cause(action, changed)
-    else:
-        view.editor.put(action, changed)
+    view.latest = replace(subject, **{detail: value or None})  # type: ignore[arg-type]
+    view.editor.put(f"set the {detail} of {_name(view, subject)}", view.latest)
     view.tagged(f"{detail.capitalize()} of {_name(view, subject)}: {value or 'none'}")
 
 
@@ -60,57 +46,46 @@ def toggle_root_cause(view: TraceView) -> None:
     editor, step = view.editor, view.step
     old = editor.review.root_cause
     if old and old.step == step:
-        editor.set_root_cause("remove the root cause", None)
+        editor.remove("remove the root cause", old)
         view.tagged("Removed the root cause")
         return
     speaker = view.trace.steps[step]
     view.latest = RootCause(step, speaker.agent if speaker.by_agent else None)
-    editor.set_root_cause(f"make step {step} the root cause", view.latest)
+    editor.put(f"make step {step} the root cause", view.latest)
     view.tagged(f"Root cause: step {step}{f' (was step {old.step})' if old else ''}; b blames another agent")
 
 
 def severity(view: TraceView) -> None:
     def ask(subject: Subject) -> None:
-        options = [
-            Option(each[0], each, partial(_amend, view, subject, "severity", each))
-            for each in get_args(Severity)
-        ]
-        options.append(Option("x", "none", partial(_amend, view, subject, "severity", None)))
+        give = partial(_amend, view, subject, "severity")
+        options = [Option(each, partial(give, each), each[0]) for each in get_args(Severity)]
+        options.append(Option("none", partial(give, None), "x"))
         view.shell.choose(f"Severity of {_name(view, subject)}", options)
 
     if not _with_subject(view, (Label,), ask):
-        view.shell.ask(
-            Refusal(
-                "Nothing to give a severity",
-                "Severity belongs to a tag, and there is none here. Add a tag first, then press ! again.",
-            )
-        )
+        reason = "Severity belongs to a tag, and there is none here. Add a tag first, then press ! again."
+        view.shell.ask(Refusal("Nothing to give a severity", reason))
 
 
 def blame(view: TraceView) -> None:
     def ask(subject: Subject) -> None:
         steps = view.trace.steps
         agents = dict.fromkeys([steps[view.step].agent, *(step.agent for step in steps)])
-        items = [Item(agent, partial(_amend, view, subject, "agent", agent)) for agent in agents]
-        items.append(Item("(nobody)", partial(_amend, view, subject, "agent", None)))
+        items = [Option(agent, partial(_amend, view, subject, "agent", agent)) for agent in agents]
+        items.append(Option("(nobody)", partial(_amend, view, subject, "agent", None)))
         view.shell.pick(f"Who is to blame for {_name(view, subject)}?", items)
 
     if not _with_subject(view, (Label, RootCause), ask):
         # The name may already be on its way, and must not be run as keys.
         reason = "Blame belongs to a tag or the root cause, and there is neither here."
-        view.shell.ask(
-            TextRefusal("Nothing to blame an agent for", f"{reason} Add one first, then press b again.")
-        )
+        advice = "Add one first, then press b again."
+        view.shell.ask(TextRefusal("Nothing to blame an agent for", f"{reason} {advice}"))
 
 
 def note(view: TraceView) -> None:
     def ask(subject: Subject) -> None:
         accept = partial(_amend, view, subject, "note")
-        view.shell.ask(
-            TextEntry(
-                f"Note on {_name(view, subject)}", lambda text: accept(text or None), subject.note or ""
-            )
-        )
+        view.shell.ask(TextEntry(f"Note on {_name(view, subject)}", accept, subject.note or ""))
 
     step = view.here
     old = next((each for each in view.editor.review.notes if each.step == step), None)

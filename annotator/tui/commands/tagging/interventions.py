@@ -6,7 +6,7 @@ from functools import partial
 
 from annotator.model.reviews.review import Intervention, JudgedOutcome
 from annotator.model.traces.trace import Mechanism
-from annotator.tui.toolkit.dialogs import Afterthought, Choice, Option
+from annotator.tui.toolkit.dialogs import Choice, Option
 from annotator.tui.trace_view import TraceView
 
 _MECHANISMS: dict[Mechanism, str] = {
@@ -23,12 +23,9 @@ _OUTCOMES: dict[JudgedOutcome, str] = {
 }
 
 
-def intervention_here(view: TraceView) -> Intervention | None:
-    return next((each for each in view.editor.review.interventions if each.step == view.step), None)
-
-
 def _put_intervention(view: TraceView, mechanism: Mechanism, outcome: JudgedOutcome | None) -> None:
-    old, step = intervention_here(view), view.step
+    step = view.step
+    old = next((each for each in view.editor.review.interventions if each.step == step), None)
     new = Intervention(step, mechanism, outcome, proposed=outcome is None, note=old.note if old else None)
     words = f"{mechanism}, {outcome or 'proposed'}"
     if new == old:
@@ -42,7 +39,7 @@ def _put_intervention(view: TraceView, mechanism: Mechanism, outcome: JudgedOutc
 
 def _outcome_options(view: TraceView, mechanism: Mechanism) -> list[Option]:
     return [
-        Option(outcome[0], outcome, partial(_put_intervention, view, mechanism, outcome), meaning)
+        Option(outcome, partial(_put_intervention, view, mechanism, outcome), outcome[0], meaning)
         for outcome, meaning in _OUTCOMES.items()
     ]
 
@@ -60,7 +57,7 @@ def _ask_recorded_outcome(view: TraceView, mechanism: Mechanism) -> None:
         # That r may have meant "rollback", in which case the outcome is still to come.
         options[0].run()
         corrections = [replace(options[0], run=list), *(each for each in others if each.key != "u")]
-        view.shell.ask(Afterthought("Press an outcome to change it, or just go on", corrections))
+        view.shell.ask(Choice("Press an outcome to change it, or just go on", corrections))
 
     def missed(key: str) -> None:
         if key == mechanism[0]:
@@ -74,7 +71,7 @@ def _ask_recorded_outcome(view: TraceView, mechanism: Mechanism) -> None:
 
 
 def _ask_mechanism(view: TraceView, title: str, then: Callable[[Mechanism], None]) -> None:
-    options = [Option(name[0], name, partial(then, name), meaning) for name, meaning in _MECHANISMS.items()]
+    options = [Option(name, partial(then, name), name[0], meaning) for name, meaning in _MECHANISMS.items()]
     view.shell.choose(title, options)
 
 
