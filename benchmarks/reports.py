@@ -133,12 +133,12 @@ def growing_work(folder: Path, traces: int) -> dict[str, Usage]:
     folder.mkdir()
     study, merged, out, steps = folder / "study.db", folder / "merged.db", folder / "out", 20
     build_study(study, traces, steps, words=30, history=True)
-    export, _ = timed(folder, "export", "step-critic", "--out", out, "--db", study)
+    export, summary = timed(folder, "export", "step-critic", "--json", "--out", out, "--db", study)
     rows = 0
     for path in out.glob("*.jsonl"):
         with path.open("rb") as lines:
             rows += sum(1 for _ in lines)
-    require(rows == traces * steps, "export")
+    require(rows + json.loads(summary)["left_out"]["steps"]["near_misses"] == traces * steps, "export")
     merge, _ = timed(folder, "merge", study, "--db", merged)
     stats, output = timed(folder, "stats", "--json", "--db", merged)
     require(json.loads(output)["traces"] == traces, "merge, then stats")
