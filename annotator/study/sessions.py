@@ -5,31 +5,31 @@ from pathlib import Path
 from annotator.model.traces.pairing import PairCell, RunPair
 from annotator.queries.disagreements import DisputeCase
 from annotator.study.base import AnyPath, Names, StudyBase, person, several
+from annotator.workflows.labelling import starting
 from annotator.workflows.labelling.adjudication import cases_for
 from annotator.workflows.labelling.pairs import pair_session, readable_pairs
 from annotator.workflows.labelling.session import Session
-from annotator.workflows.labelling.starting import start_flaky_session, start_session, unassigned_warning
 
 
 class Sessions(StudyBase):
-    unassigned_warning = staticmethod(unassigned_warning)
+    unassigned_warning = staticmethod(starting.unassigned_warning)
 
     def session(self, annotator: str, *, collection: Names = (), round: str | None = None) -> Session:
         """`annotator label`: on the annotator's assignment, or else on every trace."""
-        session = start_session(self._db, person(annotator), collections=several(collection), round=round)
-        if warning := unassigned_warning(session):
+        session = starting.start_session(
+            self._db, person(annotator), collections=several(collection), round=round
+        )
+        if warning := starting.unassigned_warning(session):
             self._warn(warning)
         return session
 
     def flaky_session(self, collection: str) -> Session:
         """`annotator reliability --label`."""
-        return start_flaky_session(self._db, self.actor, collection)
+        return starting.start_flaky_session(self._db, self.actor, collection)
 
     def scored_session(self, scores: AnyPath) -> Session:
         """`annotator critic --label`."""
-        from annotator.workflows.labelling.scored import start_scored_session
-
-        return start_scored_session(self._db, self.actor, Path(scores), self._warn)
+        return starting.start_scored_session(self._db, self.actor, Path(scores), self._warn)
 
     def pairs_session(
         self, baseline: str, treatment: str, *, only: PairCell | None = None

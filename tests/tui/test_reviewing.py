@@ -125,3 +125,9 @@ def test_an_unknown_order_of_steps_is_said(db):
     header, details = drive(db, "", "T")
     assert "order uncertain" in header
     assert "The two agents' steps have no times." in details
+
+
+def test_undo_after_the_last_trace_takes_back_that_one(db):
+    first, last = store_trace(db, "first"), store_trace(db, "last")
+    drive(db, "cc", "u")
+    assert {each.trace: each.status for each in load_reviews(db)} == {first.id: "complete", last.id: "draft"}

@@ -40,3 +40,32 @@ def test_a_second_round_says_what_it_replaces_but_not_what_that_said(cli, db, co
     assert ("replaces your review" in completed) == (count == 2)
     assert not any("2.6" in screen for screen in screens)
     assert [review.round for review in load_reviews(db, status="complete")].count("main") == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "listed"),
+    [("complete", ["before"]), ("draft", ["begun"]), ("new", ["fresh"]), ("unfinished", ["begun", "fresh"])],
+)
+def test_the_status_filter_goes_by_the_review_that_counts_for_the_round(cli, db, status, listed):
+    traces = {name: store_trace(db, name) for name in ("before", "begun", "fresh")}
+    store_review(db, traces["before"], "ann", [])
+    store_review(db, traces["begun"], "ann", [], status="draft")
+    cli("assign", "ann")
+    session = start_session(db, "ann")
+    screen, _ = drive(db, f"lfstatus: {status}<enter>", "<enter>", session=session)
+    assert [name for name in traces if name in screen] == listed
+    assert sorted(each.name for each in session.queue.walk(None, 1)) == listed
+
+
+def test_the_list_never_shows_the_tags_of_an_earlier_round(cli, db):
+    traces = [store_trace(db, name) for name in ("left", "right")]
+    cli("assign", "ann", "--round", "pilot")
+    for trace in traces:
+        store_review(db, trace, "ann", [(1, "2.6")], round="pilot")
+    cli("assign", "ann", "--round", "main", "--again", "pilot")
+    new, cleared = drive(
+        db, "lfstatus: new<enter>", "/left<enter><enter>lx", session=start_session(db, "ann")
+    )
+    for screen in (new, cleared):
+        assert "2 matches" in screen
+        assert "2.6" not in screen

@@ -165,7 +165,7 @@ class LabelView(TraceView):
         self.shell.ask(TextEntry("Why skip this trace?", skip, self.editor.review.skip_reason or ""))
 
     def _go_on(self, said: str) -> None:
-        finished = self.opened.summary
+        finished, self.way_back = self.opened.summary, None
         if following := self.session.next_unfinished(finished):
             self.go_to_trace(following)
             self.way_back = partial(self.go_to_trace, finished)

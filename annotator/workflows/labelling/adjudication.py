@@ -31,17 +31,10 @@ class Adjudication(ReviewEditor):
     def disagreement(self) -> Disagreement:
         return self.case.disagreement
 
-    @property
-    def settled(self) -> bool:
-        return self.disagreement.is_settled_in(self.review)
-
     def _label(self, mode: str, step: int | None, last_step: int | None, source: Verdicts) -> Label:
         """A label under today's taxonomy, with the details that one person gave it."""
-        alike = (
-            each
-            for each in source.review.labels
-            if each.mode == mode and (step is None or step in each.steps)
-        )
+        labels = source.review.labels
+        alike = (each for each in labels if each.mode == mode and (step is None or step in each.steps))
         blank = Label(mode, self.catalog.modes[mode].taxonomy)
         return replace(next(alike, blank), taxonomy=blank.taxonomy, step=step, last_step=last_step)
 
@@ -73,9 +66,8 @@ class Adjudication(ReviewEditor):
         reviews = [*(each.review for each in self.case.people), self.review]
         keys = [key for review in reviews for key in review.taxonomies]
         keys += [value["taxonomy"] for key, value in changes.items() if value and key.startswith("label ")]
-        modes = {
-            mode.code for key in keys for mode in self.catalog.by_key[key].modes
-        } & self.catalog.modes.keys()
+        codes = {mode.code for key in keys for mode in self.catalog.by_key[key].modes}
+        modes = codes & self.catalog.modes.keys()
         scope = {
             "status": "complete",
             "taxonomies": list(self.catalog.in_version_order(keys)),
@@ -124,14 +116,11 @@ class Adjudication(ReviewEditor):
 
     def _settle_root_cause(self, side: Verdicts | None) -> Changes:
         """A rejected root cause leaves its step clean, unless the step has a disagreement of its own."""
-        disagreements = find_disagreements(self.review.trace, self.case.people)
+        people, steps = self.case.people, self.disagreement.steps
+        disagreements = find_disagreements(self.review.trace, people)
         elsewhere = {step for each in disagreements if each.question == MODES for step in each.steps}
         # A step is never called clean unless some person found it so.
-        known = {
-            step
-            for step in self.disagreement.steps
-            if any(each.faulty(step) is False for each in self.case.people)
-        }
+        known = {step for step in steps if any(each.faulty(step) is False for each in people)}
         fresh = known - elsewhere - set(steps_in(self.review.covered))
         cause = plain(side.review.root_cause) if side else None
         return {**self._labels_for(fresh, None), **self._covering(fresh), "root_cause": cause}
@@ -153,9 +142,8 @@ class Adjudication(ReviewEditor):
         return self._record(action, changes | self._decision(settled=True, side=name))
 
     def give_reason(self, reason: str) -> str:
-        return self._record(
-            f"give a reason for {self.disagreement.title}", self._decision(reason=reason or None)
-        )
+        action = f"give a reason for {self.disagreement.title}"
+        return self._record(action, self._decision(reason=reason or None))
 
     def toggle_guideline_flag(self) -> str:
         flag = not self.disagreement.ruling_in(self.review).guideline
@@ -202,7 +190,7 @@ def cases_for(
     waiting = {review.trace for review in drafts if review.role == "annotation" and not review.revealed}
     for round in load_rounds(db):
         if (queue := queue_for(db, name, round.name)) is not None:
-            waiting |= set(queue.wanted.ids or ()) - queue.finished(name)
+            waiting |= queue.waiting(name)
     cases = list(study_cases(db, collection=collection, mode=mode))
     free = [case for case in cases if case.summary.id not in waiting]
     return free, len(cases) - len(free)

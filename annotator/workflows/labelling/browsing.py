@@ -9,9 +9,9 @@ from annotator.model.text import one_line
 from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import count_traces, list_traces
+from annotator.store.traces.listing import count_traces, iter_traces, list_traces
 from annotator.store.traces.runs import collection_sizes
-from annotator.workflows.labelling.queues import FilterQueue
+from annotator.workflows.labelling.queues import Queue
 from annotator.workflows.labelling.session import Session
 
 END = 2**62
@@ -26,6 +26,7 @@ class Browser:
         self._db = session.caught_up()
         self.size = size
         self.wanted, self.count = session.queue.wanted, session.total
+        self._applied = self.wanted
         earlier = list_traces(self._db, self.wanted, limit=size // 2, before=here.position)
         self.load(after=(earlier[0] if earlier else here).position - 1, on=here.position)
 
@@ -34,13 +35,13 @@ class Browser:
         reviews = load_reviews(self._db, traces=[row.id for row in rows], annotator=session.annotator)
         for trace, group in groupby(reviews, lambda review: review.trace):
             own = [review for review in group if review.role == "annotation"]
-            round = session.queue.round_for(trace, own)
+            round = session.home.round_for(trace, own)
             shown |= {review.trace: review for review in own if review.round == round}
         self.rows, self.reviews, self.cursor = rows, shown, max(min(cursor, len(rows) - 1), 0)
 
     def load(self, *, after: int, on: int = 0, wanted: TraceFilter | None = None) -> None:
         """Fill the page from just past a position, with the cursor on the first row at or past `on`."""
-        wanted = wanted or self.wanted
+        wanted = wanted or self._applied
         rows = list_traces(self._db, wanted, limit=self.size, after=after)
         if after and len(rows) < self.size:
             rows = list_traces(self._db, wanted, limit=self.size - len(rows), before=after + 1) + rows
@@ -49,24 +50,20 @@ class Browser:
     def move(self, by: int) -> None:
         rows, target = self.rows, self.cursor + by
         if rows and target < 0:
-            more = list_traces(self._db, self.wanted, limit=-target, before=rows[0].position)
+            more = list_traces(self._db, self._applied, limit=-target, before=rows[0].position)
             self._show((more + rows)[: len(rows)], target)
         elif rows and target >= len(rows):
-            more = list_traces(self._db, self.wanted, limit=target - len(rows) + 1, after=rows[-1].position)
+            more = list_traces(self._db, self._applied, limit=target - len(rows) + 1, after=rows[-1].position)
             self._show((rows + more)[-len(rows) :], target)
         elif rows:
             self.cursor = target
 
     def filter(self, **changes: Any) -> None:
         wanted = replace(self.wanted, **changes)
-        # Status and tags are only ever looked up in this annotator's own reviews.
-        annotator = self._session.annotator if wanted.status or wanted.mode else None
-        wanted = replace(
-            wanted, annotator=annotator, round=self._session.home.round if wanted.status else None
-        )
-        count = count_traces(self._db, wanted)
-        self.load(after=0, wanted=wanted)
-        self.wanted, self.count = wanted, count
+        applied = self._session.home.for_annotator(wanted, self._session.annotator)
+        count = count_traces(self._db, applied)
+        self.load(after=0, wanted=applied)
+        self.wanted, self._applied, self.count = wanted, applied, count
 
     def clear(self) -> None:
         self.filter(**dict.fromkeys(_FILTERS), ids=self._session.home.wanted.ids)
@@ -92,10 +89,9 @@ class Browser:
             session.follow(home)
         elif wanted != session.queue.wanted:
             title = ", ".join(self.description)
-            matches = FilterQueue(self._db, wanted, title=title, selection="filtered")
             # Labelling would change what these filters match, so the queue is fixed as it is now.
             if wanted.status or wanted.mode or wanted.ids is not None:
-                ids = [summary.id for summary in matches.walk(None, 1)]
+                ids = [summary.id for summary in iter_traces(self._db, self._applied)]
                 session.follow(home.part(ids, title=title, selection="filtered"))
             else:
-                session.follow(matches)
+                session.follow(Queue(self._db, wanted, title, "filtered"))

@@ -90,12 +90,8 @@ class ReviewEditor:
         self._translation = {}
         facts = {key: value for key, value in self._facts().items() if value != value_of(self.review, key)}
         opening = {} if self.started else difference(None, self.review)
-        record = Edit(
-            self.review.id,
-            self.review.annotator,
-            action,
-            {**opening, **facts, **relinked(self.review, changes)},
-        )
+        changes = {**opening, **facts, **relinked(self.review, changes)}
+        record = Edit(self.review.id, self.review.annotator, action, changes)
         record.base = {key: value_of(self.review, key) for key in record.changes}
         self.started = True
         self._take(record)

@@ -1,8 +1,8 @@
 """The traces that someone works through, in order."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from annotator.model.reviews.review import Review
 from annotator.model.traces.filters import TraceFilter
@@ -10,49 +10,42 @@ from annotator.model.traces.trace import TraceSummary
 from annotator.queries.rounds import counted_rounds, find_round
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.rounds import (
-    load_rounds,
-    own_statuses,
-)
-from annotator.store.traces.listing import (
-    count_traces,
-    find_trace,
-    finished_ids,
-    first_trace,
-    list_traces,
-    trace_ids,
-)
+from annotator.store.reviews.rounds import load_rounds, own_statuses
+from annotator.store.traces import listing
 
 
-class Queue(ABC):
-    """`selection` is recorded in the reviews started from it. With no `round`, work in any round counts."""
+@dataclass(eq=False)
+class Queue:
+    """The traces that pass a filter, in the order of import. `selection` is recorded in their reviews."""
 
-    def __init__(
-        self, db: Database, wanted: TraceFilter, *, title: str, selection: str, round: str | None = None
-    ) -> None:
-        self.db = db
-        self.wanted = wanted
-        self.title = title
-        self.selection = selection
-        self.round = round
-
-    @abstractmethod
-    def walk(self, start: TraceSummary | None, direction: int) -> Iterator[TraceSummary]:
-        """The traces after `start` (or before it, for -1), nearest first. None starts at the beginning."""
-
-    @abstractmethod
-    def first(self, after: TraceSummary | None, skipping: Container[str]) -> TraceSummary | None:
-        """The nearest trace after one, or from the beginning, whose id is not in `skipping`."""
-
-    @abstractmethod
-    def __contains__(self, trace: str) -> bool: ...
+    db: Database
+    wanted: TraceFilter = field(default_factory=TraceFilter)
+    title: str = ""
+    selection: str = "order"
+    #: With none, work in any round counts.
+    round: str | None = None
 
     def __len__(self) -> int:
-        return count_traces(self.db, self.wanted)
+        return listing.count_traces(self.db, self.wanted)
+
+    def __contains__(self, trace: str) -> bool:
+        return listing.count_traces(self.db, replace(self.wanted, ids=(trace,))) > 0
+
+    def walk(self, start: TraceSummary | None, direction: int) -> Iterator[TraceSummary]:
+        """The traces after `start` (or before it, for -1), nearest first. None starts at the beginning."""
+        at, side = start.position if start else 0, "after" if direction > 0 else "before"
+        while found := listing.list_traces(self.db, self.wanted, limit=1, **{side: at}):
+            yield found[0]
+            at = found[0].position
+
+    def first(self, after: TraceSummary | None, skipping: Container[str]) -> TraceSummary | None:
+        """The nearest trace after one, or from the beginning, whose id is not in `skipping`."""
+        position = after.position if after else 0
+        return listing.first_trace(self.db, self.wanted, after=position, skipping=skipping)
 
     def part(self, ids: Sequence[str], *, title: str, selection: str) -> "Queue":
         """Some of its traces, to be reviewed in the same round."""
-        return ListQueue(self.db, ids, title=title, selection=selection, round=self.round)
+        return ListQueue(self.db, ids, title=title, selection=selection)
 
     def round_for(self, trace: str, own: Sequence[Review]) -> str:
         """The round of the review to open on a trace, given the annotator's reviews of it."""
@@ -63,85 +56,50 @@ class Queue(ABC):
         )
         return ranked[-1].round if ranked else self.round or ""
 
-    def finished(self, annotator: str) -> set[str]:
-        """The ids of the traces in it that an annotator has completed or skipped."""
-        ids = finished_ids(self.db, annotator, self.round)
-        if self.wanted == TraceFilter() or not ids:
-            return ids
-        return ids & trace_ids(self.db, self.wanted)
+    def for_annotator(self, wanted: TraceFilter, annotator: str) -> TraceFilter:
+        """The filter, with its status and mode looked up in one annotator's reviews alone."""
+        return replace(wanted, annotator=annotator)
+
+    def _finished(self, annotator: str) -> set[str]:
+        return listing.finished_ids(self.db, annotator, None)
 
     def progress(self, annotator: str) -> tuple[set[str], int]:
-        """What an annotator has finished, and out of how many."""
-        return self.finished(annotator), len(self)
-
-
-class FilterQueue(Queue):
-    """The traces that pass a filter, in the order of import."""
-
-    def __init__(
-        self, db: Database, wanted: TraceFilter | None = None, *, title: str = "", selection: str = "order"
-    ) -> None:
-        super().__init__(db, wanted or TraceFilter(), title=title, selection=selection)
-
-    def walk(self, start: TraceSummary | None, direction: int) -> Iterator[TraceSummary]:
-        position, limit = start.position if start else 0, 1
-        while True:
-            if direction > 0:
-                page = list_traces(self.db, self.wanted, limit=limit, after=position)
-            else:
-                page = list_traces(self.db, self.wanted, limit=limit, before=position)[::-1]
-            if not page:
-                return
-            yield from page
-            # Most callers want one trace; those that go on get larger pages.
-            position, limit = page[-1].position, min(limit * 8, 512)
-
-    def first(self, after: TraceSummary | None, skipping: Container[str]) -> TraceSummary | None:
-        return first_trace(self.db, self.wanted, after=after.position if after else 0, skipping=skipping)
-
-    def progress(self, annotator: str) -> tuple[set[str], int]:
+        """The ids of the traces in it that an annotator has completed or skipped, and out of how many."""
         if self.wanted == TraceFilter():
-            return super().progress(annotator)
-        ids = trace_ids(self.db, self.wanted)
-        return ids & finished_ids(self.db, annotator, self.round), len(ids)
-
-    def __contains__(self, trace: str) -> bool:
-        return count_traces(self.db, replace(self.wanted, ids=(trace,))) > 0
+            return self._finished(annotator), len(self)
+        ids = listing.trace_ids(self.db, self.wanted)
+        return ids & self._finished(annotator), len(ids)
 
 
 class ListQueue(Queue):
     """The given traces, in the given order."""
 
-    def __init__(
-        self, db: Database, ids: Sequence[str], *, title: str, selection: str, round: str | None = None
-    ) -> None:
+    def __init__(self, db: Database, ids: Sequence[str], *, title: str, selection: str) -> None:
         self._ids = tuple(dict.fromkeys(ids))
         self._places = {trace: place for place, trace in enumerate(self._ids)}
-        super().__init__(db, TraceFilter(ids=self._ids), title=title, selection=selection, round=round)
-
-    def _ids_from(self, start: TraceSummary | None, direction: int) -> Iterator[str]:
-        place = (self._places.get(start.id, -1) if start else -1) + direction
-        while 0 <= place < len(self._ids):
-            yield self._ids[place]
-            place += direction
-
-    def walk(self, start: TraceSummary | None, direction: int) -> Iterator[TraceSummary]:
-        return (find_trace(self.db, trace) for trace in self._ids_from(start, direction))
-
-    def first(self, after: TraceSummary | None, skipping: Container[str]) -> TraceSummary | None:
-        waiting = (trace for trace in self._ids_from(after, 1) if trace not in skipping)
-        return next((find_trace(self.db, trace) for trace in waiting), None)
+        super().__init__(db, TraceFilter(ids=self._ids), title, selection)
 
     def __contains__(self, trace: str) -> bool:
         return trace in self._places
+
+    def _ids_from(self, start: TraceSummary | None, direction: int) -> Sequence[str]:
+        place = (self._places.get(start.id, -1) if start else -1) + direction
+        return self._ids[place::direction] if place >= 0 else ()
+
+    def walk(self, start: TraceSummary | None, direction: int) -> Iterator[TraceSummary]:
+        return (listing.find_trace(self.db, trace) for trace in self._ids_from(start, direction))
+
+    def first(self, after: TraceSummary | None, skipping: Container[str]) -> TraceSummary | None:
+        waiting = (trace for trace in self._ids_from(after, 1) if trace not in skipping)
+        return next((listing.find_trace(self.db, trace) for trace in waiting), None)
 
 
 class AssignedQueue(ListQueue):
     """Someone's share of a round. `sources` has its traces, each with the round of the review that counts."""
 
     def __init__(self, db: Database, sources: Mapping[str, str], *, round: str) -> None:
-        super().__init__(db, list(sources), title=f"round {round}", selection="random", round=round)
-        self._sources = sources
+        super().__init__(db, list(sources), title=f"round {round}", selection="random")
+        self.round, self._sources = round, sources
 
     def part(self, ids: Sequence[str], *, title: str, selection: str) -> Queue:
         wanted = set(ids)
@@ -153,12 +111,26 @@ class AssignedQueue(ListQueue):
     def round_for(self, trace: str, own: Sequence[Review]) -> str:
         return self._sources[trace] if trace in self._sources else super().round_for(trace, own)
 
-    def finished(self, annotator: str) -> set[str]:
-        outside = finished_ids(self.db, annotator, "")
-        return super().finished(annotator) | {trace for trace in outside if self._sources.get(trace) == ""}
+    def _counting(self, found_in: Callable[[str], set[str]]) -> set[str]:
+        """The traces that a search of one round finds, each in the round that counts for it."""
+        found = {round: found_in(round) for round in set(self._sources.values())}
+        return {trace for trace, round in self._sources.items() if trace in found[round]}
+
+    def for_annotator(self, wanted: TraceFilter, annotator: str) -> TraceFilter:
+        own = super().for_annotator(wanted, annotator)
+        if not own.status:
+            return own
+        ids = self._counting(lambda round: listing.trace_ids(self.db, replace(own, round=round)))
+        return TraceFilter(ids=tuple(ids))
+
+    def _finished(self, annotator: str) -> set[str]:
+        return self._counting(partial(listing.finished_ids, self.db, annotator))
+
+    def waiting(self, annotator: str) -> set[str]:
+        return listing.trace_ids(self.db, self.wanted) - self._finished(annotator)
 
 
-def queue_for(db: Database, annotator: str, round: str | None = None) -> Queue | None:
+def queue_for(db: Database, annotator: str, round: str | None = None) -> AssignedQueue | None:
     """Someone's queue in the named round; else in their earliest with work left; else in their latest."""
     annotator, rounds = current_name(db, annotator), load_rounds(db)
     if round is not None:
@@ -170,5 +142,5 @@ def queue_for(db: Database, annotator: str, round: str | None = None) -> Queue |
         for name, sources in counted_rounds(rounds, annotator, own_statuses(db, annotator)).items()
         if sources and round in (None, name)
     ]
-    unfinished = (queue for queue in queues if len(queue.finished(annotator)) < len(queue))
+    unfinished = (queue for queue in queues if queue.waiting(annotator))
     return next(unfinished, queues[-1] if queues else None)

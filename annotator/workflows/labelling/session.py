@@ -2,17 +2,15 @@
 
 import atexit
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from annotator.model.errors import AnnotatorError, StudyBusyError, StudyError, UsageError
+from annotator.model.errors import StudyBusyError, StudyError, UsageError
 from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete
 from annotator.model.text import counted
-from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.store.database import Database
@@ -22,11 +20,11 @@ from annotator.store.reviews.bookmarks import Bookmark, last_trace, load_bookmar
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import find_review, is_model, load_reviews
 from annotator.store.taxonomies import load_catalog
-from annotator.store.traces.listing import find_trace, list_traces
+from annotator.store.traces.listing import find_trace
 from annotator.store.traces.paging import page_trace
 from annotator.store.traces.runs import collections_of
 from annotator.workflows.labelling.editor import ReviewEditor
-from annotator.workflows.labelling.queues import FilterQueue, Queue
+from annotator.workflows.labelling.queues import Queue
 from annotator.workflows.labelling.reading import Attention, OpenTrace
 from annotator.workflows.labelling.saver import LOCK_SECONDS, Saver
 
@@ -60,7 +58,7 @@ class Session:
         # For a script that forgets.
         atexit.register(self.close)
         #: The queue that the work began with; `queue` may for a while be a filtered part of it.
-        self.home = FilterQueue(db) if queue is None else queue
+        self.home = Queue(db) if queue is None else queue
         self.follow(self.home)
 
     def close(self, lost: str = "") -> None:
@@ -124,9 +122,8 @@ class Session:
         """An editor of the stored review that `blank` stands for, with any acts not yet on disk."""
         # Taken before the study is read, so that a record written meanwhile is in one or the other.
         unsaved = self.saver.unsaved
-        review = (
-            find_review(self.db, blank.trace, self.annotator, role=blank.role, round=blank.round) or blank
-        )
+        stored = find_review(self.db, blank.trace, self.annotator, role=blank.role, round=blank.round)
+        review = stored or blank
         records = {record.id: record for record in load_history(self.db, review.id)}
         records |= {record.id: record for record in unsaved if record.subject == review.id}
         counts = review.role == "annotation" and review.trace in self.queue
@@ -158,10 +155,10 @@ class Session:
         )
 
     def _bookmark(self, trace: str) -> Bookmark:
-        waiting = [
-            item for item in self.saver.pending[:] if isinstance(item, Bookmark) and item.trace == trace
-        ]
-        return waiting[-1] if waiting else load_bookmark(self.db, self.annotator, trace)
+        for item in self.saver.pending[::-1]:
+            if isinstance(item, Bookmark) and item.trace == trace:
+                return item
+        return load_bookmark(self.db, self.annotator, trace)
 
     def review(self, trace: str) -> ReviewEditor:
         """This annotator's review of a trace, which is given by id, name or `collection/name`."""
@@ -171,10 +168,9 @@ class Session:
             own = self._own_reviews(summary.id)
             blank = self._blank(summary.id, own, browsed=True)
             earlier = _rival(own, blank)
-            warning = (
-                earlier and f"{summary.name}: this review by {self.annotator} replaces the one {earlier}"
-            )
-            editor = self._editors[summary.id] = self.editor(blank, summary.steps, warning=warning)
+            warning = f"{summary.name}: this review by {self.annotator} replaces the one {earlier}"
+            editor = self.editor(blank, summary.steps, warning=earlier and warning)
+            self._editors[summary.id] = editor
         return editor
 
     def open(self, summary: TraceSummary, *, browsed: bool = False) -> OpenTrace:
@@ -195,18 +191,14 @@ class Session:
         return OpenTrace(summary, trace, collections, editor, bookmark.step, attention, _rival(own, blank))
 
     def look_ahead(self, current: TraceSummary) -> Trace | None:
-        """Read the following trace in a quiet moment. A failure is reported if and when it is opened."""
-        self._ahead = None
-        with suppress(AnnotatorError):
-            if following := next(self.queue.walk(current, 1), None):
-                self._ahead = page_trace(self.db, following)
+        """Read the following trace, so that opening it is quick."""
+        following = next(self.queue.walk(current, 1), None)
+        self._ahead = page_trace(self.db, following) if following else None
         return self._ahead
 
     def remember(self, opened: OpenTrace) -> None:
-        seen = ranges_of(opened.seen)
-        self.saver.save(
-            Bookmark(self.annotator, opened.trace.id, opened.step, seen, opened.attention.seconds)
-        )
+        seen, seconds = ranges_of(opened.seen), opened.attention.seconds
+        self.saver.save(Bookmark(self.annotator, opened.trace.id, opened.step, seen, seconds))
 
     def next_unfinished(self, after: TraceSummary | None) -> TraceSummary | None:
         """The next trace still to do, going round to the start of the queue."""
@@ -219,7 +211,7 @@ class Session:
         trace = last_trace(self.db, self.annotator)
         last = None
         if trace and trace in self.queue:
-            [last] = list_traces(self.db, TraceFilter(ids=(trace,)), limit=1)
+            last = find_trace(self.db, trace)
             if trace not in self.finished:
                 return last
         return self.next_unfinished(last) or last or next(self.queue.walk(None, 1), None)

@@ -1,7 +1,8 @@
 """Which traces someone is given when they sit down to label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from annotator.model.errors import DataError, UsageError
 from annotator.model.traces.filters import TraceFilter
@@ -13,7 +14,7 @@ from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import require_collection
-from annotator.workflows.labelling.queues import FilterQueue, ListQueue, Queue, queue_for
+from annotator.workflows.labelling.queues import ListQueue, Queue, queue_for
 from annotator.workflows.labelling.session import Session
 
 
@@ -32,10 +33,10 @@ def _queue(db: Database, annotator: str, collections: Sequence[str], round: str 
     if assigned is None and round is not None:
         raise UsageError(f"{annotator} has no traces in round {round!r}; `annotator status` lists the rounds")
     if not collections:
-        return FilterQueue(db) if assigned is None else assigned
+        return Queue(db) if assigned is None else assigned
     title = ", ".join(collections)
     if assigned is None and len(collections) == 1:
-        return FilterQueue(db, TraceFilter(collection=title), title=title)
+        return Queue(db, TraceFilter(collection=title), title=title)
     wanted = TraceFilter() if assigned is None else assigned.wanted
     ids = [each.id for name in collections for each in iter_traces(db, replace(wanted, collection=name))]
     if assigned is not None and ids:
@@ -53,9 +54,7 @@ def start_session(
     return Session(db, annotator, _queue(db, annotator, collections, round))
 
 
-def start_listed_session(
-    db: Database, annotator: str, traces: list[str], title: str, selection: str
-) -> Session:
+def _listed(db: Database, annotator: str, traces: list[str], title: str, selection: str) -> Session:
     return Session(db, _entitled(db, annotator), ListQueue(db, traces, title=title, selection=selection))
 
 
@@ -80,4 +79,13 @@ def start_flaky_session(db: Database, annotator: str, collection: str) -> Sessio
     traces = [trace for task in flaky for trace in task.traces]
     if not traces:
         raise DataError(f"the flaky tasks in {collection!r} have outcomes but no traces to label")
-    return start_listed_session(db, annotator, traces, title=f"flaky in {collection}", selection="flaky")
+    return _listed(db, annotator, traces, title=f"flaky in {collection}", selection="flaky")
+
+
+def start_scored_session(db: Database, annotator: str, path: Path, warn: Callable[[str], None]) -> Session:
+    """On what a critic suspects most. Only the order reaches the session, so no score reaches the screen."""
+    # The importers are slow to load.
+    from annotator.queries.scores import load_scores
+
+    rows = sorted(load_scores(db, path, warn).rows, key=lambda row: (-row.score, row.trace))
+    return _listed(db, annotator, [row.trace for row in rows], title="scored traces", selection="scores")

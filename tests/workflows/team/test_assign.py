@@ -123,13 +123,13 @@ def test_the_queue_follows_rounds_and_earlier_work_counts_once(cli, db, traces):
     cli("assign", "a", "--round", "redo", "--again", "1")
     store_review(db, traces[ids[0]], "a")
     queue = queue_for(db, "a")
-    assert (queue.round, queue.selection, queue.finished("a")) == ("1", "random", {ids[0]})
+    assert (queue.round, queue.selection, queue.progress("a")[0]) == ("1", "random", {ids[0]})
     assert [(one.id, queue.round_for(one.id, [])) for one in queue.walk(None, 1)] == [
         (ids[0], ""),
         (ids[1], "1"),
     ]
     store_review(db, traces[ids[1]], "a", round="1", status="skipped")
-    assert (queue_for(db, "a").round, queue_for(db, "a").finished("a")) == ("redo", set())
+    assert (queue_for(db, "a").round, queue_for(db, "a").progress("a")[0]) == ("redo", set())
     assert queue_for(db, "a", "1").round == "1"
     assert queue_for(db, "b") is None
     change_settings(db, {RENAMED + "a": "b"}, actor="lead", action="rename")
