@@ -5,7 +5,7 @@ from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.tui.views.pair import PairView
 from annotator.workflows.labelling.pairs import common_prefix, pair_session, readable_pairs
 from tests.support import make_trace, store_trace
-from tests.tui.driving import drive
+from tests.tui.driving import drive, screen_text
 
 
 def side_by_side(db, *bursts, arms=("base", "arm"), only=None):
@@ -80,10 +80,11 @@ def test_reordered_arguments_are_no_difference():
 
 def test_a_note_stays_with_its_side_when_the_mouse_moves_the_other(db, traces):
     async def click_baseline(pilot):
-        await pilot.click(offset=(10, 11))
-        assert pilot.app.view._panes[0].reader.step != 3
+        rows = screen_text(pilot.app).split("\n")
+        await pilot.click(offset=(10, next(y for y, row in enumerate(rows) if " end " in row[:50])))
 
-    side_by_side(db, "G13mwhy", click_baseline, "<enter>")
+    _, clicked, _ = side_by_side(db, "G13mwhy", click_baseline, "<enter>")
+    assert clicked.count("step 3 of 0-3") == 2
     [review] = load_reviews(db)
     assert review.trace == traces["a", "arm"].id
     assert [(label.step, label.note) for label in review.labels] == [(3, "why")]
