@@ -285,3 +285,11 @@ def test_a_study_stays_the_same_file_when_the_folder_changes(tmp_path, monkeypat
             session.review(trace).tag("1.3", step=0)
         assert [row["mode"] for row in study.labels()] == ["1.3"]
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.parametrize("wrong", ["no such mode", ""])
+def test_a_listing_refuses_a_wrong_mode_at_once(study, cli, wrong):
+    for listing in (study.traces, study.labels):
+        with pytest.raises(annotator.DataError):
+            listing(mode=wrong)
+    assert cli("labels", "list", "--csv", "--mode", wrong, code=1).out == ""

@@ -4,17 +4,15 @@ import typer
 
 from annotator import __version__
 from annotator.cli.commands import (
-    assign,
     corrections,
     export,
     imports,
     interface,
     judge,
     labels,
-    merge,
     reports,
-    status,
     taxonomy,
+    team,
     traces,
 )
 from annotator.cli.options import Command, flag, with_shared_options
@@ -48,7 +46,7 @@ _add(
     under="taxonomy",
     help="List, read, check and add taxonomies.",
 )
-_add(assign.assign, status.status, merge.merge)
+_add(team.assign, reports.status, team.merge)
 _add(corrections.rename, corrections.remove, corrections.restore, corrections.history)
 _add(reports.agree, interface.adjudicate, interface.dashboard, reports.stats)
 _add(reports.compare, interface.pairs, reports.reliability)

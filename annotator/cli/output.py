@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from annotator.model.errors import UsageError
-from annotator.model.text import one_line, printable, to_json
+from annotator.model.shape import json_of
+from annotator.model.text import counted, one_line, printable, to_json
 from annotator.reports.registry import Measured
 from annotator.reports.render.document import Document
-from annotator.study.base import json_of
 
 _ROWS_MEASURED = 500
 # JSON escapes the C0 controls itself; a terminal obeys these as well.
@@ -44,12 +44,21 @@ def print_json(result: Any) -> None:
     print(_terminal_json(json_of(result), indent=True))
 
 
-def answer(result: Any, as_json: bool, lines: Iterable[str]) -> None:
-    """Print a result as JSON, or else the lines that describe it."""
+def answer(result: Any, as_json: bool, shown: Iterable[str] | Document) -> None:
+    """Print a result as JSON, or else what describes it."""
     if as_json:
         print_json(result)
+    elif isinstance(shown, Document):
+        from annotator.reports.render.terminal import print_document
+
+        print_document(shown)
     else:
-        say(*lines)
+        say(*shown)
+
+
+def first_of(lines: Sequence[str], most: int, noun: str) -> list[str]:
+    more = f"... and {counted(len(lines) - most, f'more {noun}')}; --json lists them all"
+    return [*lines[:most], *[more] * (len(lines) > most)]
 
 
 def print_json_list(items: Iterable[Any]) -> None:
@@ -117,7 +126,7 @@ class Output:
             write_page(page() if page else measured.document(**layout), self.html)
             tell(f"Wrote {self.html}")
         if self.json:
-            print_json(measured)
+            print_json(measured.result)
         elif self.csv:
             print(*csv.document_csv(measured.document(**layout)), sep="\n")
         elif self.markdown:

@@ -1,14 +1,14 @@
 """The data set card: a header that `datasets` reads, and an account of the data for people."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from annotator.export.folder import SIGNATURE
-from annotator.export.rows.kind import MESSAGE, Context, RowKind
-from annotator.export.summary import REVIEW_REASONS, STEP_REASONS, Summary
+from annotator.export.folder import card_table
+from annotator.export.rows.kind import MESSAGE, Context
+from annotator.export.summary import CONSENSUS_RULE, REVIEW_REASONS, STEP_REASONS, Summary
 from annotator.model.text import counted, one_line, to_json
 from annotator.model.traces.tasks import RULE
-from annotator.reports.agreement import Agreement
+from annotator.reports.agreement.result import Agreement
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&#~!$]")
 
@@ -18,13 +18,8 @@ def _plain(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", one_line(text, 2000))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> str:
-    cells = ([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows)
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))
-
-
-def _header(context: Context, kind: RowKind, summary: Summary, digest: str) -> str:
-    recipe = context.recipe.file
+def _header(context: Context, summary: Summary, digest: str) -> str:
+    recipe, kind = context.recipe.file, summary.kind
     # A JSON string is a YAML string.
     lines = ["---", f"pretty_name: {to_json(one_line(recipe.title))}"]
     if summary.license:
@@ -57,9 +52,11 @@ def _labels(context: Context, summary: Summary) -> list[str]:
     if not summary.annotators:
         return ["No annotator's labels were used. The rows come from what the traces record."]
     blocks = [
-        "A label is the adjudicated one, else the strict majority of completed reviews. Ties, near misses"
-        " and steps that nobody looked at are left out, never counted as clean.",
-        _table(("Annotator", "Kind"), [(_plain(name), kind) for name, kind in summary.annotators.items()]),
+        f"{CONSENSUS_RULE} Ties, near misses and steps that nobody looked at are left out, never counted as"
+        " clean.",
+        card_table(
+            ("Annotator", "Kind"), [(_plain(name), kind) for name, kind in summary.annotators.items()]
+        ),
         f"Taxonomies: {_plain(', '.join(summary.taxonomies)) or 'none'}.",
         *(f"Published labels: {_plain(source)}" for source in summary.sources),
     ]
@@ -79,7 +76,7 @@ def _labels(context: Context, summary: Summary) -> list[str]:
             (_plain(code), _plain(known[code].name) if code in known else "", rows)
             for code, rows in summary.modes.items()
         ]
-        blocks.append(_table(("Mode", "Name", "Rows"), modes))
+        blocks.append(card_table(("Mode", "Name", "Rows"), modes))
     return blocks
 
 
@@ -107,7 +104,7 @@ def _agreement(agreement: Agreement | None, population: int) -> list[str]:
         f"Krippendorff's alpha among {_plain(', '.join(agreement.annotators))}, for each mode that one of"
         " them marked. It covers every step that two of them judged independently, rows or not."
         + (drawn if population > len(agreement.facts) else ""),
-        _table(("Mode", "Alpha", "95% interval", "Steps", "Marked by anyone"), figures),
+        card_table(("Mode", "Alpha", "95% interval", "Steps", "Marked by anyone"), figures),
     ]
 
 
@@ -121,37 +118,31 @@ def _left_out(context: Context, summary: Summary) -> list[str]:
     reviews, steps = summary.left_out.reviews, summary.left_out.steps
     return [
         f"Filters: {_plain('; '.join(applied)) or 'none'}.",
-        _table(("Reviews", "Count"), [(words, reviews[key]) for key, words in REVIEW_REASONS.items()]),
-        _table(
-            ("Steps", "Count"), [(words, steps[key]) for key, words in STEP_REASONS.items() if steps[key]]
-        ),
+        card_table(("Reviews", "Count"), [(words, reviews[key]) for key, words in REVIEW_REASONS.items()]),
+        card_table(("Steps", "Count"), [(STEP_REASONS[key], count) for key, count in steps.items() if count]),
     ]
 
 
-def render_card(
-    context: Context,
-    kind: RowKind,
-    summary: Summary,
-    digest: str,
-    agreement: Agreement | None,
-    population: int,
-) -> str:
+def card_blocks(
+    context: Context, summary: Summary, digest: str, agreement: Agreement | None, population: int
+) -> list[str]:
     """It holds no date and no path, so the same study gives the same card.
 
     `agreement` is measured on a sample of the `population` of traces that two people reviewed.
     """
+    kind = summary.kind
     splits: list[Sequence[str | int]] = [
         (name, counts.tasks, counts.rows, *(counts.labels[key] for key in kind.classes))
         for name, counts in summary.splits.items()
     ]
-    blocks = [
-        _header(context, kind, summary, digest),
+    return [
+        _header(context, summary, digest),
         f"# {_plain(context.recipe.file.title)}",
         _plain(context.recipe.file.description),
         *(f"**Note:** {_plain(warning)}." for warning in summary.warnings),
-        _table(("Column", "Meaning"), [(f"`{column.name}`", column.meaning) for column in kind.columns]),
+        card_table(("Column", "Meaning"), [(f"`{column.name}`", column.meaning) for column in kind.columns]),
         "## Splits",
-        _table(("Split", "Tasks", "Rows", *map(str.capitalize, kind.classes.values())), splits),
+        card_table(("Split", "Tasks", "Rows", *map(str.capitalize, kind.classes.values())), splits),
         RULE,
         "## Labels",
         *_labels(context, summary),
@@ -166,6 +157,4 @@ def render_card(
         f" {-(-summary.longest // 3):,} tokens, at 3 characters each), or export with a lower `--max-chars`.",
         "## Left out",
         *_left_out(context, summary),
-        SIGNATURE,
     ]
-    return "\n\n".join(filter(None, blocks)) + "\n"

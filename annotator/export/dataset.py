@@ -6,13 +6,15 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from annotator.export.card import render_card
-from annotator.export.folder import CARD, digest_of, replacing
-from annotator.export.recipe import load_recipe
+from annotator.export.card import card_blocks
+from annotator.export.folder import digest_of, replacing, write_card
+from annotator.export.recipe import Rows, load_recipe
 from annotator.export.rows.interventions import INTERVENTIONS, measure_outcomes
 from annotator.export.rows.kind import Context, ExportRow, ExportTrace, Filters, RowKind
-from annotator.export.rows.kinds import ROW_KINDS
+from annotator.export.rows.labelled_steps import SFT, STEP_CRITIC, UNPAIRED
 from annotator.export.rows.outcome_critic import OUTCOME_CRITIC
+from annotator.export.rows.preference import PREFERENCE
+from annotator.export.rows.stepwise import STEPWISE
 from annotator.export.summary import Omissions, Summary, review_counts
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError
@@ -23,12 +25,22 @@ from annotator.model.text import storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import split_of, split_position
 from annotator.queries.reviews import Purpose, Scope, Selection, TraceReviews, select_reviews
-from annotator.reports.agreement.measure import Agreement, agreement_in
+from annotator.reports.agreement.measure import agreement_in
+from annotator.reports.agreement.result import Agreement
 from annotator.store.database import Database
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.listing import trace_ids
 from annotator.store.traces.traces import load_trace
 
+ROW_KINDS: dict[Rows, RowKind] = {
+    "step-critic": STEP_CRITIC,
+    "outcome-critic": OUTCOME_CRITIC,
+    "sft": SFT,
+    "preference": PREFERENCE,
+    "unpaired": UNPAIRED,
+    "stepwise": STEPWISE,
+    "interventions": INTERVENTIONS,
+}
 #: The card's agreement figures rest on at most this many traces.
 _AGREEMENT_TRACES = 1_000
 _REMEDIES = {
@@ -49,7 +61,7 @@ _REMEDIES = {
 class _Export:
     def __init__(self, db: Database, context: Context, selection: Selection, summary: Summary) -> None:
         self.db, self.context, self.selection, self.summary = db, context, selection, summary
-        self.kind = ROW_KINDS[context.recipe.file.rows]
+        self.kind = summary.kind
         self.reads_labels = self.kind is not OUTCOME_CRITIC or bool(context.filters.modes)
         self.facts = {trace: each for trace, each in selection.traces.items() if not each.is_placeholder}
         self.moved_to_train: str | None = None
@@ -72,10 +84,8 @@ class _Export:
         for trace in self.selection.of(in_order):
             if not trace.reviews and self.kind.needs_reviews:
                 continue
-            if any(
-                isinstance(row, ExportRow)
-                for row in self.kind.build(self._with_steps(unfiltered, trace, "train"))
-            ):
+            rows = self.kind.build(self._with_steps(unfiltered, trace, "train"))
+            if any(isinstance(row, ExportRow) for row in rows):
                 if (split := split_of(trace.facts.task)) != "train":
                     self.summary.warnings.append(
                         f"no labelled task fell in train, so one was moved there from {split};"
@@ -85,14 +95,9 @@ class _Export:
                 return
 
     def write_rows(self, folder: Path, writer: Writer) -> None:
-        summary, wanted = (
-            self.summary,
-            trace_ids(self.db, TraceFilter(collection=self.context.filters.collection)),
-        )
-        stand_ins = (
-            each for each in self.selection.traces.values() if each.is_placeholder and each.id in wanted
-        )
-        summary.left_out.steps["placeholders"] = sum(each.steps for each in stand_ins)
+        summary, known = self.summary, self.selection.traces
+        wanted = trace_ids(self.db, TraceFilter(collection=self.context.filters.collection))
+        summary.left_out.steps["placeholders"] = sum(known[each].steps for each in wanted - self.facts.keys())
         files: dict[str, Write] = {}
         tasks: set[str] = set()
         with ExitStack() as stack:
@@ -114,11 +119,14 @@ class _Export:
                         path = folder / f"{split}.{summary.format}"
                         files[split] = stack.enter_context(writer(path, self.kind.columns))
                     files[split](row)
-                    summary.count(split, row, self.kind, new_task=task not in tasks)
+                    summary.count(split, row, new_task=task not in tasks)
                     tasks.add(task)
                     used.update({review.id: review for review in row.voters})
                     self.classes_by_format[case.trace.format or "unknown"].update(row.classes)
                 summary.credit(used.values())
+                summary.revealed += sum(
+                    each.review.revealed for each in case.consensus.people if each.review.id in used
+                )
         if self.reads_labels:
             summary.left_out.reviews = review_counts(self.selection.left_out)
 
@@ -190,7 +198,7 @@ def export_dataset(
     measured = {} if baseline is None else measure_outcomes(db, baseline, filters.collection)
     context = Context(loaded, catalog, filters, max_chars or loaded.file.max_chars, measured)
     license = storable(license) if license else loaded.file.license
-    summary = Summary(loaded.name, str(out), context.max_chars, format, license, baseline)
+    summary = Summary(kind, loaded.name, str(out), context.max_chars, format, license, baseline)
     export = _Export(db, context, selection, summary)
     if not export.reads_labels and (annotators or include_models):
         summary.warnings.append("these rows use no labels, so the choice of annotators changes nothing")
@@ -201,9 +209,9 @@ def export_dataset(
         export.write_rows(folder, writer)
         if not summary.rows:
             raise _nothing_to_export(kind, summary.left_out)
-        summary.finish(kind)
+        summary.finish()
         if kind is OUTCOME_CRITIC:
             export.warn_of_telling_sources()
-        card = render_card(context, kind, summary, digest_of(folder), export.agreement(), len(export.shared))
-        (folder / CARD).write_text(card, encoding="utf-8", newline="\n")
+        card = card_blocks(context, summary, digest_of(folder), export.agreement(), len(export.shared))
+        write_card(folder, card)
     return summary

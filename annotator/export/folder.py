@@ -1,30 +1,51 @@
-"""Writing a data set's folder whole or not at all."""
+"""Writing an export's folder, whole or not at all, and the files in it."""
 
 import hashlib
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from annotator.model.errors import DataError, UsageError
+from annotator.model.text import to_json
 from annotator.model.traces.tasks import SPLITS
 
 CARD = "README.md"
 #: A card's last line, by which an earlier export is known.
 SIGNATURE = "<!-- Written by `annotator export`. Exporting here again replaces this folder. -->"
-_DUMP = "dump.jsonl"
+DUMP_FILE, MAST_DATA_FILE = "dump.jsonl", "MAD_full_dataset.json"
 _OUR_FILES = re.compile(
     "|".join(
         [
-            *map(re.escape, (CARD, _DUMP, "MAD_full_dataset.json")),
+            *map(re.escape, (CARD, DUMP_FILE, MAST_DATA_FILE)),
             rf"(?:{'|'.join(SPLITS)})\.(?:jsonl|parquet)",
             r"[A-Za-z0-9-]+-[0-9a-f]{24}\.json",  # Who&When's files end with their trace's id.
         ]
     )
 )
+
+
+def create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="\n")
+
+
+def json_line(value: object) -> str:
+    """JSON without the raw separators at which some readers of lines break."""
+    return to_json(value).replace("\x85", "\\u0085").replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")
+
+
+def card_table(header: Sequence[str], rows: Iterable[Sequence[str | int]]) -> str:
+    cells = ([f"{cell:,}" if isinstance(cell, int) else cell for cell in row] for row in rows)
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *cells))
+
+
+def write_card(folder: Path, blocks: Iterable[str]) -> None:
+    with create(folder / CARD) as card:
+        card.write("\n\n".join(filter(None, [*blocks, SIGNATURE])) + "\n")
 
 
 def digest_of(folder: Path) -> str:
@@ -79,7 +100,7 @@ def replacing(out: Path) -> Iterator[Path]:
                 os.fsync(file.fileno())
         # Someone may have put a file there while the rows were written.
         _require_replaceable(out)
-        if (out / _DUMP).exists() and not (new / _DUMP).exists():
+        if (out / DUMP_FILE).exists() and not (new / DUMP_FILE).exists():
             raise DataError(f"{out}: it holds a dump, which only another dump may replace; name a new folder")
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists():

@@ -1,19 +1,14 @@
 """Recipes: TOML files that say which rows to make and how to word their text."""
 
-import codecs
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, meta
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from annotator.model.bundled import EXPORTS
 from annotator.model.errors import DataError, UsageError
-
-_MAX_BYTES = 1_000_000
+from annotator.model.templates import Template, read_toml
 
 #: All that a template can see. Values are plain text and numbers, so nothing else can be reached from them.
 ALLOWED_NAMES = {
@@ -48,30 +43,6 @@ class RecipeFile(_Table):
     templates: _TemplateSources
 
 
-class Template:
-    """One sandboxed template, whose errors name their place in the recipe."""
-
-    def __init__(self, path: Path, name: str, source: str) -> None:
-        self._place = f"{path}: templates.{name}"
-        environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, keep_trailing_newline=True)
-        # Chance would make two exports of one study differ.
-        del environment.filters["random"], environment.globals["lipsum"]
-        try:
-            unknown = meta.find_undeclared_variables(environment.parse(source)) - set(ALLOWED_NAMES[name])
-            self._template = environment.from_string(source)
-        except TemplateSyntaxError as error:
-            raise DataError(f"{self._place}, line {error.lineno}: {error.message}") from error
-        if unknown:
-            allowed = ", ".join(ALLOWED_NAMES[name])
-            raise DataError(f"{self._place}: it cannot use {', '.join(sorted(unknown))}; it sees: {allowed}")
-
-    def __call__(self, **values: str | int | tuple[str, ...]) -> str:
-        try:
-            return self._template.render(values)
-        except Exception as error:  # A template is the user's program, and can raise anything.
-            raise DataError(f"{self._place}: {error}") from error
-
-
 @dataclass(frozen=True, slots=True)
 class Recipe:
     name: str
@@ -93,21 +64,6 @@ def bundled_text(name: str) -> str:
     return bundled[name].read_text(encoding="utf-8")
 
 
-def _read_toml(path: Path) -> dict[str, object]:
-    with path.open("rb") as file:
-        data = file.read(_MAX_BYTES + 1)
-    if len(data) > _MAX_BYTES:
-        raise DataError(f"{path}: too large for a recipe (over {_MAX_BYTES:,} bytes)")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path}: byte {error.start} is not valid text; save the recipe as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise DataError(f"{path}: not valid TOML: {error}") from error
-
-
 def load_recipe(recipe: str | Path) -> Recipe:
     """A bundled recipe by its name, or a user's by its path."""
     bundled = bundled_recipes()
@@ -118,12 +74,17 @@ def load_recipe(recipe: str | Path) -> Recipe:
             f" {', '.join(bundled)} (`annotator export --list` has every export)"
         )
     try:
-        file = RecipeFile.model_validate(_read_toml(path))
+        file = RecipeFile.model_validate(read_toml(path))
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise DataError(f"{path}: {'; '.join(problems)}") from error
     for name in _NEEDS.get(file.rows, ("text",)):
         if not getattr(file.templates, name):
             raise DataError(f"{path}: templates.{name}: {file.rows} rows need this template")
-    templates = {name: Template(path, name, source) for name, source in file.templates}
+    templates = {}
+    for name, source in file.templates:
+        place = f"{path}: templates.{name}"
+        templates[name] = Template(place, source, keep_trailing_newline=True)
+        if unknown := ", ".join(sorted(templates[name].names.difference(ALLOWED_NAMES[name]))):
+            raise DataError(f"{place}: it cannot use {unknown}; it sees: {', '.join(ALLOWED_NAMES[name])}")
     return Recipe(path.stem, file, **templates)

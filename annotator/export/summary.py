@@ -1,17 +1,18 @@
 """What an export holds and what it left out."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from annotator.export.rows.kind import ExportRow, RowKind
 from annotator.model.reviews.review import Review
+from annotator.model.shape import Unlisted
 from annotator.model.text import counted
 from annotator.model.traces.tasks import SPLITS
 from annotator.queries.reviews import LeftOut
 from annotator.stats.calibration import FEWEST_TASKS
 
+CONSENSUS_RULE = "A label is the adjudicated one, else the strict majority of completed reviews."
 REVIEW_REASONS = {
     "drafts": "still in draft",
     "skipped": "skipped",
@@ -46,6 +47,29 @@ def review_counts(left: LeftOut) -> Counter[str]:
     return Counter({key: getattr(left, key.removeprefix("by_")) for key in REVIEW_REASONS})
 
 
+def in_words(noun: str, counts: Mapping[str, int], reasons: Mapping[str, str]) -> list[str]:
+    return [f"{counted(counts[key], noun)} {words}" for key, words in reasons.items() if counts[key]]
+
+
+@dataclass(slots=True, kw_only=True)
+class Credits:
+    """Whose labels an export rests on: the kind of each annotator who decided something in it."""
+
+    annotators: dict[str, str] = field(default_factory=dict)
+    sources: list[str] = field(default_factory=list)
+    taxonomies: list[str] = field(default_factory=list)
+
+    def credit(self, reviews: Collection[Review]) -> None:
+        self.annotators = dict(
+            sorted([*self.annotators.items(), *((each.annotator, each.kind) for each in reviews)])
+        )
+        self.sources = sorted({*self.sources, *(each.source for each in reviews if each.source)})
+        self.taxonomies = sorted({*self.taxonomies, *(key for each in reviews for key in each.taxonomies)})
+
+    def credit_line(self) -> str:
+        return "Labels by: " + ", ".join(f"{name} ({kind})" for name, kind in self.annotators.items())
+
+
 @dataclass(slots=True)
 class SplitCounts:
     """`labels` counts each of the kind's classes."""
@@ -63,23 +87,18 @@ class Omissions:
     steps: Counter[str] = field(default_factory=lambda: Counter(dict.fromkeys(STEP_REASONS, 0)))
 
     def in_words(self) -> list[str]:
-        parts = (("review", self.reviews, REVIEW_REASONS), ("step", self.steps, STEP_REASONS))
-        return [
-            f"{counted(counts[reason], noun)} {words}"
-            for noun, counts, reasons in parts
-            for reason, words in reasons.items()
-            if counts[reason]
-        ]
+        return in_words("review", self.reviews, REVIEW_REASONS) + in_words("step", self.steps, STEP_REASONS)
 
 
 @dataclass(slots=True)
-class Summary:
-    """`annotators` has those who decided a row; `over_limit` counts the rows longer than `max_chars`.
+class Summary(Credits):
+    """`over_limit` counts the rows longer than `max_chars`.
 
     `revealed` counts people's reviews that were made with others' labels visible. `faulty_only` counts the
     rows from reviews that could not have called a step clean.
     """
 
+    kind: Unlisted[RowKind]
     recipe: str
     out: str
     max_chars: int
@@ -89,9 +108,6 @@ class Summary:
     rows: int = 0
     splits: dict[str, SplitCounts] = field(default_factory=dict)
     modes: dict[str, int] = field(default_factory=dict)
-    annotators: dict[str, str] = field(default_factory=dict)
-    sources: list[str] = field(default_factory=list)
-    taxonomies: list[str] = field(default_factory=list)
     model_labelled: int = 0
     revealed: int = 0
     faulty_only: int = 0
@@ -102,9 +118,9 @@ class Summary:
     left_out: Omissions = field(default_factory=Omissions)
     warnings: list[str] = field(default_factory=list)
 
-    def count(self, split: str, row: ExportRow, kind: RowKind, *, new_task: bool) -> None:
+    def count(self, split: str, row: ExportRow, *, new_task: bool) -> None:
         if split not in self.splits:
-            self.splits[split] = SplitCounts(dict.fromkeys(sorted(kind.classes), 0))
+            self.splits[split] = SplitCounts(dict.fromkeys(sorted(self.kind.classes), 0))
         counts = self.splits[split]
         counts.rows += 1
         counts.tasks += new_task
@@ -121,22 +137,10 @@ class Summary:
             self.faulty_only += 1
             self.faulty_only_by = sorted({*self.faulty_only_by, *(each.annotator for each in row.voters)})
 
-    def credit(self, reviews: Iterable[Review]) -> None:
-        """Record the reviews behind one trace's rows, each once."""
-        for review in reviews:
-            self.annotators[review.annotator] = review.kind
-            self.revealed += review.revealed and (review.kind, review.role) == ("human", "annotation")
-            self.taxonomies += [key for key in review.taxonomies if key not in self.taxonomies]
-            if review.source and review.source not in self.sources:
-                self.sources.append(review.source)
-
-    def finish(self, kind: RowKind) -> None:
+    def finish(self) -> None:
         """Put everything in a fixed order, and warn of what would mislead a trainer."""
         self.splits = {split: self.splits[split] for split in SPLITS if split in self.splits}
         self.modes = dict(sorted(self.modes.items()))
-        self.annotators = dict(sorted(self.annotators.items()))
-        self.taxonomies.sort()
-        self.sources.sort()
         if "train" not in self.splits:
             self.warnings.append("the filters leave no rows in train")
         if "validation" not in self.splits:
@@ -147,7 +151,7 @@ class Summary:
                 f" interval, which needs {FEWEST_TASKS} with each label"
             )
         labels = sum((Counter(counts.labels) for counts in self.splits.values()), Counter[str]())
-        if kind.needs_both_classes and len(labels) == 1:
+        if self.kind.needs_both_classes and len(labels) == 1:
             self.warnings.append(f"every row has the label {next(iter(labels))}; training needs both classes")
         if self.faulty_only:
             self.warnings.append(
@@ -161,9 +165,17 @@ class Summary:
                 " task, the labelled step and the answer are never cut"
             )
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            **{name: getattr(self, name) for name in self.__slots__},
-            "splits": {name: asdict(counts) for name, counts in self.splits.items()},
-            "left_out": {"reviews": dict(self.left_out.reviews), "steps": dict(self.left_out.steps)},
-        }
+    def lines(self) -> Iterator[str]:
+        yield f"Wrote {counted(self.rows, 'row')} and a card to {self.out}"
+        for name, split in self.splits.items():
+            sizes = f"{counted(split.rows, 'row')} from {counted(split.tasks, 'task')}"
+            counts = [
+                f"{n:,} {words}" for key, words in self.kind.classes.items() if (n := split.labels[key])
+            ]
+            yield f"  {name:<10}  {', '.join([sizes, *counts])}"
+        if self.annotators:
+            yield self.credit_line()
+        if self.shortened:
+            yield f"Shortened: {counted(self.shortened, 'row')}, to {self.max_chars:,} characters"
+        if left_out := self.left_out.in_words():
+            yield "\n  ".join(["Left out:", *left_out])

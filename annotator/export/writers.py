@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from annotator.export.folder import create, json_line
 from annotator.export.rows.kind import MESSAGE, Column, ExportRow
 from annotator.model.errors import UsageError
-from annotator.model.text import to_json
 
 Write = Callable[[ExportRow], object]
 Writer = Callable[[Path, Sequence[Column]], AbstractContextManager[Write]]
@@ -17,18 +17,10 @@ Writer = Callable[[Path, Sequence[Column]], AbstractContextManager[Write]]
 GROUP_ROWS, GROUP_CHARS = 2_000, 4_000_000
 
 
-def _json_line(row: ExportRow, columns: Sequence[Column]) -> str:
-    line = to_json({column.name: row.values[column.name] for column in columns})
-    # JSON allows these raw, but some readers of lines break at them.
-    for separator in "\x85\u2028\u2029":
-        line = line.replace(separator, f"\\u{ord(separator):04x}")
-    return line + "\n"
-
-
 @contextmanager
 def _json_lines(path: Path, columns: Sequence[Column]) -> Iterator[Write]:
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-        yield lambda row: file.write(_json_line(row, columns))
+    with create(path) as file:
+        yield lambda row: file.write(json_line({each.name: row.values[each.name] for each in columns}) + "\n")
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from annotator.judge.prompt import BUNDLED_PROMPT, JudgePrompt, size_of
 from annotator.judge.windows import SMALLEST_ROOM, Window, split, whole_window
 from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
+from annotator.model.shape import Inline, Unlisted
 from annotator.model.text import storable
 from annotator.model.traces.trace import Part, Step, Trace
 from annotator.queries.reviews import reviews_by
@@ -29,31 +30,19 @@ _MARGIN = 40
 @dataclass(slots=True)
 class JudgePlan:
     annotator: str
-    model: str
-    prompt: JudgePrompt
-    seed: int
-    max_chars: int
-    #: What is left of `max_chars` for the task and the steps.
-    room: int
-    taxonomies: tuple[str, ...]
-    examples: list[str]
-    traces: list[str]
+    #: What every review records of how it was made: `model`, `prompt_hash`, `seed`, `examples`, `max_chars`.
+    identity: Inline[dict[str, Any]]
+    traces: int
     left_out: dict[str, int]
-
-    @property
-    def identity(self) -> dict[str, Any]:
-        """What every review records of how it was made."""
-        prompt = {"prompt_hash": self.prompt.hash, "seed": self.seed, "examples": self.examples}
-        return {"model": self.model, **prompt, "max_chars": self.max_chars}
-
-    def as_json(self) -> dict[str, Any]:
-        counts = {"traces": len(self.traces), "left_out": self.left_out}
-        return {"annotator": self.annotator, **self.identity, **counts}
+    queue: Unlisted[list[str]]
+    prompt: Unlisted[JudgePrompt]
+    #: What is left of `max_chars` for the task and the steps.
+    room: Unlisted[int]
+    taxonomies: Unlisted[tuple[str, ...]]
 
 
 def require_own_name(plan: JudgePlan, reviews: Iterable[Review]) -> None:
     """Refuse a name whose reviews are a person's, or the results of another model or prompt."""
-    prompt_hash = plan.prompt.hash
     for review in reviews:
         model = review.metadata.get("model")
         if review.kind == "human":
@@ -62,9 +51,9 @@ def require_own_name(plan: JudgePlan, reviews: Iterable[Review]) -> None:
             continue
         elif "prompt_hash" not in review.metadata:
             owner = "has labels that `judge` did not make"
-        elif model != plan.model:
+        elif model != plan.identity["model"]:
             owner = f"has reviews by the model {model!r}"
-        elif review.metadata["prompt_hash"] != prompt_hash:
+        elif review.metadata["prompt_hash"] != plan.identity["prompt_hash"]:
             owner = "has reviews made with a different prompt (template, taxonomies, --seed or --examples)"
         else:
             continue
@@ -87,14 +76,13 @@ def _room(prompt: JudgePrompt, max_chars: int) -> int:
 def make_plan(
     db: Database,
     model: str,
-    *,
+    annotator: str | None,
+    collection: str | None,
+    limit: int | None,
+    examples: int,
+    seed: int,
+    template: Path | None,
     max_chars: int,
-    annotator: str | None = None,
-    collection: str | None = None,
-    limit: int | None = None,
-    examples: int = 0,
-    seed: int = 0,
-    template: Path | None = None,
 ) -> JudgePlan:
     model = storable(model.strip())
     name = current_name(db, model if annotator is None else storable(annotator.strip()))
@@ -133,7 +121,14 @@ def make_plan(
     wanted = traces[:limit]
     left_out["over_limit"] = len(traces) - len(wanted)
     room = _room(prompt, max_chars)
-    plan = JudgePlan(name, model, prompt, seed, max_chars, room, catalog.active_keys, shown, wanted, left_out)
+    made = {
+        "model": model,
+        "prompt_hash": prompt.hash,
+        "seed": seed,
+        "examples": shown,
+        "max_chars": max_chars,
+    }
+    plan = JudgePlan(name, made, len(wanted), left_out, wanted, prompt, room, catalog.active_keys)
     require_own_name(plan, own)
     return plan
 
@@ -141,7 +136,7 @@ def make_plan(
 def estimate(db: Database, plan: JudgePlan) -> dict[str, int]:
     """The size of a run, from the very messages that it would send."""
     totals = dict.fromkeys(("requests", "windowed", "too_long", "characters"), 0)
-    for trace in plan.traces:
+    for trace in plan.queue:
         try:
             windows = split(load_trace(db, trace), plan.room)
         except ReviewError:

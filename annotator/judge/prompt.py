@@ -1,12 +1,8 @@
 """The messages that a model is sent."""
 
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from jinja2 import StrictUndefined, TemplateSyntaxError
-from jinja2.sandbox import ImmutableSandboxedEnvironment
+from typing import NamedTuple
 
 from annotator.judge.answers import Answer, answer_schema
 from annotator.judge.windows import Window
@@ -14,11 +10,11 @@ from annotator.model.bundled import EXPORTS
 from annotator.model.errors import DataError
 from annotator.model.identity import stable_id
 from annotator.model.taxonomies.taxonomy import Mode
+from annotator.model.templates import Template, read_toml
 from annotator.model.text import storable
 
 BUNDLED_PROMPT = EXPORTS / "judge" / "prompt.toml"
 _MODE_FIELDS = ("code", "name", "definition", "tag_at", "example", "differs")
-_PARTS = ("system", "user")
 
 Message = dict[str, str]
 
@@ -33,52 +29,34 @@ def size_of(messages: Sequence[Message]) -> int:
     return sum(len(message["content"]) for message in messages)
 
 
-def _read(path: Path) -> dict[str, str]:
-    raw = path.read_bytes()
-    try:
-        texts = tomllib.loads(raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-    except (ValueError, RecursionError) as error:
-        raise DataError(f"{path}: not valid TOML in UTF-8: {error}") from error
-    if set(texts) != set(_PARTS) or not all(isinstance(text, str) for text in texts.values()):
-        raise DataError(f"{path}: a prompt has two texts, `system` and `user`; start from {BUNDLED_PROMPT}")
-    return texts
-
-
 class JudgePrompt:
     """A template with its modes and examples. `hash` changes when the question put to the model does."""
 
     def __init__(self, path: Path, modes: Sequence[Mode], seed: int) -> None:
-        self._path = path
-        self._texts = _read(path)
-        environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined)
-        del environment.filters["random"], environment.globals["lipsum"]
-        self._templates = {}
-        for part in _PARTS:
-            try:
-                self._templates[part] = environment.from_string(self._texts[part])
-            except TemplateSyntaxError as error:
-                raise DataError(f"{path}: {part}, line {error.lineno}: {error.message}") from error
+        self._path, self._texts = path, read_toml(path)
+        if {part: type(text) for part, text in self._texts.items()} != {"system": str, "user": str}:
+            raise DataError(
+                f"{path}: a prompt has two texts, `system` and `user`; start from {BUNDLED_PROMPT}"
+            )
+        opening, self._user = (
+            Template(f"{path}: {part}", self._texts[part], keep_trailing_newline=False)
+            for part in ("system", "user")
+        )
         # Unlike random.shuffle, this order is the same in every version of Python.
         shuffled = sorted(modes, key=lambda mode: stable_id(seed, mode.code))
         self.modes = {mode.code: mode for mode in shuffled}
         self.schema = answer_schema(self.modes)
         self._seed = seed
         shown = [{name: getattr(mode, name) for name in _MODE_FIELDS} for mode in shuffled]
-        system = self._render("system", modes=shown)
+        system = storable(opening(modes=shown))
         if missing := [code for code in self.modes if code not in system]:
             raise DataError(f"{path}: system must list every mode's code, and leaves out {missing[0]}")
         self._opening = [{"role": "system", "content": system}]
 
-    def _render(self, part: str, **values: Any) -> str:
-        try:
-            return storable(self._templates[part].render(values))
-        except Exception as error:  # A template is the user's program, and can raise anything.
-            raise DataError(f"{self._path}: {part}: {error}") from error
-
     def _question(self, window: Window) -> Message:
         lines = window.lines
         place = {"first": window.steps[0], "last": window.steps[-1], "ends": window.ends}
-        text = self._render("user", task=window.task, steps=lines, whole=window.whole, **place)
+        text = storable(self._user(task=window.task, steps=lines, whole=window.whole, **place))
         if text.count(lines) != 1:
             raise DataError(f"{self._path}: user must show {{{{ steps }}}} once, whole and unchanged")
         return {"role": "user", "content": text}

@@ -64,11 +64,11 @@ class _Run:
     server: Server
     client: "Client"
     tally: Tally
-    progress: Callable[[Tally], None]
+    progress: Callable[[Tally, int], None]
     errors_in_a_row: int = 0
 
     async def all(self, concurrency: int) -> None:
-        waiting = iter(self.plan.traces)
+        waiting = iter(self.plan.queue)
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(concurrency):
@@ -84,7 +84,7 @@ class _Run:
             review = await self._review(trace)
             self._save(review)
             self._count(trace, review)
-            self.progress(self.tally)
+            self.progress(self.tally, self.plan.traces)
             if self.errors_in_a_row >= _PATIENCE:
                 last = f"{review.skip_reason}: {review.metadata['error']}"
                 raise ServerError(f"stopped after {_PATIENCE} traces in a row got no answer ({last})")
@@ -92,7 +92,7 @@ class _Run:
     async def _review(self, trace: Trace) -> Review:
         plan = self.plan
         review = Review(trace.id, plan.annotator, "model", taxonomies=plan.taxonomies, selection="order")
-        review.examples = tuple(plan.examples)
+        review.examples = tuple(plan.identity["examples"])
         review.metadata = {**plan.identity, "input_tokens": None, "output_tokens": None}
         try:
             windows = split(trace, plan.room)
@@ -138,11 +138,8 @@ class _Run:
                 review.add(label)
         for label in review.labels:
             if label.evidence and label.step is not None:
-                review.add(
-                    _located(
-                        Quote(label.key, label.step, label.evidence, verified=verified[label.key]), trace
-                    )
-                )
+                quote = Quote(label.key, label.step, label.evidence, verified=verified[label.key])
+                review.add(_located(quote, trace))
         review.metadata["unverified"] = [
             {"step": label.step, "mode": label.mode} for label in review.labels if not verified[label.key]
         ]
@@ -177,17 +174,16 @@ def run_plan(
     db: Database,
     plan: JudgePlan,
     server: Server,
-    *,
     concurrency: int,
     timeout: float,
-    progress: Callable[[Tally], None] = lambda tally: None,
+    progress: Callable[[Tally, int], None],
 ) -> Tally:
     if find_spec("openai") is None:
         raise UsageError("`judge` needs the openai package: pip install 'mast-annotator[judge]'")
     from annotator.judge.client import Client
 
     tally = Tally()
-    client = Client(server, plan.model, plan.prompt.schema, plan.seed, timeout)
+    client = Client(server, plan.identity["model"], plan.prompt.schema, plan.identity["seed"], timeout)
     try:
         asyncio.run(_Run(db, plan, server, client, tally, progress).all(concurrency))
     except KeyboardInterrupt:

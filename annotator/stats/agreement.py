@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from annotator.stats.coincidences import Coincidences
-from annotator.stats.jackknife import coefficient_interval, standard_error
+from annotator.stats.jackknife import coefficient_interval, ordinal_leave_one_out, standard_error
 from annotator.stats.label_sets import EMPTY, LabelSets, SetCoincidences
-from annotator.stats.ordinal import ordinal_leave_one_out
 from annotator.stats.ratings import CLEAN, MARKED, Flags, Floats, Integers, Ratings, add_up
 
 #: With fewer independent cases than these, an interval misses too often to be given, or is called rough.

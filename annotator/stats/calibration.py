@@ -4,14 +4,11 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import brentq
 from scipy.special import expit, logit, stdtrit
 
 from annotator.stats.jackknife import standard_error
-from annotator.stats.ratings import Floats
-
-Flags = NDArray[np.bool_]
+from annotator.stats.ratings import Flags, Floats, numbered
 
 BINS = 10
 #: An interval needs this many tasks with each label.
@@ -38,9 +35,7 @@ def auroc_interval(scores: Floats, failed: Flags, tasks: Sequence[Hashable]) -> 
 
     None with too few tasks, or when no task moves the estimate.
     """
-    numbers: dict[Hashable, int] = {}
-    task = np.array([numbers.setdefault(each, len(numbers)) for each in tasks], dtype=np.int64)
-    count = len(numbers)
+    task, count = numbered(tasks), len(set(tasks))
     failures, successes = (np.bincount(task[side], minlength=count) for side in (failed, ~failed))
     if min(np.count_nonzero(failures), np.count_nonzero(successes)) < FEWEST_TASKS:
         return None

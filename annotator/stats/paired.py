@@ -8,6 +8,7 @@ from itertools import accumulate
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from annotator.model.shape import Inline, Unlisted, derived
 from annotator.model.traces.pairing import RunPair, TaskArms
 from annotator.stats.paired_intervals import ALPHA, Bounds, agreeing_with_test, new_tasks_interval
 from annotator.stats.proportions import effective_size, modified_wilson, whole_if_near, wilson_interval
@@ -22,10 +23,6 @@ def break_even(recovery_rate: float | None, disruption_rate: float | None) -> fl
     if recovery_rate is None or disruption_rate is None or recovery_rate + disruption_rate == 0:
         return None
     return disruption_rate / (recovery_rate + disruption_rate)
-
-
-def expected_effect(failure_rate: float, recovery_rate: float, disruption_rate: float) -> float:
-    return failure_rate * recovery_rate - (1 - failure_rate) * disruption_rate
 
 
 class Cells(NamedTuple):
@@ -124,26 +121,30 @@ class Rate(NamedTuple):
     interval: Bounds | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Effect:
     """The change in success rate, each task counting once. `interval` and `p` are about new tasks.
 
     `cells` and `shares` sum up `by_task`. One task that was repeated has no interval.
     """
 
-    counts: list[TaskCounts]
-    by_task: list[Cells]
-    cells: Cells
-    shares: Cells
+    counts: Unlisted[list[TaskCounts]]
+    by_task: Unlisted[list[Cells]]
+    cells: Inline[Cells]
+    shares: Unlisted[Cells]
     net_effect: float
     interval: Bounds | None
     p: float
 
-    @property
+    @derived
+    def pairs(self) -> int:
+        return self.cells.pairs
+
+    @derived
     def tasks(self) -> int:
         return len(self.counts)
 
-    @property
+    @derived
     def runs(self) -> int:
         return sum(task.runs_before + task.runs_after for task in self.counts)
 
@@ -151,11 +152,11 @@ class Effect:
     def repeated(self) -> bool:
         return self.runs > 2 * self.tasks
 
-    @property
+    @derived
     def baseline_success(self) -> float:
         return fmean(task.before / task.runs_before for task in self.counts)
 
-    @property
+    @derived
     def treatment_success(self) -> float:
         return fmean(task.after / task.runs_after for task in self.counts)
 

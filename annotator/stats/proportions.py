@@ -67,10 +67,6 @@ class Proportion:
     #: How many independent answers they are worth.
     size: float = 0
 
-    @property
-    def clustered(self) -> bool:
-        return self.clusters < self.total
-
 
 def proportion(answers: Iterable[tuple[Hashable, float]]) -> Proportion:
     """The share of yes among (cluster, answer). With one answer a cluster, the interval is plain Wilson.

@@ -1,5 +1,6 @@
 """Who gave which answer on which unit: the input of every agreement figure."""
 
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,12 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
 MISSING, CLEAN, MARKED = -1, 0, 1
+
+
+def numbered(keys: Iterable[Hashable]) -> Integers:
+    """Equal keys get equal numbers, counting from 0."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
 def add_up(keys: Integers, weights: Integers | Floats, length: int = 0) -> Floats:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from annotator.stats.scores import ratio
+
 THRESHOLDS = (*(number / 20 for number in range(1, 20)), 0.99)
 
 
@@ -21,24 +23,10 @@ class Trigger:
 
     threshold: float
     min_step: int
-    failing: int
-    succeeding: int
-    fired_failing: int
-    fired_succeeding: int
-
-    @property
-    def share_of_failing(self) -> float | None:
-        return self.fired_failing / self.failing if self.failing else None
-
-    @property
-    def share_of_succeeding(self) -> float | None:
-        return self.fired_succeeding / self.succeeding if self.succeeding else None
-
-    def net_effect(self, recovery_rate: float, disruption_rate: float) -> float:
-        """The change in the success rate, if the rates hold wherever it fires and nothing else changes."""
-        gained = self.fired_failing * recovery_rate - self.fired_succeeding * disruption_rate
-        # Rounded, so that equal effects tie and an even trade is exactly 0.
-        return round(gained / (self.failing + self.succeeding), 12) + 0.0
+    fires_in_failing: float | None
+    fires_in_succeeding: float | None
+    net_effect: float | None
+    """The change in the success rate, if the rates hold wherever it fires and nothing else changes."""
 
 
 def minimum_steps(last_step: int) -> list[int]:
@@ -52,23 +40,26 @@ def _peaks(runs: Iterable[ScoredRun], min_step: int) -> list[float]:
     )
 
 
-def sweep(runs: Sequence[ScoredRun], min_steps: Iterable[int]) -> list[Trigger]:
-    """Every threshold at each minimum step."""
+def sweep(
+    runs: Sequence[ScoredRun], min_steps: Iterable[int], rates: tuple[float, float] | None = None
+) -> list[Trigger]:
+    """Every threshold at each minimum step. `rates` are those of recovery and of disruption."""
     triggers = []
     for min_step in min_steps:
         failing = _peaks((run for run in runs if run.failed), min_step)
         succeeding = _peaks((run for run in runs if not run.failed), min_step)
         for threshold in THRESHOLDS:
-            fired = (len(peaks) - bisect_right(peaks, threshold) for peaks in (failing, succeeding))
-            triggers.append(Trigger(threshold, min_step, len(failing), len(succeeding), *fired))
+            caught, needless = (
+                len(peaks) - bisect_right(peaks, threshold) for peaks in (failing, succeeding)
+            )
+            shares = ratio(caught, len(failing)), ratio(needless, len(succeeding))
+            # Rounded, so that equal effects tie and an even trade is exactly 0.
+            effect = round((caught * rates[0] - needless * rates[1]) / len(runs), 12) + 0.0 if rates else None
+            triggers.append(Trigger(threshold, min_step, *shares, effect))
     return triggers
 
 
-def best_trigger(triggers: Iterable[Trigger], recovery_rate: float, disruption_rate: float) -> Trigger | None:
+def best_trigger(triggers: Iterable[Trigger]) -> Trigger | None:
     """None if none beats never firing. A tie goes to the higher threshold, then to the earlier step."""
-
-    def merit(trigger: Trigger) -> tuple[float, float, int]:
-        return trigger.net_effect(recovery_rate, disruption_rate), trigger.threshold, -trigger.min_step
-
-    best = max(triggers, key=merit)
-    return best if merit(best)[0] > 0 else None
+    gaining = (each for each in triggers if (each.net_effect or 0) > 0)
+    return max(gaining, key=lambda each: (each.net_effect, each.threshold, -each.min_step), default=None)

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
+from annotator.model.shape import json_of
 from annotator.model.text import to_json
 from annotator.model.traces.native import summary_json, to_native
-from annotator.study.base import Json, json_of
+from annotator.study.base import Json
 from annotator.study.corrections import Corrections
 from annotator.study.exporting import Exporting
 from annotator.study.figures import Figures
@@ -27,7 +28,7 @@ _Given = TypeVar("_Given")
 
 def _plain(result: Any) -> Json:
     """Lists for tuples and None for NaN, exactly as a reader of the command's output would get."""
-    plain: Json = json.loads(to_json(json_of(result)))
+    plain: Json = json.loads(to_json(result.as_json() if hasattr(result, "as_json") else json_of(result)))
     return plain
 
 

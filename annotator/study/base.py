@@ -6,15 +6,15 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from annotator.model.errors import UsageError
-from annotator.model.taxonomies.lookup import resolve_mode
+from annotator.model.shape import json_of
 from annotator.model.text import storable
+from annotator.reports.render.document import Document
 from annotator.store.database import Database
-from annotator.store.taxonomies import load_catalog
 
 USER_VARIABLE = "ANNOTATOR_USER"
 AnyPath = str | os.PathLike[str]
@@ -27,22 +27,13 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class Receipt:
-    """What was done, as JSON values and in lines for people."""
+    """What was done, as values for JSON and as it is shown to people."""
 
-    facts: Json
-    lines: Sequence[str]
+    facts: Any
+    shown: Sequence[str] | Document
 
-    def as_json(self) -> Json:
-        return self.facts
-
-
-def json_of(result: Any) -> Any:
-    """What `--json` prints for any method's result."""
-    if hasattr(result, "as_json"):
-        return result.as_json()
-    if isinstance(result, list):
-        return list(map(json_of, result))
-    return asdict(result) if is_dataclass(result) and not isinstance(result, type) else result
+    def as_json(self) -> Any:
+        return json_of(self.facts)
 
 
 def several(names: Names) -> list[str]:
@@ -116,10 +107,6 @@ class StudyBase:
     @property
     def _db_if_any(self) -> Database | None:
         return self._db if self._opened or self.path.exists() else None
-
-    def _code(self, mode: str | None) -> str | None:
-        """A mode's code, from any spelling of it."""
-        return None if mode is None else resolve_mode(load_catalog(self._db), mode).code
 
     def close(self) -> None:
         self.__exit__(None, None, None)

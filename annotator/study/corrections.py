@@ -7,14 +7,9 @@ from annotator.model.errors import UsageError
 from annotator.model.text import storable
 from annotator.queries.provenance import copied_labels
 from annotator.study.base import StudyBase
+from annotator.workflows.corrections import removing
 from annotator.workflows.corrections.carry import CarriedTrace, carry_between, carry_grown, grown_traces
-from annotator.workflows.corrections.removing import (
-    Removal,
-    remove_imported_labels,
-    remove_runs,
-    restore_imported_labels,
-    restore_runs,
-)
+from annotator.workflows.corrections.removing import Removal
 from annotator.workflows.corrections.renaming import Renaming, rename_annotator, undo_rename
 
 if TYPE_CHECKING:
@@ -45,15 +40,15 @@ class Corrections(StudyBase):
         """`annotator remove`."""
         _require_one_kind(traces, collection, labels_by)
         if labels_by is None:
-            return remove_runs(self._db, collection, traces, actor=self.actor)
-        return remove_imported_labels(self._db, storable(labels_by), actor=self.actor)
+            return removing.remove_runs(self._db, collection, traces, actor=self.actor)
+        return removing.remove_imported_labels(self._db, storable(labels_by), actor=self.actor)
 
     def restore(self, *traces: str, collection: str | None = None, labels_by: str | None = None) -> Removal:
         """`annotator restore`."""
         _require_one_kind(traces, collection, labels_by)
         if labels_by is None:
-            return restore_runs(self._db, collection, traces, actor=self.actor)
-        return restore_imported_labels(self._db, storable(labels_by), actor=self.actor)
+            return removing.restore_runs(self._db, collection, traces, actor=self.actor)
+        return removing.restore_imported_labels(self._db, storable(labels_by), actor=self.actor)
 
     def count_grown(self) -> int:
         """How many labelled traces have a later version to carry their labels to."""

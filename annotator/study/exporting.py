@@ -1,29 +1,12 @@
 """A study as training data, or in another tool's format."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from annotator.model.errors import UsageError
-from annotator.model.text import counted
+from annotator.model.shape import json_of
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Scope
 from annotator.study.base import AnyPath, Json, Names, Receipt, StudyBase, flag_of, given, several
-
-if TYPE_CHECKING:
-    from annotator.export import Summary
-
-
-def _in_words(summary: "Summary", classes: dict[str, str]) -> Iterator[str]:
-    yield f"Wrote {counted(summary.rows, 'row')} and a card to {summary.out}"
-    for name, split in summary.splits.items():
-        sizes = f"{counted(split.rows, 'row')} from {counted(split.tasks, 'task')}"
-        counts = [f"{split.labels[key]:,} {words}" for key, words in classes.items() if split.labels[key]]
-        yield f"  {name:<10}  {', '.join([sizes, *counts])}"
-    if summary.annotators:
-        yield "Labels by: " + ", ".join(f"{name} ({kind})" for name, kind in summary.annotators.items())
-    if summary.shortened:
-        yield f"Shortened: {counted(summary.shortened, 'row')}, to {summary.max_chars:,} characters"
-    if left_out := summary.left_out.in_words():
-        yield "\n  ".join(["Left out:", *left_out])
 
 
 class Exporting(StudyBase):
@@ -33,7 +16,7 @@ class Exporting(StudyBase):
         from annotator.export.recipe import bundled_recipes, load_recipe
 
         entries = [(name, "training", load_recipe(name).file.description) for name in bundled_recipes()]
-        entries += [(name, "interchange", each.description) for name, each in INTERCHANGE.items()]
+        entries += [(name, "interchange", description) for name, (description, _) in INTERCHANGE.items()]
         return [dict(zip(("name", "kind", "description"), entry, strict=True)) for entry in entries]
 
     def recipe(self, name: str) -> str:
@@ -60,19 +43,21 @@ class Exporting(StudyBase):
         """`annotator export`. The recipe is a bundled name, or the path of your own."""
         from annotator.export import export_dataset
         from annotator.export.interchange import INTERCHANGE
-        from annotator.export.recipe import load_recipe
-        from annotator.export.rows.kinds import ROW_KINDS
 
-        whose = given(annotators=several(annotators), include_models=include_models, collection=collection)
         training = given(
             min_step=min_step, max_chars=max_chars, baseline=baseline, format=format, license=license
         )
-        source = recipe if isinstance(recipe, str) else Path(recipe)
-        if source in INTERCHANGE:
+        if recipe in INTERCHANGE:
             if flags := " or ".join(map(flag_of, given(mode=modes or None, **training))):
                 raise UsageError(f"{recipe} is not a training recipe, so it takes no {flags}")
-            written = INTERCHANGE[str(source)].write(self._db, Path(out), **whose)
-            return Receipt(written, INTERCHANGE[str(source)].in_words(written))
-        classes = dict(ROW_KINDS[load_recipe(source).file.rows].classes)
-        summary = export_dataset(self._db, source, Path(out), modes=several(modes), **whose, **training)
-        return Receipt(summary.as_json(), list(_in_words(summary, classes)))
+            scope = Scope(
+                TraceFilter(collection=collection), several(annotators), include_models=include_models
+            )
+            _, write = INTERCHANGE[str(recipe)]
+            return Receipt(*write(self._db, Path(out), scope))
+        training |= given(
+            annotators=several(annotators), include_models=include_models, collection=collection
+        )
+        source = recipe if isinstance(recipe, str) else Path(recipe)
+        summary = export_dataset(self._db, source, Path(out), modes=several(modes), **training)
+        return Receipt(json_of(summary), list(summary.lines()))

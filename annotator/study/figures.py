@@ -10,16 +10,32 @@ from annotator.study.base import AnyPath, Names, Share, StudyBase, flag_of, give
 
 
 def _shares(**rates: Share | None) -> dict[str, float]:
-    from annotator.reports.comparison.what_if import read_rates
-
-    texts = {name: str(rate) for name, rate in given(**rates).items()}
-    return dict(zip(texts, read_rates({flag_of(name): text for name, text in texts.items()}), strict=True))
+    """Shares from what was typed for each rate that is given: 0.12, 12% or 12."""
+    shares, bare = {}, {}
+    for name, text in ((name, str(rate)) for name, rate in given(**rates).items()):
+        signed = text.strip().endswith("%")
+        try:
+            number = float(text.strip().removesuffix("%"))
+        except ValueError:
+            number = -1
+        if not 0 <= number <= 100:
+            raise UsageError(f"{flag_of(name)} {text}: give a share from 0 to 1, or a percentage up to 100%")
+        shares[name] = number / 100 if signed or number > 1 else number
+        if number and not signed:
+            bare[flag_of(name)] = number
+    for option, number in bare.items():
+        if number <= 1 < max(bare.values()):
+            raise UsageError(
+                f"{option} {number:g}: beside a percentage, this could be {number:g}% or {100 * number:g}%; "
+                "write it with a % sign"
+            )
+    return shares
 
 
 class Figures(StudyBase):
     def status(self) -> Measured:
         """`annotator status`."""
-        return report("status").run(self._db)
+        return report("status", self._db)
 
     def measure_agreement(
         self,
@@ -32,14 +48,8 @@ class Figures(StudyBase):
     ) -> Measured:
         """`annotator agree`."""
         require_range("within", min(within or [0]), 0)
-        return report("agree").run(
-            self._db,
-            annotators=several(annotators) or None,
-            collection=collection,
-            round=round,
-            include_models=include_models,
-            within=within or (),
-        )
+        whose = {"annotators": several(annotators), "round": round, "include_models": include_models}
+        return report("agree", self._db, collection, within or (), **whose)
 
     def agreement_page(self, agreement: Measured) -> Document:
         """Every figure, with the prevalence and the disputed steps."""
@@ -49,7 +59,7 @@ class Figures(StudyBase):
 
     def disagreements(self, *, mode: str | None = None, collection: str | None = None) -> Measured:
         """`annotator adjudicate --list`."""
-        return report("disagreements").run(self._db, collection=collection, mode=mode or None)
+        return report("disagreements", self._db, collection=collection, mode=mode or None)
 
     def measure_stats(
         self,
@@ -61,20 +71,20 @@ class Figures(StudyBase):
         assume_random: bool = False,
     ) -> Measured:
         """`annotator stats`, with every breakdown."""
-        scope = {"collection": collection, "annotators": several(annotators) or None}
+        names = several(annotators)
         if judge is None:
             if assume_random:
                 raise UsageError("--assume-random goes with --judge NAME")
-            return report("stats").run(self._db, **scope, include_models=include_models)
+            return report("stats", self._db, collection, annotators=names, include_models=include_models)
         if include_models:
             raise UsageError("--judge does not go with --include-models")
-        return report("corrected").run(self._db, judge, **scope, assume_random=assume_random)
+        return report("corrected", self._db, judge, collection, names, assume_random)
 
     def measure_comparison(
         self, baseline: str, treatment: Names, *, by: Names = (), noise: str | None = None
     ) -> Measured:
         """`annotator compare`, on collections. There may be several treatments."""
-        return report("compare").run(self._db, baseline, several(treatment), noise=noise, by=several(by))
+        return report("compare", self._db, baseline, several(treatment), noise=noise, by=several(by))
 
     def what_if(
         self,
@@ -91,11 +101,11 @@ class Figures(StudyBase):
         }
         if missing := [flag_of(name) for name, rate in rates.items() if rate is None]:
             raise UsageError(f"a what-if needs all three rates; add {' and '.join(missing)}")
-        return report("what-if").run(**_shares(**rates))
+        return report("what-if", **_shares(**rates))
 
     def measure_reliability(self, collection: str) -> Measured:
         """`annotator reliability`."""
-        return report("reliability").run(self._db, collection)
+        return report("reliability", self._db, collection)
 
     def critic(
         self,
@@ -109,5 +119,4 @@ class Figures(StudyBase):
         """`annotator critic`. Scores that come with labels need no study."""
         rates = _shares(recovery_rate=recovery_rate, disruption_rate=disruption_rate)
         db = self._db if compare else self._db_if_any
-        target = "outcome" if target is None else target
-        return report("critic").run(Path(scores), db, target=target, compare=compare, **rates)
+        return report("critic", Path(scores), db, "outcome" if target is None else target, compare, **rates)

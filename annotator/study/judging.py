@@ -1,13 +1,14 @@
 """Having a model label traces."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from annotator.model.errors import UsageError
+from annotator.model.shape import Inline, json_of
 from annotator.model.text import counted
-from annotator.study.base import AnyPath, Json, StudyBase, require_range
+from annotator.study.base import AnyPath, StudyBase, require_range
 
 if TYPE_CHECKING:
     from annotator.judge.plan import JudgePlan
@@ -19,12 +20,11 @@ _LONGEST_TIMEOUT = 86_400
 
 @dataclass(frozen=True, slots=True)
 class JudgeRun:
-    plan: "JudgePlan"
+    plan: Inline["JudgePlan"]
     #: A dry run has only the estimate of its size.
-    done: "Tally | dict[str, int]"
+    done: Inline["Tally | dict[str, int]"]
 
-    def as_json(self) -> Json:
-        return self.plan.as_json() | (self.done if isinstance(self.done, dict) else asdict(self.done))
+    as_json = json_of
 
 
 class Judging(StudyBase):
@@ -60,23 +60,11 @@ class Judging(StudyBase):
         require_range("seed", seed, 0, LARGEST_SEED)
         require_range("concurrency", concurrency, 1, MOST_REQUESTS)
         server = Server(url) if url else None
-        plan = make_plan(
-            self._db,
-            model,
-            max_chars=max_chars,
-            annotator=annotator,
-            collection=collection,
-            limit=limit,
-            examples=examples,
-            seed=seed,
-            template=None if prompt is None else Path(prompt),
-        )
+        template = None if prompt is None else Path(prompt)
+        plan = make_plan(self._db, model, annotator, collection, limit, examples, seed, template, max_chars)
         if dry_run or server is None:
             return JudgeRun(plan, estimate(self._db, plan))
         if server.exposes_key:
             self._warn("the key travels unencrypted; use an https URL if the server has one")
-        total = len(plan.traces)
-        on_start(server.redact(f"{counted(total, 'trace')} to send to {server.address}"))
-        pace: Json = {"concurrency": concurrency, "timeout": timeout}
-        tally = run_plan(self._db, plan, server, **pace, progress=lambda so_far: on_progress(so_far, total))
-        return JudgeRun(plan, tally)
+        on_start(server.redact(f"{counted(plan.traces, 'trace')} to send to {server.address}"))
+        return JudgeRun(plan, run_plan(self._db, plan, server, concurrency, timeout, on_progress))

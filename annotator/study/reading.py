@@ -1,17 +1,24 @@
 """Listing a study's traces, labels and history."""
 
 from collections.abc import Iterator
-from itertools import islice
-from typing import get_args
+from itertools import chain, islice
+from typing import TypeVar, get_args
 
 from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.queries.audit import audit_trail
 from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
 from annotator.store.traces.listing import find_trace, iter_traces
-from annotator.store.traces.runs import collections_of, require_collection
+from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import load_trace
 from annotator.study.base import Json, StudyBase, require_one_of, require_range
+
+_Item = TypeVar("_Item")
+
+
+def _started(items: Iterator[_Item]) -> Iterator[_Item]:
+    """A wrong name is refused now, and not when the first item is asked for."""
+    return chain(list(islice(items, 1)), items)
 
 
 class Reading(StudyBase):
@@ -32,9 +39,6 @@ class Reading(StudyBase):
         require_one_of("outcome", outcome, get_args(OutcomeFilter))
         require_one_of("status", status, get_args(ReviewFilter))
         require_range("limit", limit, 0)
-        if collection is not None:
-            # Now, and not when the first is asked for.
-            require_collection(self._db, collection)
         wanted = TraceFilter(
             collection=collection,
             outcome=outcome,
@@ -44,9 +48,9 @@ class Reading(StudyBase):
             text=search,
             annotator=self.actor if status else None,
             status=status,
-            mode=self._code(mode),
+            mode=mode,
         )
-        return islice(iter_traces(self._db, wanted), limit)
+        return islice(_started(iter_traces(self._db, wanted)), limit)
 
     def find_trace(self, reference: str) -> TraceSummary:
         return find_trace(self._db, reference)
@@ -72,8 +76,8 @@ class Reading(StudyBase):
         if annotator is not None and annotator not in (known := annotator_kinds(self._db)):
             self._warn(str(no_such_annotator(annotator, known)))
         trace = None if trace is None else self.find_trace(trace).id
-        code = self._code(mode)
-        return label_rows(self._db, annotator=annotator, trace=trace, mode=code, whole_reviews=whole_reviews)
+        rows = label_rows(self._db, annotator=annotator, trace=trace, mode=mode, whole_reviews=whole_reviews)
+        return _started(rows)
 
     def labels_csv(
         self, *, annotator: str | None = None, trace: str | None = None, mode: str | None = None

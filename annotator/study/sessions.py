@@ -46,5 +46,5 @@ class Sessions(StudyBase):
         self, *, mode: str | None = None, collection: str | None = None
     ) -> tuple[Session, list[DisputeCase], int]:
         """`annotator adjudicate`, with the disagreements to settle and how many more are held back."""
-        code, session = self._code(mode or None), self.dashboard_session()
-        return session, *cases_for(session, collection=collection, mode=code)
+        session = self.dashboard_session()
+        return session, *cases_for(session, collection=collection, mode=mode or None)

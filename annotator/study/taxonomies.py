@@ -1,11 +1,9 @@
 """Taxonomies. Where there is no study yet, they are those that it would start with."""
 
 import os
-from functools import partial
 
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.model.taxonomies.taxonomy import Mode, parse_taxonomy
-from annotator.reports.registry import Measured, Report
+from annotator.model.taxonomies.taxonomy import parse_taxonomy
 from annotator.study.base import AnyPath, Receipt, StudyBase
 
 
@@ -15,35 +13,24 @@ class Taxonomies(StudyBase):
 
         return catalog_of(self._db_if_any)
 
-    def taxonomies(self) -> Measured:
+    def taxonomies(self) -> Receipt:
         """`annotator taxonomy list`."""
-        from annotator.reports.listings.taxonomies import list_document, summary
-        from annotator.workflows.taxonomies import with_bundled
+        from annotator.reports.listings.taxonomies import listing
 
-        catalog = self.catalog()
-        rows = [summary(taxonomy, catalog) for taxonomy in with_bundled(catalog).by_key.values()]
-        rows.sort(key=lambda row: (row["status"] != "in force", row["status"] == "bundled"))
-        return Report("taxonomies", list, list_document, as_json=list).run(rows)
+        return Receipt(*listing(self.catalog()))
 
-    def taxonomy(self, name: str) -> Measured:
+    def taxonomy(self, name: str) -> Receipt:
         """`annotator taxonomy show`, for NAME, NAME@VERSION or a mode."""
-        from annotator.reports.listings import taxonomies as listing
-        from annotator.workflows.taxonomies import with_bundled
+        from annotator.reports.listings.taxonomies import described
 
-        catalog = self.catalog()
-        found = listing.find(with_bundled(catalog), name)
-        is_mode = isinstance(found, Mode)
-        document = partial(listing.mode_document if is_mode else listing.taxonomy_document, study=catalog)
-        as_json = partial(listing.mode_json if is_mode else listing.taxonomy_json, study=catalog)
-        return Measured(Report("taxonomy", listing.find, document, as_json), found)
+        return Receipt(*described(self.catalog(), name))
 
     def check_taxonomy(self, file: AnyPath) -> Receipt:
         """`annotator taxonomy check`. Faults are listed, not raised."""
         from annotator.workflows.taxonomies import check_text, read_text
 
         faults = check_text(read_text(os.fspath(file), self._warn), self.catalog())
-        lines = [f"{file}: {fault}" for fault in faults] or [f"{file} has no faults."]
-        return Receipt({"ok": not faults, "faults": faults}, lines)
+        return Receipt({"ok": not faults, "faults": faults}, [] if faults else [f"{file} has no faults."])
 
     def add_taxonomy(self, file: AnyPath, *, enable: bool = True) -> Receipt:
         """`annotator taxonomy add`."""

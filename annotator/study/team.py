@@ -1,16 +1,18 @@
 """Sharing out the work, and bringing it together again."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from annotator.model.shape import Unlisted, json_of
 from annotator.queries.rounds import assignable, assigned_traces, find_round
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.rounds import Round, load_rounds
+from annotator.store.reviews.rounds import load_rounds
 from annotator.study.base import AnyPath, Json, Share, StudyBase, given
 from annotator.workflows.team.assign import RoundPlan, plan_round
-from annotator.workflows.team.handouts import Handout, plan_handouts, write_handout
+from annotator.workflows.team.handouts import plan_handouts, write_handout
 
 if TYPE_CHECKING:
     from annotator.workflows.team.merging import MergeSummary
@@ -18,28 +20,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Assignment:
-    round: Round
+    round: str
     created: bool
+    plan: Json
+    traces: int
+    shared: int
     unassigned: int
-    files: dict[str, Handout]
+    queues: Mapping[str, list[str]]
+    overlap: list[Json]
+    files: dict[str, str]
+    #: The people whose handout was already there.
+    kept: Unlisted[list[str]]
 
-    def as_json(self) -> Json:
-        from annotator.reports.status.measure import shared_by_pair
-
-        queues = self.round.queues
-        raters = Counter(trace for queue in queues.values() for trace in queue)
-        pairs = sorted(shared_by_pair(queues).items())
-        return {
-            "round": self.round.name,
-            "created": self.created,
-            "plan": self.round.plan,
-            "traces": len(raters),
-            "shared": sum(count > 1 for count in raters.values()),
-            "unassigned": self.unassigned,
-            "queues": queues,
-            "overlap": [{"annotators": list(pair), "planned": count} for pair, count in pairs],
-            "files": {person: str(file.path) for person, file in self.files.items()},
-        }
+    as_json = json_of
 
 
 class Team(StudyBase):
@@ -57,6 +50,8 @@ class Team(StudyBase):
         out: AnyPath | None = None,
     ) -> Assignment:
         """`annotator assign`. With just `round` and `out`, it writes an existing round's handouts."""
+        from annotator.reports.status.measure import shared_by_pair
+
         plan = given(
             overlap=None if overlap is None else str(overlap), raters=raters, sample=sample, seed=seed
         )
@@ -74,7 +69,20 @@ class Team(StudyBase):
         for person, file in files.items():
             if file.written:
                 write_handout(db, person, file.path)
-        return Assignment(made, created, len(assignable(db) - assigned_traces(*load_rounds(db))), files)
+        readers = Counter(trace for queue in made.queues.values() for trace in queue)
+        pairs = sorted(shared_by_pair(made.queues).items())
+        return Assignment(
+            round=made.name,
+            created=created,
+            plan=made.plan,
+            traces=len(readers),
+            shared=sum(count > 1 for count in readers.values()),
+            unassigned=len(assignable(db) - assigned_traces(*load_rounds(db))),
+            queues=made.queues,
+            overlap=[{"annotators": list(pair), "planned": count} for pair, count in pairs],
+            files={person: str(file.path) for person, file in files.items()},
+            kept=[person for person, file in files.items() if not file.written],
+        )
 
     def merge(self, *files: AnyPath, dry_run: bool = False) -> "MergeSummary":
         """`annotator merge`."""

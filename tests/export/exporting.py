@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+from annotator import Study
+
 
 def rows_in(out):
     return [
@@ -27,3 +29,8 @@ def documented_split(task_id):
 
 def task_in(split):
     return next(f"t{n}" for n in range(1000) if documented_split(f"t{n}") == split)
+
+
+def interchange(name, db, out, **options):
+    with Study(db.path) as study:
+        return study.export(name, out, **options)

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 
@@ -9,7 +10,7 @@ from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.traces import load_trace
 from annotator.workflows.importing.ingest import import_paths
-from tests.export.exporting import contents
+from tests.export.exporting import contents, interchange
 from tests.support import store_review, store_trace
 
 CODES = [f"{group}.{mode}" for group, modes in ((1, 5), (2, 6), (3, 3)) for mode in range(1, modes + 1)]
@@ -35,7 +36,7 @@ def test_who_and_when_writes_failed_runs_with_a_majority(db, tmp_path):
     blame(db, "open", [1], success=None)
     blame(db, "stand-in", [0], format="placeholder")
     store_review(db, blame(db, "judged", []), "judge", kind="model", root_cause=RootCause(2))
-    summary = INTERCHANGE["who-and-when"].write(db, tmp_path / "out")
+    summary = interchange("who-and-when", db, tmp_path / "out")
     reasons = ["placeholders", "unreviewed", "no_root_cause", "ties", "succeeded", "outcome_unknown"]
     assert summary["left_out"]["traces"] == dict.fromkeys(reasons, 1)
     [record] = documents(tmp_path / "out")
@@ -49,7 +50,7 @@ def test_who_and_when_writes_failed_runs_with_a_majority(db, tmp_path):
         "mistake_step": "1",
         "mistake_reason": "reason 0\nreason 2",
     }
-    summary = INTERCHANGE["who-and-when"].write(db, tmp_path / "models", include_models=True)
+    summary = interchange("who-and-when", db, tmp_path / "models", include_models=True)
     assert (summary["traces"], summary["model_labelled"], len(summary["warnings"])) == (2, 1, 1)
 
 
@@ -57,7 +58,7 @@ def test_who_and_when_names_are_safe_and_it_imports_again(db, tmp_path):
     names = ["../../up", "Run", "run", "CON", ".", "日本", "x" * 400]
     for number, name in enumerate(names):
         blame(db, name, [number % 4])
-    INTERCHANGE["who-and-when"].write(db, tmp_path / "out")
+    interchange("who-and-when", db, tmp_path / "out")
     assert len({path.name.casefold() for path in (tmp_path / "out").glob("[!.]*.json")}) == len(names)
     with Database(tmp_path / "again.db", create=True) as again:
         summary = import_paths(again, [tmp_path / "out"])
@@ -71,7 +72,7 @@ def test_the_published_root_causes_come_back(db, corpus, tmp_path):
         return sorted((one["question_ID"], one["mistake_step"], len(one["history"])) for one in records)
 
     import_paths(db, [corpus / "who_and_when"])
-    INTERCHANGE["who-and-when"].write(db, tmp_path / "out")
+    interchange("who-and-when", db, tmp_path / "out")
     published = [json.loads(path.read_bytes()) for path in (corpus / "who_and_when").rglob("*.json")]
     assert causes(documents(tmp_path / "out")) == causes(published)
 
@@ -82,7 +83,7 @@ def test_mast_data_keeps_unknown_apart_from_absent(db, tmp_path):
     store_review(db, trace, "ann2", [Label("3.2", "mast@3")], unsure=("2.2",))
     store_review(db, store_trace(db, "b"), "ann1", whole_trace=False)
     store_review(db, store_trace(db, "c", format="placeholder"), "ann1")
-    summary = INTERCHANGE["mast-data"].write(db, tmp_path / "out")
+    summary = interchange("mast-data", db, tmp_path / "out")
     assert summary["left_out"]["traces"] == {"placeholders": 1, "unreviewed": 0, "no_verdict": 1}
     [[record]] = documents(tmp_path / "out")
     assert record == {
@@ -107,7 +108,7 @@ def test_filters_and_an_empty_export(db, tmp_path, name):
     blame(db, "a", [1, 1], collection="first")
     blame(db, "b", [2], collection="second")
     store_trace(db, "c", collection="third")
-    write = INTERCHANGE[name].write
+    write = partial(interchange, name)
     assert write(db, tmp_path / "1", collection="second")["traces"] == 1
     assert write(db, tmp_path / "2", annotators=["ann1"])["annotators"] == {"ann1": "human"}
     with pytest.raises(DataError, match="1 trace with no completed review"):

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from annotator.export.interchange import INTERCHANGE
 from annotator.model.errors import StudyError, UsageError
 from annotator.model.reviews.review import MODES, Intervention, Note, RootCause, Ruling
 from annotator.model.traces.trace import Part, RecordedIntervention, Run, Step
@@ -16,6 +15,7 @@ from annotator.store.reviews.rounds import load_rounds, save_round
 from annotator.store.traces.runs import add_run, load_runs
 from annotator.store.transfer import dumping
 from annotator.workflows.importing.ingest import import_paths
+from tests.export.exporting import interchange
 from tests.support import SAMPLES, store_review, store_trace
 
 KEPT = {"traces", "trace_texts", "steps", "runs", "history", "taxonomies", "bookmarks"}
@@ -23,7 +23,7 @@ DERIVED = {"quotes", "causes", "reviews", "labels", "interventions", "notes", "d
 
 
 def dump(db, folder):
-    INTERCHANGE["dump"].write(db, folder)
+    interchange("dump", db, folder)
     return (folder / "dump.jsonl").read_bytes()
 
 
@@ -110,7 +110,7 @@ def test_work_done_during_a_dump_is_not_half_in_it(study):
 def test_filters_are_refused(study, cli, tmp_path):
     for lossy in ({"collection": "main"}, {"annotators": ["ann1"]}):
         with pytest.raises(UsageError, match="whole study"):
-            INTERCHANGE["dump"].write(study, tmp_path / "out", **lossy)
+            interchange("dump", study, tmp_path / "out", **lossy)
     assert "its own collections" in cli("import", SAMPLES / "dump", "--collection", "x", code=1).err
 
 

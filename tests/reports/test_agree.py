@@ -13,7 +13,7 @@ from scipy.special import stdtrit
 
 from annotator.model.reviews.review import Intervention, Label, RootCause
 from annotator.model.traces.step_ranges import ranges_of
-from annotator.reports.agreement import measure_agreement
+from annotator.reports.registry import report as measured
 from annotator.reports.render.document import Bar, Document, Interval, Number, Section, Table
 from annotator.reports.render.terminal import print_document
 from annotator.store.database import Database
@@ -77,7 +77,7 @@ def test_a_stored_study_gives_what_the_package_gives(seed):
                     for step in [*range(len(trace.steps)), None]:
                         unit = [truth.get((mode, step), np.nan) for truth in truths]
                         units["trace" if step is None else "step", mode].append(unit)
-        report = measure_agreement(db).as_json()
+        report = measured("agree", db).as_json()
     for (level, mode), rated in units.items():
         assert report[level][mode]["alpha"] == package_alpha(rated)
         assert report[level][mode]["units"] == sum(np.isfinite(unit).sum() > 1 for unit in rated)

@@ -5,6 +5,7 @@ import pytest
 
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import INTERVENTION, Intervention, Ruling
+from annotator.model.shape import json_of
 from annotator.model.traces.pairing import pair_runs
 from annotator.model.traces.trace import Part, RecordedIntervention, Run, Step
 from annotator.reports.comparison.detail.document import detail_sections
@@ -18,7 +19,7 @@ from tests.support import SAMPLES, store_review, store_trace
 def measured(db, arms="ab", **options):
     detail = measure_detail(db, pair_runs(*(load_runs(db, arm) for arm in arms)), **options)
     text = document_markdown(Document("", detail_sections(detail)))
-    return json.loads(json.dumps(detail.as_json(), allow_nan=False)), text
+    return json.loads(json.dumps(json_of(detail), allow_nan=False)), text
 
 
 def acting(marks):
@@ -52,7 +53,7 @@ def test_bare_outcomes_give_one_line_on_what_is_needed(db):
     result, text = measured(db)
     assert not any(result.values())
     assert text.count("Not shown") == 1
-    assert not any(measure_detail(db, pair_runs([], []), by=["model"]).as_json().values())
+    assert not any(json_of(measure_detail(db, pair_runs([], []), by=["model"])).values())
 
 
 def test_interventions_are_placed_by_agent_action(db):

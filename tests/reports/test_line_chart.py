@@ -1,5 +1,5 @@
-from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
-from annotator.reports.render.drawing import chart_svg, is_empty
+from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark, is_empty
+from annotator.reports.render.drawing import chart_svg
 
 
 def test_a_line_chart_names_its_parts_as_plain_text():

@@ -6,7 +6,8 @@ from scipy import stats
 
 from annotator.model.reviews.review import Label, RootCause
 from annotator.model.traces.trace import Run
-from annotator.reports.prevalence import prevalence_section
+from annotator.reports.prevalence.document import overview_section
+from annotator.reports.prevalence.measure import measure
 from annotator.reports.render.charts import IntervalChart
 from annotator.reports.render.document import Table
 from annotator.store.traces.runs import add_run
@@ -120,7 +121,7 @@ def test_the_tables_show_the_breakdowns_asked_for(study, cli, monkeypatch):
     assert [row["Agent"] for row in rows if row["Table"] == "By agent"] == ["coder", "planner"]
     monkeypatch.setenv("COLUMNS", "80")
     assert "40.0%  ━━━━ " in cli("stats").out
-    assert {IntervalChart, Table} <= {type(block) for block in prevalence_section(study).blocks}
+    assert {IntervalChart, Table} <= {type(block) for block in overview_section(measure(study)).blocks}
 
 
 def test_empty_studies_and_wrong_names(db, cli):

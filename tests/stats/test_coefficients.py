@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from annotator.stats.agreement import UNEQUAL_RATINGS, choice_agreement, mode_agreement, set_agreement
 from annotator.stats.coincidences import Coincidences
+from annotator.stats.jackknife import ordinal_leave_one_out
 from annotator.stats.label_sets import SetCoincidences, label_sets, masi_distance
-from annotator.stats.ordinal import ordinal_leave_one_out
 from annotator.stats.rater_pairs import cohen_kappas, largest_matching, near_misses
 from annotator.stats.ratings import Ratings
 from tests.stats.test_agreement import by_trace, near, ratings

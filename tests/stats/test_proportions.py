@@ -17,7 +17,7 @@ def test_independent_traces_get_scipys_wilson_interval(count, total):
     assert figure.interval == pytest.approx(
         tuple(stats.binomtest(count, total).proportion_ci(method="wilson"))
     )
-    assert not figure.clustered
+    assert figure.clusters == figure.total
 
 
 def test_repeated_tasks_follow_statsmodels():

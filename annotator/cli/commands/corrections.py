@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from annotator.cli.options import JSON, ActingStudy, argument, flag, option
-from annotator.cli.output import answer, tell
+from annotator.cli.output import answer, first_of, tell
 from annotator.model.text import counted, one_line
 from annotator.study import Study
 
@@ -98,8 +98,11 @@ def check(
     faults = found.faults
     verdict = counted(len(faults), "fault") if faults else "no faults"
     verdict += f", after repairing {found.repaired:,}" if found.repaired else ""
-    verdict += "; --json lists them all" if len(faults) > _FAULTS_SHOWN else ""
-    answer(found, as_json, [*map(str, faults[:_FAULTS_SHOWN]), f"{study.path}: {verdict}"])
+    answer(
+        found,
+        as_json,
+        [*first_of(list(map(str, faults)), _FAULTS_SHOWN, "fault"), f"{study.path}: {verdict}"],
+    )
     if any(fault.repairable for fault in faults):
         tell("`annotator check --repair` rebuilds what follows from history. Copy the file first.")
     elif faults:

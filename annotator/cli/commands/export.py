@@ -44,5 +44,5 @@ def export(
         raise UsageError("say which folder to write with --out DIR")
     else:
         written = study.write_export(recipe, out, **options)
-        warn(*written.facts.get("warnings", ()))
-        answer(written, as_json, written.lines)
+        warn(*written.facts["warnings"])
+        answer(written.facts, as_json, written.shown)

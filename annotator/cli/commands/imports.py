@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from annotator.cli.options import DEFAULT_DB, JSON, argument, flag, open_study, option, options_of
-from annotator.cli.output import answer, say, tell
+from annotator.cli.output import answer, first_of, say, tell
 from annotator.model.text import counted, one_line
 from annotator.study import Study
 
@@ -41,11 +41,7 @@ def _progress() -> Iterator["Progress | None"]:
 def _tell_problems(summary: "ImportSummary") -> None:
     errors = [f"{failure.path}: {failure.error}" for failure in summary.failed]
     for kind, messages in (("warning", summary.warnings), ("error", errors)):
-        for message in messages[:_PROBLEMS_SHOWN]:
-            tell(f"{kind}: {message}")
-        if len(messages) > _PROBLEMS_SHOWN:
-            more = counted(len(messages) - _PROBLEMS_SHOWN, f"more {kind}")
-            tell(f"... and {more}; `annotator import --json` lists them all")
+        tell(*first_of([f"{kind}: {message}" for message in messages], _PROBLEMS_SHOWN, kind))
 
 
 def describe_import(summary: "ImportSummary", verb: str = "Added") -> Iterator[str]:
@@ -61,24 +57,19 @@ def describe_import(summary: "ImportSummary", verb: str = "Added") -> Iterator[s
         line += f"; {summary.unchanged:,} already there"
     if summary.failed:
         line += f"; {len(summary.failed):,} failed"
-    yield (f"{line}.")
+    yield f"{line}."
     if summary.formats:
-        yield ("Formats: " + ", ".join(f"{name} ({number:,})" for name, number in summary.formats.items()))
+        yield "Formats: " + ", ".join(f"{name} ({number:,})" for name, number in summary.formats.items())
     if summary.collections:
-        yield (f"Collections: {', '.join(summary.collections)}")
+        yield f"Collections: {', '.join(summary.collections)}"
 
 
-def _preview(files: list["FilePreview"]) -> Iterator[str]:
-    for file in files[:_FILES_SHOWN]:
-        held = [counted(file.traces, "trace"), counted(file.steps, "step")] if file.traces else []
-        held += [f"{counted(file.runs, 'run')} without traces"] if file.runs else []
-        yield (f"{file.path}: {file.format}, {', '.join(held)}")
-        if file.speakers:
-            yield (f"  Speakers: {one_line(', '.join(file.speakers))}")
-        for line in file.opening:
-            yield (f"    {line}")
-    if len(files) > _FILES_SHOWN:
-        yield (f"... and {counted(len(files) - _FILES_SHOWN, 'more file')}; --json lists them all")
+def _preview(file: "FilePreview") -> str:
+    held = [counted(file.traces, "trace"), counted(file.steps, "step")] if file.traces else []
+    held += [f"{counted(file.runs, 'run')} without traces"] if file.runs else []
+    lines = [f"{file.path}: {file.format}, {', '.join(held)}"]
+    lines += [f"  Speakers: {one_line(', '.join(file.speakers))}"] if file.speakers else []
+    return "\n".join([*lines, *(f"    {line}" for line in file.opening)])
 
 
 def _list_formats(wanted: bool) -> None:
@@ -120,9 +111,8 @@ def import_(
 ) -> None:
     """Add traces or outcome tables to the study. Importing them again adds nothing."""
     summary = run_import(study, paths, **options)
-    files = _preview(getattr(summary, "files", []))
-    answer(
-        summary, as_json, [*files, *describe_import(summary, "Would add" if options["dry_run"] else "Added")]
-    )
+    files = first_of(list(map(_preview, getattr(summary, "files", []))), _FILES_SHOWN, "file")
+    verb = "Would add" if options["dry_run"] else "Added"
+    answer(summary, as_json, [*files, *describe_import(summary, verb)])
     if summary.failed:
         raise typer.Exit(1)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from annotator.cli.options import COLLECTION, JSON, flag, option, options_of
-from annotator.cli.output import answer, tell, warn
+from annotator.cli.output import answer, first_of, tell, warn
 from annotator.model.text import counted
 from annotator.study import Study
 from annotator.study.judging import LARGEST_SEED, MOST_REQUESTS, JudgeRun
@@ -28,7 +28,7 @@ _INTERRUPTED = 130
 
 def _describe(run: JudgeRun) -> Iterator[str]:
     plan, done = run.plan, run.done
-    traces = f"{counted(len(plan.traces), 'trace')} as {plan.annotator}"
+    traces = f"{counted(plan.traces, 'trace')} as {plan.annotator}"
     if isinstance(done, dict):
         yield f"Would judge {traces}, in {counted(done['requests'], 'request')}. Nothing was sent."
         yield f"Input: about {done['estimated_input_tokens']:,} tokens ({done['characters']:,} characters)"
@@ -58,10 +58,8 @@ def _tell_progress(tally: "Tally", total: int) -> None:
 def _tell_problems(tally: "Tally") -> None:
     if sys.stderr.isatty():
         tell("")
-    for failure in tally.failed[:_FAILURES_SHOWN]:
-        tell(f"failed: {failure['name']}: {failure['reason']}: {failure['error']}")
-    if len(tally.failed) > _FAILURES_SHOWN:
-        tell(f"... and {len(tally.failed) - _FAILURES_SHOWN:,} more; --json lists them all")
+    failures = [f"failed: {each['name']}: {each['reason']}: {each['error']}" for each in tally.failed]
+    tell(*first_of(failures, _FAILURES_SHOWN, "failure"))
     if tally.maybe_cut:
         warn(
             f"for {counted(tally.maybe_cut, 'trace')} the server counted fewer tokens than the"

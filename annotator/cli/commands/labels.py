@@ -95,19 +95,19 @@ def _describe(trace: "CarriedTrace") -> Iterator[str]:
         f" unchanged, {trace.new_steps:,} new or changed"
     )
     if not trace.reviews:
-        yield ("  The old trace has no reviews.")
+        yield "  The old trace has no reviews."
     for review in trace.reviews:
         role = "" if review.role == "annotation" else review.role
         who = ", ".join(filter(None, (review.annotator, role, review.round)))
         if review.status is None:
-            yield (f"  {who}: nothing carried; {review.left[0]}")
+            yield f"  {who}: nothing carried; {review.left[0]}"
             continue
         state = "a draft to finish" if review.status == "draft" else "complete for the unchanged steps"
-        yield (f"  {who}: {counted(review.labels, 'label')} carried; {state}")
+        yield f"  {who}: {counted(review.labels, 'label')} carried; {state}"
         for item in review.to_confirm:
-            yield (f"    check that it still holds: {item}")
+            yield f"    check that it still holds: {item}"
         for item in review.left:
-            yield (f"    not carried: {item}")
+            yield f"    not carried: {item}"
 
 
 def carry(

@@ -140,3 +140,8 @@ def critic(
     else:
         greeting = "Traces come in the critic's order; its scores stay hidden"
         label_until_quit(study.scored_session(scores), "scored traces", greeting=greeting)
+
+
+def status(study: Study, output: Output) -> None:
+    """Show each person's progress, time per trace and overlap. It gives away no labels."""
+    output.emit(study.status())

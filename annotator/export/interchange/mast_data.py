@@ -1,21 +1,19 @@
 """The layout of MAST-Data's full file: one array of logs, each with a verdict on the fourteen modes."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from annotator.export.folder import replacing
-from annotator.export.interchange.common import Labelled, create, labelled_in_words, one_json_line
+from annotator.export.folder import MAST_DATA_FILE, card_table, create, json_line, replacing
+from annotator.export.interchange.common import Labelled, Written
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.model.taxonomies.taxonomy import bundled_taxonomy
 from annotator.model.text import counted
 from annotator.model.traces.trace import Trace
+from annotator.queries.reviews import Scope
 from annotator.store.database import Database
 from annotator.store.traces.traces import load_trace
 
-FILE = "MAD_full_dataset.json"
 _PAPER = "mast@3"
 _REASONS = {"no_verdict": "with no verdict on any MAST mode"}
 _ANSWERS = {True: "1", False: "0", None: "null"}
@@ -49,40 +47,24 @@ def _record(trace: Trace, key: str | None, index: int, verdicts: dict[str, bool 
 
 
 def _opening(labelled: Labelled, counts: dict[str, dict[str, int]]) -> list[str]:
-    rows = [
-        ("Mode", "Name", *_ANSWERS.values()),
-        ("---",) * 5,
-        *((f"`{code}`", _paper_name(code), *map(str, each.values())) for code, each in counts.items()),
+    rows: list[list[str | int]] = [
+        [f"`{mode.code}`", mode.name, *counts[mode.code].values()]
+        for mode in labelled.catalog.by_key[_PAPER].modes
     ]
     return [
         "# MAST modes by trace",
-        f"`{FILE}` holds {counted(labelled.written, 'trace')} in the layout of MAST-Data's full file"
-        " (Cemri et al. 2025, arXiv:2503.13657). `study_trace` is our addition: the trace's id.",
+        f"`{MAST_DATA_FILE}` holds {counted(labelled.written, 'trace')} in the layout of MAST-Data's full"
+        " file (Cemri et al. 2025, arXiv:2503.13657). `study_trace` is our addition: the trace's id.",
         "In `mast_annotation`, 1 is present, 0 is looked for and absent, and null is unknown or tied."
         " Do not read null as 0.",
         "**3.2 and 3.3 have the meaning of version 3 of the paper**, as named below. The published"
         " MAST-Data files may mean other things by these two codes, so do not pool them.",
-        "\n".join(f"| {' | '.join(row)} |" for row in rows),
+        card_table(("Mode", "Name", *_ANSWERS.values()), rows),
     ]
 
 
-def _paper_name(code: str) -> str:
-    return next(mode.name for mode in bundled_taxonomy("mast").modes if mode.code == code)
-
-
-def mast_data_in_words(summary: Mapping[str, Any]) -> list[str]:
-    return labelled_in_words(summary, _REASONS)
-
-
-def write_mast_data(
-    db: Database,
-    out: Path,
-    *,
-    annotators: Sequence[str] = (),
-    include_models: bool = False,
-    collection: str | None = None,
-) -> dict[str, Any]:
-    labelled = Labelled(db, annotators, include_models, collection, _REASONS)
+def write_mast_data(db: Database, out: Path, scope: Scope) -> Written:
+    labelled = Labelled(db, scope, _REASONS)
     codes = _current_codes(labelled.catalog)
     if (latest := labelled.catalog.latest["mast"].key) != _PAPER:
         lost = ", ".join(code for code, current in codes.items() if current is None) or "none"
@@ -92,7 +74,7 @@ def write_mast_data(
         )
     counts = {code: dict.fromkeys(_ANSWERS.values(), 0) for code in codes}
     with replacing(out) as folder:
-        with create(folder / FILE) as file:
+        with create(folder / MAST_DATA_FILE) as file:
             file.write("[")
             for facts, consensus in labelled:
                 verdicts = {code: consensus.trace(now) if now else None for code, now in codes.items()}
@@ -100,12 +82,12 @@ def write_mast_data(
                 if not decided:
                     labelled.left_out["no_verdict"] += 1
                     continue
-                key = collection or next(iter(facts.collections), None)
+                key = scope.traces.collection or next(iter(facts.collections), None)
                 record = _record(load_trace(db, facts.id), key, labelled.written, verdicts)
-                file.write((",\n" if labelled.written else "\n") + one_json_line(record))
+                file.write((",\n" if labelled.written else "\n") + json_line(record))
                 asks = [partial(consensus.trace_verdict, mode) for mode in decided]
                 labelled.count([each.review for ask in asks for each in consensus.voters(ask)])
                 for code, verdict in verdicts.items():
                     counts[code][_ANSWERS[verdict]] += 1
             file.write("\n]\n")
-        return labelled.finish(folder, "mast-data", out, _opening(labelled, counts)) | {"modes": counts}
+        return labelled.finish(folder, "mast-data", out, _opening(labelled, counts), modes=counts)

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from annotator.export.folder import replacing
-from annotator.export.interchange.common import Labelled, create, labelled_in_words
+from annotator.export.folder import create, replacing
+from annotator.export.interchange.common import Labelled, Written
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted, to_json
 from annotator.model.traces.trace import Step, Trace
+from annotator.queries.reviews import Scope
 from annotator.store.database import Database
 from annotator.store.traces.traces import load_trace
 
@@ -53,19 +53,8 @@ def _record(trace: Trace, step: int, backers: list[Review]) -> dict[str, Any]:
     }
 
 
-def who_and_when_in_words(summary: Mapping[str, Any]) -> list[str]:
-    return labelled_in_words(summary, _REASONS)
-
-
-def write_who_and_when(
-    db: Database,
-    out: Path,
-    *,
-    annotators: Sequence[str] = (),
-    include_models: bool = False,
-    collection: str | None = None,
-) -> dict[str, Any]:
-    labelled = Labelled(db, annotators, include_models, collection, _REASONS)
+def write_who_and_when(db: Database, out: Path, scope: Scope) -> Written:
+    labelled = Labelled(db, scope, _REASONS)
     with replacing(out) as folder:
         for facts, consensus in labelled:
             step, voters = consensus.root_cause(), consensus.voters(attrgetter("root_cause"))

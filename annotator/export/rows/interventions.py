@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from annotator.export.rows.kind import PLACE, SHORTENED, TEXT, Column, ExportRow, ExportTrace, RowKind
+from annotator.export.rows.kind import TEXT, Column, ExportRow, ExportTrace, RowKind
 from annotator.export.rows.step_labels import StepLabels
 from annotator.model.errors import UsageError
 from annotator.model.reviews.review import JudgedOutcome, Review
@@ -71,8 +71,7 @@ _WAYS = {"judged": get_args(JudgedOutcome), "measured": get_args(PairCell)}
 
 INTERVENTIONS = RowKind(
     task_category="text-classification",
-    columns=(
-        *PLACE,
+    own_columns=(
         TEXT,
         Column("mechanism", "string", "rollback, append, human or other; null if reviewers tied"),
         Column("origin", "string", "`recorded` in the trace, `marked` by reviewers, or only `proposed`"),
@@ -84,7 +83,6 @@ INTERVENTIONS = RowKind(
             "string",
             "The whole run against the baseline's, or null. All of a run's interventions share it",
         ),
-        SHORTENED,
     ),
     build=_build,
     classes={f"{how} {name}": f"{how} {name}" for how, names in _WAYS.items() for name in names},

@@ -1,4 +1,4 @@
-"""What every kind of row has in common. A new kind is a `RowKind`, listed in `kinds.ROW_KINDS`."""
+"""What every kind of row has in common. A new kind is a `RowKind`, listed in `dataset.ROW_KINDS`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,14 +26,14 @@ class Column(NamedTuple):
     is_list: bool = False
 
 
-PLACE = (
+_PLACE = (
     Column("trace", "string", "The trace's id"),
     Column("step", "int64", "The row's last step, counted from 0"),
     Column("task_id", "string", "The source's id for the task, or null"),
 )
 TEXT = Column("text", "string", "The task and the steps up to the row's own, which comes last")
 MODES = Column("modes", "string", "The failure modes agreed on; a faulty step may have none", is_list=True)
-SHORTENED = Column("shortened", "bool", "Whether earlier steps were cut from the input")
+_SHORTENED = Column("shortened", "bool", "Whether earlier steps were cut from the input")
 
 
 def said_by(role: str, content: str) -> list[dict[str, str]]:
@@ -121,9 +121,13 @@ class RowKind:
     """
 
     task_category: str
-    columns: tuple[Column, ...]
+    own_columns: tuple[Column, ...]
     build: Callable[[ExportTrace], Iterator[ExportRow | str]]
     classes: Mapping[str, str]
     lacking: str = "no agent step has a known label"
     needs_reviews: bool = True
     needs_both_classes: bool = True
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return *_PLACE, *self.own_columns, _SHORTENED

@@ -4,19 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from annotator.export.rows.kind import (
-    MESSAGE,
-    MODES,
-    PLACE,
-    SHORTENED,
-    TEXT,
-    Column,
-    ExportRow,
-    ExportTrace,
-    RowKind,
-    said_by,
-)
-from annotator.export.rows.prompts import Prompts
+from annotator.export.rows.kind import MESSAGE, MODES, TEXT, Column, ExportRow, ExportTrace, RowKind, said_by
+from annotator.export.rows.prompts import Prompts, PromptText
 from annotator.export.rows.step_labels import StepLabels, Verdict
 
 #: A kind's own columns, the row's class and its length; or the reason that there is no row.
@@ -43,39 +32,30 @@ def _classified(prompts: Prompts, verdict: Verdict) -> _Shaped:
     return {"text": text, "label": label, "shortened": shortened}, str(label), len(text)
 
 
+def _exchange(prompt: PromptText, completion: str, name: str, **more: Any) -> _Shaped:
+    messages = {"prompt": said_by("user", prompt.text), "completion": said_by("assistant", completion)}
+    return {**messages, **more, "shortened": prompt.shortened}, name, len(prompt.text) + len(completion)
+
+
 def _answered(prompts: Prompts, verdict: Verdict) -> _Shaped:
-    answer = verdict.answer
-    text, shortened = prompts.up_to(verdict.step, reserve=prompts.answer_room)
-    values = {
-        "prompt": said_by("user", text),
-        "completion": said_by("assistant", answer),
-        "shortened": shortened,
-    }
-    return values, "faulty" if verdict.faulty else "clean", len(text) + len(answer)
+    prompt = prompts.up_to(verdict.step, reserve=prompts.answer_room)
+    return _exchange(prompt, verdict.answer, "faulty" if verdict.faulty else "clean")
 
 
 def _acted(prompts: Prompts, verdict: Verdict) -> _Shaped:
     action = prompts.contents[verdict.step]
     if not action.strip():
         return "empty"
-    text, shortened = prompts.asking_for(verdict.step, reserve=len(action))
-    values = {
-        "prompt": said_by("user", text),
-        "completion": said_by("assistant", action),
-        "label": not verdict.faulty,
-        "shortened": shortened,
-    }
-    return values, "false" if verdict.faulty else "true", len(text) + len(action)
+    prompt = prompts.asking_for(verdict.step, reserve=len(action))
+    return _exchange(prompt, action, "false" if verdict.faulty else "true", label=not verdict.faulty)
 
 
 STEP_CRITIC = RowKind(
     task_category="text-classification",
-    columns=(
-        *PLACE,
+    own_columns=(
         TEXT,
         Column("label", "int64", "1 if the step has a failure mode or is the root cause, 0 if it is clean"),
         MODES,
-        SHORTENED,
     ),
     build=partial(_build, _classified),
     classes={"1": "with label 1", "0": "with label 0"},
@@ -83,8 +63,7 @@ STEP_CRITIC = RowKind(
 
 SFT = RowKind(
     task_category="text-generation",
-    columns=(
-        *PLACE,
+    own_columns=(
         Column("prompt", MESSAGE, "The task and the steps up to the one to judge", is_list=True),
         Column(
             "completion",
@@ -93,7 +72,6 @@ SFT = RowKind(
             is_list=True,
         ),
         MODES,
-        SHORTENED,
     ),
     build=partial(_build, _answered),
     classes={"faulty": "faulty", "clean": "clean"},
@@ -101,13 +79,11 @@ SFT = RowKind(
 
 UNPAIRED = RowKind(
     task_category="text-generation",
-    columns=(
-        *PLACE,
+    own_columns=(
         Column("prompt", MESSAGE, "The task and the steps before this one", is_list=True),
         Column("completion", MESSAGE, "What the agent did at this step", is_list=True),
         Column("label", "bool", "True if the step is good (clean), false if it is faulty"),
         MODES,
-        SHORTENED,
     ),
     build=partial(_build, _acted),
     classes={"false": "faulty (false)", "true": "good (true)"},

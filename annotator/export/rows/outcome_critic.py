@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from annotator.export.rows.kind import PLACE, SHORTENED, TEXT, Column, ExportRow, ExportTrace, RowKind
+from annotator.export.rows.kind import TEXT, Column, ExportRow, ExportTrace, RowKind
 from annotator.model.reviews.review import Review
 
 
@@ -40,7 +40,10 @@ def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
 
 OUTCOME_CRITIC = RowKind(
     task_category="text-classification",
-    columns=(*PLACE, TEXT, Column("label", "int64", "1 if this run fails, 0 if it succeeds"), SHORTENED),
+    own_columns=(
+        TEXT,
+        Column("label", "int64", "1 if this run fails, 0 if it succeeds"),
+    ),
     build=_build,
     classes={"1": "with label 1", "0": "with label 0"},
     lacking="no agent step is in a run with a known outcome",

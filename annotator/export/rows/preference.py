@@ -3,31 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.export.rows.kind import (
-    MESSAGE,
-    MODES,
-    PLACE,
-    SHORTENED,
-    Column,
-    ExportRow,
-    ExportTrace,
-    RowKind,
-    said_by,
-)
+from annotator.export.rows.kind import MESSAGE, MODES, Column, ExportRow, ExportTrace, RowKind, said_by
 from annotator.export.rows.prompts import Prompts, PromptText
 from annotator.export.rows.step_labels import StepLabels, Verdict
 from annotator.model.rules.interventions import InterventionVotes
 
 
-def _values(prompt: PromptText, chosen: str, rejected: str, pair: str, modes: list[str]) -> dict[str, Any]:
-    return {
-        "prompt": said_by("user", prompt.text),
-        "chosen": said_by("assistant", chosen),
-        "rejected": said_by("assistant", rejected),
-        "pair": pair,
-        "modes": modes,
-        "shortened": prompt.shortened,
-    }
+def _pair(prompt: PromptText, chosen: str, rejected: str) -> tuple[dict[str, Any], int]:
+    """Its columns and its length."""
+    answers = {"chosen": said_by("assistant", chosen), "rejected": said_by("assistant", rejected)}
+    values = {"prompt": said_by("user", prompt.text), **answers, "shortened": prompt.shortened}
+    return values, len(prompt.text) + max(len(chosen), len(rejected))
 
 
 def _overruled(case: ExportTrace, labels: StepLabels, verdict: Verdict) -> list[Verdict]:
@@ -53,15 +39,10 @@ def _verdict_rows(
 ) -> Iterator[ExportRow]:
     for rival in _overruled(case, labels, verdict):
         prompt = prompts.up_to(verdict.step, reserve=prompts.answer_room)
-        answers = verdict.answer, rival.answer
-        yield ExportRow(
-            case.place(verdict.step) | _values(prompt, *answers, "verdict", verdict.modes),
-            ["faulty" if verdict.faulty else "clean"],
-            len(prompt.text) + max(map(len, answers)),
-            verdict.modes,
-            verdict.reviews + rival.reviews,
-            verdict.faulty_only,
-        )
+        values, chars = _pair(prompt, verdict.answer, rival.answer)
+        values |= {**case.place(verdict.step), "pair": "verdict", "modes": verdict.modes}
+        name, voters = "faulty" if verdict.faulty else "clean", verdict.reviews + rival.reviews
+        yield ExportRow(values, [name], chars, verdict.modes, voters, verdict.faulty_only)
 
 
 def _retry_rows(
@@ -75,10 +56,10 @@ def _retry_rows(
     outcome, voters = case.usable(votes.outcome(number))
     if retry and withdrawn and retry != withdrawn and outcome in ("recovered", "disrupted"):
         chosen, rejected = (retry, withdrawn) if outcome == "recovered" else (withdrawn, retry)
-        longer = max(len(retry), len(withdrawn))
-        prompt = prompts.asking_for(number, reserve=longer)
-        values = case.place(number) | _values(prompt, chosen, rejected, "retry", [])
-        yield ExportRow(values, ["retry"], len(prompt.text) + longer, voters=voters)
+        prompt = prompts.asking_for(number, reserve=max(len(retry), len(withdrawn)))
+        values, chars = _pair(prompt, chosen, rejected)
+        values |= {**case.place(number), "pair": "retry", "modes": []}
+        yield ExportRow(values, ["retry"], chars, voters=voters)
 
 
 def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
@@ -98,14 +79,12 @@ def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
 
 PREFERENCE = RowKind(
     task_category="text-generation",
-    columns=(
-        *PLACE,
+    own_columns=(
         Column("prompt", MESSAGE, "What both answers follow", is_list=True),
         Column("chosen", MESSAGE, "The verdict that stands, or the action judged better", is_list=True),
         Column("rejected", MESSAGE, "An overruled verdict, or the action judged worse", is_list=True),
         Column("pair", "string", "`verdict` trains a critic; `retry`, from a rollback, trains an agent"),
         MODES,
-        SHORTENED,
     ),
     build=_build,
     classes={"faulty": "choosing faulty", "clean": "choosing clean", "retry": "from rollbacks"},

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from annotator.export.rows.kind import PLACE, SHORTENED, Column, ExportRow, ExportTrace, RowKind
+from annotator.export.rows.kind import Column, ExportRow, ExportTrace, RowKind
 from annotator.export.rows.prompts import Prompts, PromptText
 from annotator.export.rows.step_labels import StepLabels, Verdict
 
@@ -78,8 +78,7 @@ def _build(case: ExportTrace) -> Iterator[ExportRow | str]:
 
 STEPWISE = RowKind(
     task_category="text-classification",
-    columns=(
-        *PLACE,
+    own_columns=(
         Column("prompt", "string", "The task and whatever precedes the first labelled step"),
         Column(
             "completions", "string", "Each agent step, after the other steps that led to it", is_list=True
@@ -88,7 +87,6 @@ STEPWISE = RowKind(
             "labels", "bool", "True if good. Steps after a faulty one keep their own labels", is_list=True
         ),
         Column("steps", "int64", "The number of each labelled step", is_list=True),
-        SHORTENED,
     ),
     build=_build,
     classes={"false": "faulty steps (false)", "true": "good steps (true)"},

@@ -1,23 +1,22 @@
 """Agreement in words and tables: at a glance, as tables for a paper, and in full."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from annotator.model.text import counted
 from annotator.reports.agreement import findings
-from annotator.reports.agreement.measure import Agreement
 from annotator.reports.agreement.methods import methods_paragraph
-from annotator.reports.agreement.model_tables import brief_model_sections, model_sections
-from annotator.reports.agreement.tables import alpha_cells, mode_title, table_sections
+from annotator.reports.agreement.model_tables import brief_model_section, model_sections
+from annotator.reports.agreement.result import Agreement
+from annotator.reports.agreement.tables import alpha_cells, table_sections
 from annotator.reports.render.document import Cell, Document, Section, Table
 from annotator.reports.render.terminal import fits_unwrapped
+from annotator.reports.render.wording import mode_title, within
 from annotator.stats.agreement import Figure
 
 
 def _title(result: Agreement) -> str:
-    collection = "" if result.collection is None else f" in {result.collection}"
-    return f"Agreement{collection}" + (
-        "" if result.round is None else f", round {findings.round_title(result.round)}"
-    )
+    round = "" if result.round is None else f", round {findings.round_title(result.round)}"
+    return f"Agreement{within(result.collection)}{round}"
 
 
 def _opening(result: Agreement) -> list[str]:
@@ -28,16 +27,10 @@ def _opening(result: Agreement) -> list[str]:
     return [opening, *findings.pooling(result)]
 
 
-def _no_figures(result: Agreement, models: Iterable[Section]) -> Document:
-    advice = "No figures yet: agreement needs two people to complete a review of the same trace."
-    people = Section([advice, *findings.caveats(result)], "Between people" if result.models else "")
-    return Document(_title(result), [*models, people])
-
-
-def _overview(result: Agreement, width: int | None) -> Table:
+def _overview(result: Agreement, width: int) -> Table:
     lines: list[tuple[str, dict[str, Figure], Figure]] = [
         (
-            mode_title(mode, result.mode_names[mode]),
+            mode_title(mode, result.mode_names),
             {"Step": result.step[mode], "Trace": result.trace[mode]},
             findings.leading_figure(result, mode),
         )
@@ -83,43 +76,28 @@ def _overview(result: Agreement, width: int | None) -> Table:
     # Whole names come first, then the intervals that are read, then the others, then bars.
     read = [findings.leading_level(result).title()]
     layouts = [layout(True, levels), layout(False, levels), layout(False, read), layout(False, [])]
-    return next((each for each in layouts if width is None or fits_unwrapped(each, width)), layouts[-1])
+    return next((each for each in layouts if fits_unwrapped(each, width)), layouts[-1])
 
 
-def agreement_document(result: Agreement, width: int | None = None) -> Document:
-    """One table, and what to do next. With a `width`, the table has only the columns that fit it."""
+def warnings(result: Agreement) -> list[str]:
+    return [*findings.pooling(result), *result.warnings]
+
+
+def document(result: Agreement, *, full: bool = False, width: int | None = None) -> Document:
+    """A screen gets one table that fits its `width`. A file gets whole names, intervals and counts."""
+    brief = width is not None and not full
+    models = [brief_model_section(result)] if brief else model_sections(result, full=full)
     if not result.annotators:
-        return _no_figures(result, brief_model_sections(result))
-    table = _overview(result, width)
-    shown = table if table.rows else "Nobody marked a mode where two people looked, so there is no alpha."
-    parts = [
-        Section(_opening(result)),
-        Section([shown]),
-        Section([*findings.advice(result), *findings.caveats(result)]),
-        *brief_model_sections(result),
-    ]
-    return Document(_title(result), [section for section in parts if section.blocks])
-
-
-def figures_document(result: Agreement) -> Document:
-    """The main figures with whole names, intervals and counts, for a file that has no width to fit."""
-    if not result.annotators:
-        return _no_figures(result, model_sections(result, full=False))
-    opening = Section([*_opening(result), *findings.advice(result), *findings.caveats(result)])
-    return Document(
-        _title(result), [opening, *table_sections(result, full=False), *model_sections(result, full=False)]
-    )
-
-
-def full_document(result: Agreement) -> Document:
-    """The opening, every table, and the methods."""
-    if not result.annotators:
-        return _no_figures(result, model_sections(result, full=True))
-    remarks = [*findings.advice(result), *findings.modes_not_shown(result), *findings.caveats(result)]
-    sections = [
-        Section([*_opening(result), *remarks]),
-        *table_sections(result, full=True),
-        *model_sections(result, full=True),
-        Section([methods_paragraph(result)], "Methods"),
-    ]
-    return Document(_title(result), sections)
+        advice = "No figures yet: agreement needs two people to complete a review of the same trace."
+        people = Section([advice, *findings.caveats(result)], "Between people" if result.models else "")
+        return Document(_title(result), [*models, people])
+    not_shown = findings.modes_not_shown(result) if full else ()
+    remarks = [*findings.advice(result), *not_shown, *findings.caveats(result)]
+    if width is not None and brief:
+        table = _overview(result, width)
+        shown = table if table.rows else "Nobody marked a mode where two people looked, so there is no alpha."
+        sections = [Section(_opening(result)), Section([shown]), Section(remarks)]
+    else:
+        sections = [Section([*_opening(result), *remarks]), *table_sections(result, full=full)]
+    methods = Section([methods_paragraph(result)] if full else [], "Methods")
+    return Document(_title(result), [*sections, *models, methods])

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from annotator.model.text import counted
 from annotator.queries.provenance import pooled_sources
-from annotator.reports.agreement.measure import Agreement
+from annotator.reports.agreement.result import Agreement
+from annotator.reports.render.wording import command, partial_warning
 from annotator.stats.agreement import FEWEST_CASES, TOO_FEW_CASES, Figure, ModeFigure
 
 #: Krippendorff's customary bands.
@@ -14,6 +15,7 @@ RELIABLE, TENTATIVE = 0.8, 0.667
 WEAK, UNSETTLED, FEW_CASES = "weak", "unsettled", "few cases"
 #: A person is named if label-set alpha is this much higher without them, and two modes if swapped this often.
 _NOTABLE_GAIN, _NOTABLE_SWAPS = 0.1, 3
+PARTIAL_EFFECT = "By trace, alpha may be too high."
 
 
 def reading(figure: Figure) -> str:
@@ -42,7 +44,7 @@ def _leading_figures(result: Agreement) -> dict[str, ModeFigure]:
 
 
 def leading_level(result: Agreement) -> str:
-    return "step" if result.levels["step"].marked else "trace"
+    return "step" if result.marked["step"] else "trace"
 
 
 def round_title(name: str) -> str:
@@ -75,15 +77,14 @@ def _where_to_start(result: Agreement) -> Iterator[str]:
     ]
     if low:
         mode = min(low)[-1]
-        where = [] if result.collection is None else ["--collection", result.collection]
         yield f"Start with the disagreements on {mode}:"
-        yield "    " + shlex.join(["annotator", "adjudicate", "--mode", mode, *where])
+        yield command("adjudicate", "--mode", mode, collection=result.collection)
 
 
 def _near_misses(result: Agreement) -> Iterator[str]:
     near = [
         mode
-        for mode, matchings in result.near_misses.items()
+        for mode, matchings in result.within.items()
         if result.step[mode].cases >= FEWEST_CASES
         and (matchings[0].f1 or 0) < RELIABLE
         and 2 * (matchings[1].matches - matchings[0].matches) >= matchings[0].marks / 2 - matchings[0].matches
@@ -94,18 +95,16 @@ def _near_misses(result: Agreement) -> Iterator[str]:
 
 def _causes(result: Agreement) -> Iterator[str]:
     name = leading_level(result)
-    level = result.levels[name]
-    for (first, second), count in list(level.confusions.items())[:1]:
-        if count >= _NOTABLE_SWAPS:
-            yield f"Most often confused: {first} and {second} ({count:,} times by {name})."
+    for worst in result.confusions[name][:1]:
+        if worst.count >= _NOTABLE_SWAPS:
+            yield f"Most often confused: {' and '.join(worst.modes)} ({worst.count:,} times by {name})."
     if len(result.annotators) < 3:
         return
-    overall = level.label_sets
+    overall = result.label_sets[name]
     if overall.alpha is None or overall.cases < FEWEST_CASES:
         return
-    without = {
-        who: each.alpha_without for who, each in level.standings.items() if each.alpha_without is not None
-    }
+    standings = result.by_annotator[name].items()
+    without = {who: each.alpha_without for who, each in standings if each.alpha_without is not None}
     who = max(without, key=without.__getitem__, default=None)
     if who is not None and without[who] - overall.alpha >= _NOTABLE_GAIN:
         yield (
@@ -118,10 +117,10 @@ def _latest_change(result: Agreement) -> Iterator[str]:
     if not result.rounds:
         return
     *_, before, last = result.rounds
-    if moves := result.changes(leading_level(result))[last].values():
+    if moves := last.change[leading_level(result)].values():
         rose, fell = sum(move > 0 for move in moves), sum(move < 0 for move in moves)
         yield (
-            f"From round {round_title(before)} to {round_title(last)}, alpha rose for"
+            f"From round {round_title(before.round)} to {round_title(last.round)}, alpha rose for"
             f" {counted(rose, 'mode')} and fell for {fell}."
         )
 
@@ -138,10 +137,6 @@ def pooling(result: Agreement) -> Iterator[str]:
         yield f"{pooled} Without them, {team[0]} has nobody to be compared with."
     else:
         yield f"{pooled} Choose with --annotator or --collection."
-
-
-def warnings(result: Agreement) -> list[str]:
-    return [*pooling(result), *result.warnings]
 
 
 def _without_alpha(result: Agreement) -> Iterator[str]:
@@ -204,20 +199,12 @@ def modes_not_shown(result: Agreement) -> Iterator[str]:
 
 
 def reviews_left_out(result: Agreement) -> Iterator[str]:
-    if parts := result.left_out.in_words():
+    if parts := result.omitted.in_words():
         yield f"Left out: {', '.join(parts)}."
 
 
-def partial_reviews(count: int, effect: str) -> Iterator[str]:
-    if count:
-        yield (
-            f"{counted(count, 'review')} did not judge a whole trace, so could mark it but never find it"
-            f" clean. By trace, {effect} may be too high."
-        )
-
-
 def caveats(result: Agreement) -> Iterator[str]:
-    yield from partial_reviews(result.partial_reviews, "alpha")
+    yield from partial_warning(result.partial_reviews, PARTIAL_EFFECT)
     yield from result.warnings
     yield from reviews_left_out(result)
     if result.unpaired:

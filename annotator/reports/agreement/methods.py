@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from annotator.model.text import counted
 from annotator.queries.reviews import MODELS_HINT
-from annotator.reports.agreement.findings import partial_reviews, reviews_left_out, round_title
-from annotator.reports.agreement.measure import Agreement
+from annotator.reports.agreement.findings import PARTIAL_EFFECT, reviews_left_out, round_title
+from annotator.reports.agreement.result import Agreement
+from annotator.reports.render.wording import partial_warning
 from annotator.stats.agreement import ENOUGH_CASES, FEWEST_CASES
 
 
@@ -64,7 +65,7 @@ def _independence(result: Agreement) -> Iterator[str]:
 
 
 def _estimators(result: Agreement) -> Iterator[str]:
-    levels = [name for name, level in result.levels.items() if level.marked]
+    levels = [name for name, marked in result.marked.items() if marked]
     if levels:
         yield (
             "We report Krippendorff's alpha (Krippendorff, 2011) at the nominal level for each mode,"
@@ -75,7 +76,7 @@ def _estimators(result: Agreement) -> Iterator[str]:
             scale = "ordinal" if name == "Severity" else "nominal"
             yield f"{name} was compared with {scale} alpha on {counted(figure.units, 'unit')}."
     yield "What a rater did not judge was treated as missing, and only units rated twice or more were used."
-    yield from partial_reviews(result.partial_reviews, "alpha")
+    yield from partial_warning(result.partial_reviews, PARTIAL_EFFECT)
     figures = [*result.step.values(), *result.trace.values(), *result.choices.values()]
     if any(figure.interval for figure in figures):
         yield (

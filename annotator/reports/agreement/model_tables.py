@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from annotator.model.text import counted
-from annotator.reports.agreement.measure import Agreement
 from annotator.reports.agreement.models import LEVELS, ModelAssessment
-from annotator.reports.agreement.tables import mode_title
+from annotator.reports.agreement.result import Agreement
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import Block, Cell, Interval, Number, Section, Table
+from annotator.reports.render.wording import mode_title, partial_warning, tallied
 from annotator.stats.agreement import ENOUGH_CASES
 from annotator.stats.scores import Score
 
@@ -19,6 +19,11 @@ _MEANING = (
     "Precision is the share of the model's marks that people made too; recall, the share of people's that"
     " it found. Any fault ignores which mode was given; Same mode adds up the counts of every failure mode."
 )
+_NOT_SCORED = {
+    "failed": ("failed review", ""),
+    "examples": ("trace", " that it was given as an example"),
+    "no_reference": ("trace", " with no blind human review"),
+}
 
 
 def _figures(score: Score) -> list[Cell]:
@@ -30,23 +35,19 @@ def _details(score: Score) -> list[Cell]:
 
 
 def _title(result: Agreement, mode: str) -> str:
-    known = result.catalog.modes.get(mode)
-    return mode_title(mode, known.name if known else "")
+    return mode_title(mode, {code: each.name for code, each in result.catalog.modes.items()})
 
 
 def _overall(result: Agreement) -> Iterator[tuple[str, str, Score]]:
     for name, model in result.models.items():
-        for question, figure in (("Any fault", model.scores.any_fault), ("Same mode", model.scores.micro)):
-            for level in LEVELS:
-                if (score := figure(level)).units:
-                    yield name, f"{question}, by {level}", score
+        scores = {f"Any fault, by {level}": each.any_fault for level, each in model.overall.items()}
+        scores |= {f"Same mode, by {level}": each.micro for level, each in model.overall.items()}
+        yield from ((name, question, score) for question, score in scores.items() if score.units)
 
 
 def _commonest_errors(result: Agreement, model: ModelAssessment) -> Iterator[str]:
-    level = "step" if model.scores.micro("step").marked else "trace"
-    modes = {
-        mode: each for mode, each in model.scores.by_mode(level).items() if result.catalog.is_fault(mode)
-    }
+    level = "step" if model.overall["step"].micro.marked else "trace"
+    modes = {mode: each for mode, each in getattr(model, level).items() if result.catalog.is_fault(mode)}
     for who, counts in (
         ("people", {mode: each.false_negatives for mode, each in modes.items()}),
         ("the model", {mode: each.false_positives for mode, each in modes.items()}),
@@ -58,10 +59,10 @@ def _commonest_errors(result: Agreement, model: ModelAssessment) -> Iterator[str
 
 
 def _remarks(result: Agreement, name: str, model: ModelAssessment) -> Iterator[str]:
-    scores, cause = model.scores, model.scores.root_cause
-    if scores.traces:
-        yield f"{name}: against {', '.join(model.people)} on {counted(scores.traces, 'trace')}."
-        if not any(each(level).units for each in (scores.any_fault, scores.micro) for level in LEVELS):
+    cause = model.root_cause
+    if model.traces:
+        yield f"{name}: against {', '.join(model.reference)} on {counted(model.traces, 'trace')}."
+        if not any(each.any_fault.units or each.micro.units for each in model.overall.values()):
             yield "They have no verdict on any fault in common."
     else:
         yield f"{name}: no scores until a person completes one of its traces without seeing others' labels."
@@ -70,43 +71,32 @@ def _remarks(result: Agreement, name: str, model: ModelAssessment) -> Iterator[s
     if cause.unanswered:
         yield f"It named no root cause in {counted(cause.unanswered, 'trace')} where people did."
     yield from _commonest_errors(result, model)
-    faults = scores.any_fault("step")
+    faults = model.overall["step"].any_fault
     if faults.units and not faults.false_positives + faults.true_negatives:
         yield "People found none of these steps clean, so precision by step says nothing."
-    if model.partial_reviews:
-        yield (
-            f"{counted(model.partial_reviews, 'review')} did not cover every agent step, so could never"
-            " find a trace clean. A score by trace needs a whole review on each side."
-        )
-    causes = [
-        (model.failed, "failed review", ""),
-        (model.examples, "trace", " that it was given as an example"),
-        (model.no_reference, "trace", " with no blind human review"),
-    ]
-    if parts := [counted(number, noun) + rest for number, noun, rest in causes if number]:
+    yield from partial_warning(model.partial_reviews, "A score by trace needs a whole review on each side.")
+    if parts := tallied(model.left_out, _NOT_SCORED):
         yield f"Not scored: {', '.join(parts)}."
 
 
-def _summary(result: Agreement, table: Table) -> Section:
-    blocks: list[Block] = [table] if table.rows else []
-    blocks += [" ".join(_remarks(result, name, model)) for name, model in result.models.items()]
-    if any(0 < model.scores.traces < ENOUGH_CASES for model in result.models.values()):
+def _summary(result: Agreement, *figures: Block) -> Section:
+    blocks = [*figures, *(" ".join(_remarks(result, name, model)) for name, model in result.models.items())]
+    if any(0 < model.traces < ENOUGH_CASES for model in result.models.values()):
         blocks.append(f"Scores from fewer than {ENOUGH_CASES} traces are a first impression; label more.")
     return Section(blocks, _HEADING)
 
 
-def brief_model_sections(result: Agreement) -> Iterator[Section]:
+def brief_model_section(result: Agreement) -> Section:
     """A few lines for each model, within 80 columns."""
-    if result.models:
-        rows = [[name, question, *_figures(each), each.marked] for name, question, each in _overall(result)]
-        note = f"{_MEANING} Marked is by either side. --full has each mode."
-        yield _summary(result, Table(["Model", "Question", *_FIGURES, "Marked"], rows, True, note))
+    rows = [[name, question, *_figures(each), each.marked] for name, question, each in _overall(result)]
+    note = f"{_MEANING} Marked is by either side. --full has each mode."
+    return _summary(result, Table(["Model", "Question", *_FIGURES, "Marked"], rows, True, note))
 
 
 def _marked_modes(result: Agreement) -> Iterator[tuple[str, str, Score]]:
     for name, model in result.models.items():
         for level in LEVELS:
-            for mode, score in model.scores.by_mode(level).items():
+            for mode, score in getattr(model, level).items():
                 if score.marked:
                     yield f"{name}, by {level}", mode, score
 
@@ -129,10 +119,10 @@ def _exact_answers(result: Agreement) -> Table:
     rows: list[list[Cell]] = []
     for name, model in result.models.items():
         for level in LEVELS:
-            if (sets := model.scores.label_sets(level)).units:
+            if (sets := model.overall[level].label_sets).units:
                 figures = Number(sets.percent_agreement), Number(sets.kappa), sets.units
                 rows.append([name, f"Label set, by {level}", *figures])
-        if (cause := model.scores.root_cause).traces:
+        if (cause := model.root_cause).traces:
             for question, count in (("step", cause.correct), ("within 1", cause.within_one)):
                 share = Number(count / cause.traces)
                 rows.append([name, f"Root cause, {question}", share, Number(None), cause.traces])
@@ -143,13 +133,16 @@ def _lengths(result: Agreement) -> Table:
     rows: list[list[Cell]] = [
         [
             name,
-            f"{fewest} or more" if most is None else f"{fewest} to {most}",
+            f"{band.min_steps} or more"
+            if band.max_steps is None
+            else f"{band.min_steps} to {band.max_steps}",
             band.traces,
-            *(Number(each(level).f1) for each in (band.any_fault, band.micro) for level in LEVELS),
+            *(Number(each.any_fault.f1) for each in band.overall.values()),
+            *(Number(each.micro.f1) for each in band.overall.values()),
             Number(band.root_cause.accuracy),
         ]
         for name, model in result.models.items()
-        for (fewest, most), band in model.scores.by_length().items()
+        for band in model.by_length
     ]
     columns = [f"{what}/{level}" for what in ("Any", "Mode") for level in LEVELS]
     note = "F1 for any fault and for the same mode, by step and by trace; and the same root-cause step."
@@ -171,14 +164,9 @@ def _chart(result: Agreement) -> IntervalChart:
 
 def model_sections(result: Agreement, *, full: bool) -> Iterator[Section]:
     """Overall and by mode, with intervals and counts. `full` adds the other tables."""
-    if not result.models:
-        return
     rows = [[name, question, *_details(each)] for name, question, each in _overall(result)]
-    note = f"{_MEANING} {_COUNTS}"
-    summary = _summary(result, Table(["Model", "Question", *_DETAILS], rows, True, note))
-    chart = _chart(result)
-    yield Section([chart, *summary.blocks], summary.heading) if chart.estimates else summary
+    table = Table(["Model", "Question", *_DETAILS], rows, True, f"{_MEANING} {_COUNTS}")
+    yield _summary(result, _chart(result), table)
     further = {"Models' exact answers": _exact_answers, "Models by trace length": _lengths} if full else {}
     for heading, build in {"Models by mode": _modes, "Models' intervals": _intervals, **further}.items():
-        if (table := build(result)).rows:
-            yield Section([table], heading)
+        yield Section([build(result)], heading)

@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
+from annotator.model.shape import Unlisted, derived
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.queries.reviews import ModelWork, TraceReviews
 from annotator.stats.scores import NO_UNITS, Score, Tally, cohen_kappa, ratio, score
@@ -113,41 +113,56 @@ def _score(answers: Iterable[tuple[Hashable, _Unit, tuple[bool, bool]]]) -> Scor
     return replace(score(tallies[True]), **unknown, reason="only positives are known")
 
 
-class Scores:
-    """One model's figures on some traces. Those that differ by level are keyed by it."""
+class Overall(NamedTuple):
+    """`micro` adds up every failure mode's counts, and `any_fault` ignores which mode was given."""
 
-    def __init__(self, cases: Sequence[_ScoredTrace], catalog: Catalog) -> None:
-        self._cases = cases
-        self._catalog = catalog
-        self.traces = len(cases)
+    micro: Score
+    any_fault: Score
+    label_sets: SetScore
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One model's figures on some traces."""
+
+    cases: Unlisted[Sequence[_ScoredTrace]]
+    catalog: Unlisted[Catalog]
+
+    @derived
+    def traces(self) -> int:
+        return len(self.cases)
+
+    @derived
+    def overall(self) -> dict[str, Overall]:
+        """By level: `step` or `trace`."""
+        return {at: Overall(self._micro(at), self._any_fault(at), self._label_sets(at)) for at in LEVELS}
 
     def _units(self, level: str) -> Iterator[tuple[Hashable, _Unit]]:
-        return ((case.task, unit) for case in self._cases for unit in case.units[level])
+        return ((case.task, unit) for case in self.cases for unit in case.units[level])
 
-    def by_mode(self, level: str) -> dict[str, Score]:
+    def _by_mode(self, level: str) -> dict[str, Score]:
         answers = defaultdict(list)
         for task, unit in self._units(level):
             for mode, pair in unit.modes.items():
                 answers[mode].append((task, unit, pair))
-        shown = {*answers, *(mode.code for mode in self._catalog.active_modes)}
-        order = dict.fromkeys([*self._catalog.modes, *sorted(shown)])
+        shown = {*answers, *(mode.code for mode in self.catalog.active_modes)}
+        order = dict.fromkeys([*self.catalog.modes, *sorted(shown)])
         return {mode: _score(answers[mode]) for mode in order if mode in shown}
 
-    def micro(self, level: str) -> Score:
-        """Every failure mode's counts, added up."""
+    def _micro(self, level: str) -> Score:
         pooled = _score(
             (task, unit, pair)
             for task, unit in self._units(level)
             for mode, pair in unit.modes.items()
-            if self._catalog.is_fault(mode)
+            if self.catalog.is_fault(mode)
         )
         # Pooled, it would reward knowing no more than which modes are common.
         return replace(pooled, kappa=None, reason=pooled.reason or "kappa is not pooled over modes")
 
-    def any_fault(self, level: str) -> Score:
+    def _any_fault(self, level: str) -> Score:
         return _score((task, unit, unit.faulty) for task, unit in self._units(level) if unit.faulty)
 
-    def label_sets(self, level: str) -> SetScore:
+    def _label_sets(self, level: str) -> SetScore:
         table: Counter[tuple[Hashable, Hashable]] = Counter()
         for _, unit in self._units(level):
             if unit.modes and not unit.one_sided:
@@ -160,9 +175,9 @@ class Scores:
         reason = "the answers do not vary" if units else NO_UNITS
         return SetScore(kappa, ratio(same, units), units, reason if kappa is None else None)
 
-    @cached_property
+    @derived
     def root_cause(self) -> RootCauseScore:
-        pairs = [case.root_causes for case in self._cases]
+        pairs = [case.root_causes for case in self.cases]
         gaps = [abs(truth - said) for truth, said in pairs if truth is not None and said is not None]
         return RootCauseScore(
             accuracy=ratio(gaps.count(0), len(gaps)),
@@ -173,57 +188,38 @@ class Scores:
             reason=None if gaps else "no trace has a root cause from both",
         )
 
-    def by_length(self) -> dict[tuple[int, int | None], "Scores"]:
-        """By the fewest and the most steps of each band that has a trace."""
+
+@dataclass(frozen=True)
+class Band(Scores):
+    min_steps: int
+    max_steps: int | None
+
+
+@dataclass(frozen=True)
+class ModelAssessment(Scores):
+    """A model against the consensus of the `reference` people. `step` and `trace` are by mode."""
+
+    reference: list[str]
+    partial_reviews: int
+    """Its reviews and people's on the scored traces that could mark a trace but not find it clean."""
+    left_out: dict[str, int]
+    """Traces that are not scored: `failed`, `examples` and `no_reference`."""
+
+    @derived
+    def step(self) -> dict[str, Score]:
+        return self._by_mode("step")
+
+    @derived
+    def trace(self) -> dict[str, Score]:
+        return self._by_mode("trace")
+
+    @derived
+    def by_length(self) -> list[Band]:
         bands = defaultdict(list)
-        for case in self._cases:
+        for case in self.cases:
             bands[bisect_left(_BANDS, case.steps)].append(case)
         limits = list(zip([1, *(most + 1 for most in _BANDS)], [*_BANDS, None], strict=True))
-        return {limits[band]: Scores(bands[band], self._catalog) for band in sorted(bands)}
-
-    def summary_json(self) -> dict[str, Any]:
-        figures: dict[str, Callable[[str], Score | SetScore]] = {
-            "micro": self.micro,
-            "any_fault": self.any_fault,
-            "label_sets": self.label_sets,
-        }
-        return {
-            "traces": self.traces,
-            "overall": {
-                level: {name: asdict(figure(level)) for name, figure in figures.items()} for level in LEVELS
-            },
-            "root_cause": asdict(self.root_cause),
-        }
-
-
-@dataclass(frozen=True, slots=True)
-class ModelAssessment:
-    """A model's scores, and the traces that are not in them, each counted under one cause."""
-
-    scores: Scores
-    people: list[str]
-    failed: int
-    examples: int
-    no_reference: int
-    #: Its reviews and people's on the scored traces that could mark a trace but not find it clean.
-    partial_reviews: int
-
-    def as_json(self) -> dict[str, Any]:
-        scores = self.scores
-        return {
-            **{
-                level: {mode: asdict(each) for mode, each in scores.by_mode(level).items()}
-                for level in LEVELS
-            },
-            **scores.summary_json(),
-            "by_length": [
-                {"min_steps": fewest, "max_steps": most, **band.summary_json()}
-                for (fewest, most), band in scores.by_length().items()
-            ],
-            "reference": self.people,
-            "partial_reviews": self.partial_reviews,
-            "left_out": {"failed": self.failed, "examples": self.examples, "no_reference": self.no_reference},
-        }
+        return [Band(bands[band], self.catalog, *limits[band]) for band in sorted(bands)]
 
 
 def assess(work: ModelWork, reference: Mapping[str, TraceReviews], catalog: Catalog) -> ModelAssessment:
@@ -232,13 +228,12 @@ def assess(work: ModelWork, reference: Mapping[str, TraceReviews], catalog: Cata
         for trace, review in work.reviews.items()
         if trace in reference
     ]
+    voices = [each for people, model, _ in sides for each in (*people.voices, *model.voices)]
+    unscored = {"failed": len(work.failed), "examples": len(work.examples)}
     return ModelAssessment(
-        Scores([_scored_trace(*each) for each in sides], catalog),
-        people=sorted({each.review.annotator for people, _, _ in sides for each in people.voices}),
-        failed=len(work.failed),
-        examples=len(work.examples),
-        no_reference=len(work.reviews) - len(sides),
-        partial_reviews=sum(
-            each.only_marks_trace for people, model, _ in sides for each in (*people.voices, *model.voices)
-        ),
+        [_scored_trace(*each) for each in sides],
+        catalog,
+        reference=sorted({each.review.annotator for people, _, _ in sides for each in people.voices}),
+        partial_reviews=sum(each.only_marks_trace for each in voices),
+        left_out=unscored | {"no_reference": len(work.reviews) - len(sides)},
     )

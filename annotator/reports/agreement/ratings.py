@@ -1,25 +1,19 @@
 """From stored reviews to arrays of ratings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 
 from annotator.model.reviews.review import Review
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.stats.ratings import CLEAN, MARKED, MISSING, Flags, Integers, Ratings, runs
+from annotator.stats.ratings import CLEAN, MARKED, MISSING, Flags, Integers, Ratings, numbered, runs
 from annotator.store.traces.facts import TraceFacts
 
 #: A review's answers to a question, by step; or under None, if the question is about the whole trace.
 #: A review with no mark and no root cause is not asked.
-Question = Callable[[Review], Mapping[int | None, Hashable]]
-
-
-def _numbered(keys: Iterable[Hashable]) -> Integers:
-    """Equal keys get equal numbers, counting from 0."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+ReviewQuestion = Callable[[Review], Mapping[int | None, Hashable]]
 
 
 class RatingTable:
@@ -42,13 +36,13 @@ class RatingTable:
         self._trace = np.array([columns[each.review.trace] for each in self.verdicts], np.int64)
         lengths = np.array([facts[trace].steps for trace in self.traces], np.int64)
         self._starts = np.cumsum(lengths) - lengths
-        self._clusters = _numbered(facts[trace].task for trace in self.traces)
+        self._clusters = numbered(facts[trace].task for trace in self.traces)
         self._with_content = [
             (number, each.review)
             for number, each in enumerate(self.verdicts)
             if each.review.marks or each.review.root_cause
         ]
-        self._stance = _numbered(each.stance for each in self.verdicts)
+        self._stance = numbered(each.stance for each in self.verdicts)
         #: One review of each stance, which answers for the rest about what they left unmarked.
         self.stances = [self.verdicts[first] for first in np.unique(self._stance, return_index=True)[1]]
         self._marks = self._find_marks()
@@ -150,7 +144,7 @@ class RatingTable:
             graded[mode] = states.with_values(values)
         return graded
 
-    def answers(self, question: Question, *, ordered: bool = False) -> Ratings:
+    def answers(self, question: ReviewQuestion, *, ordered: bool = False) -> Ratings:
         """A unit wherever anyone answered. If `ordered`, the answers are numbers from 0 up, and stay so."""
         numbers, steps, answers = [], [], []
         for number, review in self._with_content:
@@ -162,5 +156,5 @@ class RatingTable:
         keys, units = np.unique(self._trace[reviews] * width + np.array(steps, np.int64), return_inverse=True)
         traces = keys // width
         values = np.full((len(self.annotators), len(traces)), MISSING, np.int32)
-        values[self._row[reviews], units] = np.array(answers, np.int64) if ordered else _numbered(answers)
+        values[self._row[reviews], units] = np.array(answers, np.int64) if ordered else numbered(answers)
         return Ratings(values, traces, self._clusters[traces], np.ones_like(traces))

@@ -1,29 +1,18 @@
 """The tables of the full agreement report."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from annotator.reports.agreement.findings import round_title
-from annotator.reports.agreement.level import Level
-from annotator.reports.agreement.measure import Agreement
+from annotator.reports.agreement.result import Agreement
 from annotator.reports.render.document import ROUGH, Bar, Cell, Interval, Number, Section, Table
+from annotator.reports.render.wording import mode_title
 from annotator.stats.agreement import ENOUGH_CASES, Figure, ModeFigure
+from annotator.stats.rater_pairs import Kappa
 
 _ALPHA_COLUMNS = ["Alpha", "", "95% interval"]
 _MOST_CONFUSED = 10
-
-
-def mode_title(code: str, name: str) -> str:
-    """A code that already spells its name stands alone."""
-    spelt = "-".join(word for word in name.lower().split() if word not in ("a", "an", "the"))
-    return code if code.endswith((spelt, name.lower().replace(" ", "-"))) else f"{code} {name}"
-
-
-def _levels(result: Agreement) -> list[tuple[str, Level]]:
-    return [(f"By {name}", level) for name, level in result.levels.items()]
-
-
-def _marked(result: Agreement) -> list[tuple[str, str, ModeFigure]]:
-    return [(name, mode, level.modes[mode]) for name, level in _levels(result) for mode in level.marked]
+_NO_KAPPA = Kappa(None, None, 0, 0, 0, 0)
 
 
 def alpha_cells(figure: Figure | None) -> list[Cell]:
@@ -32,20 +21,23 @@ def alpha_cells(figure: Figure | None) -> list[Cell]:
     return [Number(figure.alpha), Bar(figure.alpha), Interval(figure.interval, figure.rough)]
 
 
+def _marked(levels: dict[str, dict[str, ModeFigure]]) -> list[tuple[str, str, ModeFigure]]:
+    return [(f"By {at}", code, each) for at in levels for code, each in levels[at].items() if each.marked]
+
+
 def _yes_or_no(
-    subject: str, figures: list[tuple[str, str, ModeFigure]], names: dict[str, str], note: str
+    subject: str, levels: dict[str, dict[str, ModeFigure]], names: dict[str, str], note: str
 ) -> Table:
     rows = [
         [
-            level,
-            mode_title(code, names[code]),
-            *alpha_cells(each),
-            Number(each.positive_agreement),
-            each.marked,
-            each.units,
+            at,
+            mode_title(code, names),
+            *alpha_cells(one),
+            Number(one.positive_agreement),
+            one.marked,
+            one.units,
         ]
-        for level, code, each in figures
-        if each.marked
+        for at, code, one in _marked(levels)
     ]
     return Table(["Level", subject, *_ALPHA_COLUMNS, "Pos.", "Marked", "Units"], rows, True, note)
 
@@ -56,52 +48,38 @@ def _modes(result: Agreement) -> Table:
         " Units are the steps or traces rated twice or more; Marked, those that anyone marked."
         f" {ROUGH} marks a rough interval, from fewer than {ENOUGH_CASES} cases."
     )
-    return _yes_or_no("Mode", _marked(result), result.mode_names, note)
+    return _yes_or_no("Mode", result.levels, result.mode_names, note)
 
 
 def _categories(result: Agreement) -> Table:
-    figures = [(name, *each) for name, level in _levels(result) for each in level.categories.items()]
-    return _yes_or_no(
-        "Category", figures, result.category_names, "A category is marked if any of its modes is."
-    )
+    note = "A category is marked if any of its modes is."
+    return _yes_or_no("Category", result.categories, result.category_names, note)
 
 
 def _questions(result: Agreement) -> Table:
     rows = [
-        [
-            f"Label sets by {name} (MASI)",
-            *alpha_cells(level.label_sets),
-            Number(None),
-            level.label_sets.units,
-        ]
-        for name, level in result.levels.items()
-        if level.label_sets.cases
+        [f"Label sets by {level} (MASI)", *alpha_cells(figure), Number(None), figure.units]
+        for level, figure in result.label_sets.items()
+        if figure.cases
     ]
     rows += [
         [name, *alpha_cells(figure), Number(figure.percent_agreement), figure.units]
         for name, figure in result.choices.items()
         if figure.units
     ]
-    notes = ["Alpha for severity is ordinal."] if result.choices["Severity"].units else []
+    notes = ["Alpha for severity is ordinal."] if result.severity.units else []
     notes += [
         f"Root causes at most {k} apart: {Number(share)} of pairs."
-        for k, share in result.root_cause_within.items()
+        for k, share in result.root_cause.step.within.items()
         if k and share is not None
     ]
     return Table(["Question", *_ALPHA_COLUMNS, "Same answer", "Units"], rows, note=" ".join(notes))
 
 
 def _coefficients(result: Agreement) -> Table:
+    figures = attrgetter("alpha", "fleiss_kappa", "ac1", "percent_agreement", "negative_agreement")
     rows: list[list[Cell]] = [
-        [
-            level,
-            mode,
-            *map(
-                Number,
-                (each.alpha, each.fleiss_kappa, each.ac1, each.percent_agreement, each.negative_agreement),
-            ),
-        ]
-        for level, mode, each in _marked(result)
+        [at, mode, *map(Number, figures(each))] for at, mode, each in _marked(result.levels)
     ]
     note = (
         "Fleiss' kappa needs equally many ratings of every unit. AC1, same answer and negative agreement"
@@ -112,12 +90,8 @@ def _coefficients(result: Agreement) -> Table:
 
 def _near_misses(result: Agreement) -> Table:
     rows: list[list[Cell]] = [
-        [
-            mode_title(mode, result.mode_names[mode]),
-            *(Number(each.f1) for each in matchings.values()),
-            matchings[0].marks,
-        ]
-        for mode, matchings in result.near_misses.items()
+        [mode_title(mode, result.mode_names), *(Number(each.f1) for each in by_k.values()), by_k[0].marks]
+        for mode, by_k in result.within.items()
     ]
     note = (
         "F1 of the largest one-to-one matching of two people's marks at most so many steps apart, summed over"
@@ -128,9 +102,9 @@ def _near_misses(result: Agreement) -> Table:
 
 def _confusions(result: Agreement) -> Table:
     rows: list[list[Cell]] = [
-        [name, *(mode_title(mode, result.mode_names[mode]) for mode in modes), count]
-        for name, level in _levels(result)
-        for modes, count in list(level.confusions.items())[:_MOST_CONFUSED]
+        [f"By {level}", *(mode_title(mode, result.mode_names) for mode in each.modes), each.count]
+        for level, confusions in result.confusions.items()
+        for each in confusions[:_MOST_CONFUSED]
     ]
     note = f"On one unit, each of two people gave the mode that the other did not. The top {_MOST_CONFUSED}."
     return Table(["Level", "One gave", "The other gave", "Times"], rows, True, note)
@@ -138,10 +112,10 @@ def _confusions(result: Agreement) -> Table:
 
 def _standings(result: Agreement) -> Table:
     rows: list[list[Cell]] = [
-        [name, who, each.marks, each.marked_alone, each.missed_alone, Number(each.alpha_without)]
-        for name, level in _levels(result)
-        if level.marked and len(result.annotators) > 2
-        for who, each in level.standings.items()
+        [f"By {level}", who, each.marks, each.marked_alone, each.missed_alone, Number(each.alpha_without)]
+        for level, marked in result.marked.items()
+        if marked and len(result.annotators) > 2
+        for who, each in result.by_annotator[level].items()
     ]
     note = (
         "Alone means against two others or more who all agree."
@@ -154,38 +128,33 @@ def _standings(result: Agreement) -> Table:
 
 def _pairs(result: Agreement) -> Table:
     rows: list[list[Cell]] = []
-    steps, traces = (level.pairs for level in result.levels.values())
+    steps, traces = (dict(pairs) for pairs in result.pairs.values())
     for pair in sorted({*steps, *traces}):
         for mode in result.mode_names:
-            kappas = [pairs.get(pair, {}).get(mode) for pairs in (steps, traces)]
-            if any(each and each.kappa is not None for each in kappas):
-                row: list[Cell] = [" and ".join(pair), mode]
-                for each in kappas:
-                    row += (
-                        [Number(each.kappa), each.both + each.first_only + each.second_only]
-                        if each
-                        else [Number(None), 0]
-                    )
-                rows.append(row)
+            kappas = [pairs.get(pair, {}).get(mode, _NO_KAPPA) for pairs in (steps, traces)]
+            if any(each.kappa is not None for each in kappas):
+                cells = [
+                    (Number(each.kappa), each.both + each.first_only + each.second_only) for each in kappas
+                ]
+                rows.append([" and ".join(pair), mode, *cells[0], *cells[1]])
     columns = ["Pair", "Mode", "By step", "Steps marked", "By trace", "Traces marked"]
     return Table(columns, rows, True, "On the units that both people rated.")
 
 
 def _rounds(result: Agreement) -> Table:
-    rows = []
-    for level in result.levels:
-        for name, changes in result.changes(level).items():
-            rows += [
-                [
-                    f"{round_title(name)}, by {level}",
-                    mode,
-                    *alpha_cells(each),
-                    Number(changes.get(mode)),
-                    each.cases,
-                ]
-                for mode, each in result.rounds[name].levels[level].modes.items()
-                if each.marked
-            ]
+    rows = [
+        [
+            f"{round_title(one.round)}, by {at}",
+            mode,
+            *alpha_cells(each),
+            Number(one.change[at].get(mode)),
+            each.cases,
+        ]
+        for at in result.levels
+        for one in result.rounds
+        for mode, each in getattr(one, at).items()
+        if each.marked
+    ]
     note = "Change is from the round before. Rounds may differ in traces and people; mind the intervals."
     return Table(["Round", "Mode", *_ALPHA_COLUMNS, "Change", "Cases"], rows, True, note)
 
@@ -203,7 +172,5 @@ _FURTHER = {
 
 
 def table_sections(result: Agreement, *, full: bool) -> Iterator[Section]:
-    """A section for each table that has a row."""
     for heading, build in (_MAIN | _FURTHER if full else _MAIN).items():
-        if (table := build(result)).rows:
-            yield Section([table], heading)
+        yield Section([build(result)], heading)

@@ -2,23 +2,15 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import product
 
 from annotator.model.text import counted
 from annotator.reports.comparison.detail.document import detail_sections
-from annotator.reports.comparison.result import Comparison
-from annotator.reports.comparison.wording import (
-    LEFT_OUT,
-    effect_chart,
-    examples,
-    pair_count,
-    percent,
-    percent_range,
-    points,
-)
+from annotator.reports.comparison.result import UNPAIRED, Comparison, Comparisons
+from annotator.reports.comparison.what_if import effect_chart
 from annotator.reports.render.charts import Estimate, Guide, IntervalChart, Mark
 from annotator.reports.render.document import Block, Cell, Document, Number, Section, Table
+from annotator.reports.render.wording import examples, mean_count, percent, percent_range, points
 from annotator.stats.paired import Cells
 from annotator.stats.paired_power import POWER
 
@@ -76,42 +68,46 @@ def _verdict(result: Comparison) -> Iterator[str]:
 def _cells(cells: Cells, other: str, gained: str, lost: str) -> Table:
     names, outcomes = ("Both fail", gained, lost, "Both succeed"), product(("fails", "succeeds"), repeat=2)
     rows: list[list[Cell]] = [
-        [name, *both, pair_count(count)] for name, both, count in zip(names, outcomes, cells, strict=True)
+        [name, *both, mean_count(count)] for name, both, count in zip(names, outcomes, cells, strict=True)
     ]
     return Table(["Outcome", "Baseline", other, "Pairs"], rows)
 
 
 def _pairs(result: Comparison) -> Iterator[Block]:
     yield _cells(result.effect.cells, "Treatment", "Recovered", "Disrupted")
-    ratios = [f"{ratio:.2f} in {kind}" for kind, ratio in result.ratios.items() if ratio is not None]
+    ratios = [
+        f"{ratio:.2f} in {kind}"
+        for kind, ratio in result.disrupted_per_recovered.items()
+        if ratio is not None
+    ]
     if ratios:
         yield f"The ratio of disrupted to recovered is {' and '.join(ratios)}."
-    if result.effect.runs > 2 * result.effect.cells.pairs:
+    if result.effect.runs > 2 * result.effect.pairs:
         yield (
             "The arms have different numbers of runs, so these are means over every way to match a task's"
             " runs. The sections on interventions and labels, and `annotator pairs`, use one matching."
         )
-    elif result.pairing.by_order:
+    elif result.matched_in_order:
         yield "Runs with no repeat number in common were matched in order."
-    if not result.left_out():
+    if not result.left_out:
         yield "Every run counts."
 
 
 def _left_out(result: Comparison) -> Table:
     rows = [
-        [each["collection"], LEFT_OUT[each["reason"]], each["runs"], examples(each["task_ids"])]
-        for each in result.left_out()
+        (each.collection, UNPAIRED[each.reason], each.runs, examples(each.task_ids))
+        for each in result.left_out
     ]
     return Table(["Collection", "Why", "Runs", "Task ids"], rows, note="These runs are in no figure.")
 
 
 def _rates(result: Comparison) -> Iterator[Block]:
-    effect, threshold = result.effect, result.effect.shares.threshold
-    failure, recovery, disruption = result.rates.values()
+    effect, rates = result.effect, result.rates
+    failure, recovery, disruption, *_, threshold = rates
     figures = {
-        "Failure rate p": failure,
-        "Recovery rate r": recovery,
-        "Disruption rate d": disruption,
+        "Failure rate p": (failure, rates.failure_rate_interval),
+        "Recovery rate r": (recovery, rates.recovery_rate_interval),
+        "Disruption rate d": (disruption, rates.disruption_rate_interval),
         "Threshold d/(r+d)": (threshold, None),
         "Net effect on these tasks": (effect.net_effect, result.these_tasks_interval),
     }
@@ -127,13 +123,13 @@ def _rates(result: Comparison) -> Iterator[Block]:
     else:
         yield (
             f"At these rates, intervening pays where the baseline fails more than {percent(threshold)} "
-            f"of the time; here it fails {percent(failure.share)}. That alone says only which side of 0 "
+            f"of the time; here it fails {percent(failure)}. That alone says only which side of 0 "
             "the net effect is on, so it is no verdict."
         )
-    if failure.share is not None and recovery.share is not None and disruption.share is not None:
-        spans = failure.interval, effect.interval
-        mark = Mark("This pilot, with 95% intervals", failure.share, effect.net_effect, *spans)
-        yield effect_chart(recovery.share, disruption.share, mark)
+    if failure is not None and recovery is not None and disruption is not None:
+        spans = rates.failure_rate_interval, effect.interval
+        mark = Mark("This pilot, with 95% intervals", failure, effect.net_effect, *spans)
+        yield effect_chart(recovery, disruption, mark)
 
 
 def _net_effect(result: Comparison) -> list[Cell]:
@@ -149,19 +145,19 @@ def _noise(result: Comparison) -> Iterator[Block]:
             "collection with --noise."
         )
         return
-    noise = Cells.shares(result.noise)
+    noise = result.noise
     source = (
-        f"the baseline against {result.second_baseline}"
-        if result.second_baseline
+        f"the baseline against {noise.collection}"
+        if noise.collection
         else "every two baseline runs of a task"
     )
     yield (
-        f"With no treatment, outcomes differ {percent(noise.flips)} of the time ({source}, on "
-        f"{counted(len(result.noise), 'task')}). With the treatment they differ in "
+        f"With no treatment, outcomes differ {percent(noise.flip_rate)} of the time ({source}, on "
+        f"{counted(noise.tasks, 'task')}). With the treatment they differ in "
         f"{percent(result.effect.shares.flips)} of pairs."
     )
-    yield _cells(Cells.total(result.noise), "Second run", "Gained by chance", "Lost by chance")
-    figures = {"r": noise.recovery_rate, "d": noise.disruption_rate, "Oracle gain": noise.recovered}
+    yield _cells(noise.cells, "Second run", "Gained by chance", "Lost by chance")
+    figures = {"r": noise.recovery_rate, "d": noise.disruption_rate, "Oracle gain": noise.oracle_gain}
     yield Table(
         ["Figure", "By chance alone"],
         [[name, percent(value)] for name, value in figures.items()],
@@ -195,14 +191,13 @@ def _next_step(result: Comparison) -> Iterator[Section]:
 
 
 def _sections(result: Comparison) -> Iterator[Section]:
-    yield Section(list(_verdict(result)))
-    yield Section(list(_pairs(result)), "Pairs")
-    if result.left_out():
-        yield Section([_left_out(result)], "Left out")
-    yield Section(list(_rates(result)), "Rates")
+    yield Section(_verdict(result))
+    yield Section(_pairs(result), "Pairs")
+    yield Section([_left_out(result)], "Left out")
+    yield Section(_rates(result), "Rates")
     yield Section([Table(_EFFECT_COLUMNS, [_net_effect(result)])], "Net effect on new tasks")
-    yield Section(list(_noise(result)), "Noise floor")
-    yield Section(list(_ceilings(result)), "Ceilings")
+    yield Section(_noise(result), "Noise floor")
+    yield Section(_ceilings(result), "Ceilings")
     yield from detail_sections(result.detail)
     yield from _next_step(result)
 
@@ -221,13 +216,23 @@ def _overview(results: Sequence[Comparison]) -> Section:
     return Section([table, chart])
 
 
-def comparison_document(results: Sequence[Comparison]) -> Document:
-    first = results[0]
-    if len(results) == 1:
-        return Document(f"{first.treatment} against {first.baseline}", list(_sections(first)))
+def _treatments(result: Comparison | Comparisons) -> list[Comparison]:
+    return [result] if isinstance(result, Comparison) else list(result.treatments.values())
+
+
+def warnings(result: Comparison | Comparisons) -> Iterator[str]:
+    for each in _treatments(result):
+        if count := sum(part.runs for part in each.left_out):
+            yield f"{each.treatment} against {each.baseline}: runs left out: {count:,}"
+
+
+def document(result: Comparison | Comparisons) -> Document:
+    if isinstance(result, Comparison):
+        return Document(f"{result.treatment} against {result.baseline}", _sections(result))
+    results = _treatments(result)
     sections = [
-        replace(section, heading=": ".join(filter(None, [each.treatment, section.heading])))
+        Section(section.blocks, ": ".join(filter(None, [each.treatment, section.heading])))
         for each in results
         for section in _sections(each)
     ]
-    return Document(f"{len(results)} treatments against {first.baseline}", [_overview(results), *sections])
+    return Document(f"{len(results)} treatments against {result.baseline}", [_overview(results), *sections])

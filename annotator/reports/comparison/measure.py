@@ -1,16 +1,25 @@
 """Measuring treatments against a baseline."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from annotator.model.errors import DataError, UsageError
 from annotator.model.text import counted
 from annotator.model.traces.pairing import Pairing, group_attempts, pair_runs
 from annotator.model.traces.trace import Run
 from annotator.reports.comparison.detail.measure import measure_detail
-from annotator.reports.comparison.result import Ceiling, Comparison
-from annotator.reports.comparison.wording import LEFT_OUT, examples
+from annotator.reports.comparison.result import (
+    UNPAIRED,
+    Ceiling,
+    Comparison,
+    Comparisons,
+    Noise,
+    PairRates,
+    UnpairedRuns,
+)
+from annotator.reports.render.wording import examples
 from annotator.stats.paired import Cells, holm, measure_effect
 from annotator.stats.paired_intervals import ALPHA, agreeing_with_test
 from annotator.stats.paired_power import tasks_needed
@@ -24,7 +33,7 @@ def _paired(baseline: list[Run], other: list[Run]) -> Pairing:
     if pairing.tasks:
         return pairing
     causes = "; ".join(
-        f"{counted(len(runs), 'run')}: {LEFT_OUT[why]}" for why, runs in pairing.left_out.items()
+        f"{counted(len(runs), 'run')}: {UNPAIRED[why]}" for why, runs in pairing.left_out.items()
     )
     tasks = "; ".join(
         f"{runs[0].collection!r} has {examples(run.task_id for run in runs if run.task_id) or 'none'}"
@@ -45,19 +54,26 @@ def _outcomes_by_task(*collections: list[Run]) -> dict[str, list[bool]]:
 def _best_of_2(outcomes: list[list[bool]]) -> Ceiling | None:
     tasks = [(sum(each), len(each)) for each in outcomes if len(each) > 1]
     one, two = pass_at_k(tasks, 1), pass_at_k(tasks, 2)
-    return None if one is None or two is None else Ceiling(len(tasks), one, two)
+    return None if one is None or two is None else Ceiling(len(tasks), one, two, two - one)
+
+
+def _noise(collection: str | None, tasks: list[Cells]) -> Noise:
+    shares = Cells.shares(tasks)
+    rates = shares.flips, shares.recovery_rate, shares.disruption_rate
+    return Noise(collection, len(tasks), Cells.total(tasks), *rates, shares.recovered)
+
+
+def _left_out(pairing: Pairing) -> Iterator[UnpairedRuns]:
+    for reason, runs in sorted(pairing.left_out.items()):
+        for name, count in Counter(run.collection for run in runs).items():
+            tasks = (run.task_id for run in runs if run.collection == name and run.task_id is not None)
+            yield UnpairedRuns(name, reason, count, [*dict.fromkeys(tasks)])
 
 
 def compare_collections(
-    db: Database,
-    baseline: str,
-    treatments: str | Sequence[str],
-    *,
-    noise: str | None = None,
-    by: Sequence[str] = (),
-) -> list[Comparison]:
+    db: Database, baseline: str, treatments: list[str], noise: str | None = None, by: Sequence[str] = ()
+) -> Iterator[Comparison]:
     """A result for each treatment. `noise` is a second baseline, and `by` has fields to break down by."""
-    treatments = [treatments] if isinstance(treatments, str) else list(treatments)
     if not treatments:
         raise UsageError("name a treatment to compare with the baseline")
     names = [baseline, *treatments, *([] if noise is None else [noise])]
@@ -75,24 +91,31 @@ def compare_collections(
         untreated = {task: Cells.among(each) for task, each in outcomes.items() if len(each) > 1}
     effects = [measure_effect(pairing.tasks) for pairing in pairings]
     adjusted = holm([effect.p for effect in effects])
-    results = []
     for name, pairing, effect, p in zip(treatments, pairings, effects, adjusted, strict=True):
-        tasks = [task.task_id for task in pairing.tasks]
+        tasks, verdict = [task.task_id for task in pairing.tasks], effect.verdict_at(p)
         interval = effect.interval and agreeing_with_test(effect.interval, effect.net_effect, p)
-        undecided = effect.verdict_at(p) == "inconclusive"
-        results.append(
-            Comparison(
-                baseline,
-                name,
-                pairing,
-                replace(effect, interval=interval),
-                compared=len(treatments),
-                adjusted_p=p,
-                tasks_needed=tasks_needed(effect, ALPHA / len(treatments)) if undecided else None,
-                best_of_2=_best_of_2([outcomes[task] for task in tasks]),
-                noise=[untreated[task] for task in tasks if task in untreated],
-                second_baseline=noise,
-                detail=measure_detail(db, pairing, by=by),
-            )
+        shares, intervals = zip(*map(effect.rate, effect.shares.rates), strict=True)
+        usual, perfect = effect.baseline_success, effect.baseline_success + effect.shares.recovered
+        flips = [untreated[task] for task in tasks if task in untreated]
+        yield Comparison(
+            baseline=baseline,
+            treatment=name,
+            verdict=verdict,
+            effect=replace(effect, interval=interval),
+            rates=PairRates._make([*shares, *intervals, effect.shares.threshold]),
+            adjusted_p=p,
+            tasks_needed=tasks_needed(effect, ALPHA / len(treatments)) if verdict == "inconclusive" else None,
+            oracle=Ceiling(effect.tasks, usual, perfect, perfect - usual),
+            best_of_2=_best_of_2([outcomes[task] for task in tasks]),
+            noise=_noise(noise, flips) if flips else None,
+            matched_in_order=pairing.by_order,
+            left_out=list(_left_out(pairing)),
+            detail=measure_detail(db, pairing, by=by),
+            pairing=pairing,
+            compared=len(treatments),
         )
-    return results
+
+
+def measure(db: Database, baseline: str, treatments: list[str], **options: Any) -> Comparison | Comparisons:
+    results = {each.treatment: each for each in compare_collections(db, baseline, treatments, **options)}
+    return results[treatments[0]] if len(results) == 1 else Comparisons(baseline, "holm", results)

@@ -4,12 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from annotator.model.text import counted
-from annotator.reports.comparison.wording import percent
 from annotator.reports.corrected.measure import JudgePrevalence
-from annotator.reports.prevalence.document import code_title
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import ROUGH, Block, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.render.wording import mode_title, percent, tallied, within
 from annotator.stats.correction import ENOUGH_LABELS
+
+_LEFT_OUT = {
+    "not_random": ("human review", " not drawn by `assign` (if the draw was random, add --assume-random)"),
+    "not_blind": ("human review", " completed with others' labels visible"),
+    "unfinished": ("human review", " skipped or in draft"),
+    "not_judged": ("human review", " with no counterpart by the judge"),
+    "failed": ("failed review", " by the judge"),
+    "examples": ("trace", " that the judge was given as an example"),
+}
 
 
 def _opening(result: JudgePrevalence) -> str:
@@ -24,7 +32,7 @@ def _opening(result: JudgePrevalence) -> str:
 
 
 def _estimates(result: JudgePrevalence) -> Iterator[Block]:
-    titles = {mode: code_title(mode, result.mode_names) for mode in result.modes}
+    titles = {mode: mode_title(mode, result.mode_names) for mode in result.modes}
     estimates = [
         Estimate(titles[mode], value, interval, series)
         for mode, each in result.modes.items()
@@ -35,8 +43,7 @@ def _estimates(result: JudgePrevalence) -> Iterator[Block]:
             ("Raw", each.judge_rate, None),
         )
     ]
-    if estimates:
-        yield IntervalChart("Prevalence of each mode", "Share of traces", estimates, percent=True)
+    yield IntervalChart("Prevalence of each mode", "Share of traces", estimates, percent=True)
     rows: list[list[Cell]] = [
         [
             titles[mode],
@@ -52,14 +59,13 @@ def _estimates(result: JudgePrevalence) -> Iterator[Block]:
         "Corrected is the prediction-powered estimate. People is their own rate on the sample, with its"
         f" interval. Raw is the judge's outside it. {ROUGH} marks a sample below {ENOUGH_LABELS} traces."
     )
-    if rows:
-        yield Table(["Mode", "Corrected", "95% interval", "People", "Interval", "Raw"], rows, note=note)
+    yield Table(["Mode", "Corrected", "95% interval", "People", "Interval", "Raw"], rows, note=note)
 
 
 def _sample(result: JudgePrevalence) -> Table:
     rows: list[list[Cell]] = [
         [
-            code_title(mode, result.mode_names),
+            mode_title(mode, result.mode_names),
             each.sample,
             Number(each.sensitivity),
             Number(each.specificity),
@@ -86,28 +92,10 @@ def _gaps(result: JudgePrevalence) -> Iterator[str]:
         yield f"No {figure} for {which}: {reason}."
 
 
-def _left_out(result: JudgePrevalence) -> Iterator[str]:
-    left = result.left_out
-    causes = [
-        (
-            left.not_random,
-            "human review",
-            " not drawn by `assign` (if the draw was random, add --assume-random)",
-        ),
-        (left.not_blind, "human review", " completed with others' labels visible"),
-        (left.unfinished, "human review", " skipped or in draft"),
-        (left.not_judged, "human review", " with no counterpart by the judge"),
-        (left.failed, "failed review", " by the judge"),
-        (left.examples, "trace", " that the judge was given as an example"),
+def document(result: JudgePrevalence) -> Document:
+    sections = [
+        Section([_opening(result), *result.warnings, *_estimates(result), *_gaps(result)]),
+        Section([_sample(result)], "The judge on the sample"),
+        Section([f"{words}." for words in tallied(result.left_out, _LEFT_OUT)], "Left out"),
     ]
-    yield from (f"{counted(number, noun)}{rest}." for number, noun, rest in causes if number)
-
-
-def judge_document(result: JudgePrevalence) -> Document:
-    sections = [Section([_opening(result), *result.warnings, *_estimates(result), *_gaps(result)])]
-    if (sample := _sample(result)).rows:
-        sections.append(Section([sample], "The judge on the sample"))
-    if left_out := list(_left_out(result)):
-        sections.append(Section(left_out, "Left out"))
-    place = "" if result.collection is None else f" in {result.collection}"
-    return Document(f"What went wrong{place}, according to {result.judge}", sections)
+    return Document(f"What went wrong{within(result.collection)}, according to {result.judge}", sections)

@@ -1,37 +1,26 @@
 """How common each mode is among the traces that a judge labelled, corrected by a random human sample."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from annotator.model.errors import DataError, UsageError
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
+from annotator.model.shape import Unlisted
 from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
 from annotator.queries.rounds import drawn_traces
+from annotator.reports.render.wording import tie_warning
 from annotator.stats.correction import ENOUGH_LABELS, Correction, correct_rate
 from annotator.store.database import Database
 from annotator.store.traces.facts import TraceFacts
 
 
 @dataclass(frozen=True, slots=True)
-class NotInSample:
-    """People's reviews that are not in the sample, and then the judge's traces that are in no figure."""
-
-    not_random: int
-    not_blind: int
-    unfinished: int
-    not_judged: int
-    failed: int
-    examples: int
-
-
-@dataclass(frozen=True, slots=True)
 class JudgePrevalence:
-    """Of the judge's `traces`, `sample` have a consensus of `annotators`."""
+    """Of the judge's `traces`, `sample` have a consensus of `annotators`. `modes` is by code."""
 
     judge: str
     collection: str | None
@@ -40,12 +29,10 @@ class JudgePrevalence:
     sample: int
     assumed_random: bool
     modes: dict[str, Correction]
-    left_out: NotInSample
+    left_out: dict[str, int]
+    """People's reviews that are not in the sample; then the judge's `failed` reviews and `examples`."""
     warnings: list[str]
-    mode_names: dict[str, str]
-
-    def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "mode_names"}
+    mode_names: Unlisted[dict[str, str]]
 
 
 def _correct(
@@ -89,17 +76,12 @@ def _require_model(db: Database, judge: str, annotators: Sequence[str]) -> None:
         raise UsageError(f"with --judge, --annotator chooses the people, and {named[0]!r} is a model")
 
 
-def measure_judge_prevalence(
-    db: Database,
-    judge: str,
-    *,
-    collection: str | None = None,
-    annotators: Sequence[str] | None = None,
-    assume_random: bool = False,
+def measure(
+    db: Database, judge: str, collection: str | None, annotators: Sequence[str], assume_random: bool
 ) -> JudgePrevalence:
     """With `assume_random`, the caller vouches that every blind human review is of a randomly drawn trace."""
-    _require_model(db, judge, annotators or ())
-    scope = Scope(TraceFilter(collection=collection), annotators or ())
+    _require_model(db, judge, annotators)
+    scope = Scope(TraceFilter(collection=collection), annotators)
     selection, work = select_reviews(db, Purpose.REFERENCE, scope), model_work(db, judge, scope.traces)
     labelled = list(selection)
     catalog, facts, left = selection.catalog, selection.traces, selection.left_out
@@ -126,10 +108,7 @@ def measure_judge_prevalence(
             f"The sample has no trace of {', '.join(unsampled)}, so the correction may not hold there."
             " Choose with --collection."
         )
-    if ties := [f"{mode} ({count:,})" for mode, (_, count) in found.items() if count]:
-        warnings.append(
-            f"Tied traces count as half a case each until they are adjudicated: {', '.join(ties)}."
-        )
+    warnings += tie_warning({mode: ties for mode, (_, ties) in found.items()})
     if parts := sum(not review.whole_trace for review in [*used, *work.reviews.values()]):
         warnings.append(f"{counted(parts, 'review')} did not judge a whole trace, so cannot rule a mode out.")
     return JudgePrevalence(
@@ -140,14 +119,14 @@ def measure_judge_prevalence(
         sample=len(sample),
         assumed_random=assume_random,
         modes=modes,
-        left_out=NotInSample(
-            not_random=len(blind) - len(chosen),
-            not_blind=left.not_blind,
-            unfinished=left.drafts + left.skipped,
-            not_judged=len(chosen) - len(used),
-            failed=len(work.failed),
-            examples=len(work.examples),
-        ),
+        left_out={
+            "not_random": len(blind) - len(chosen),
+            "not_blind": left.not_blind,
+            "unfinished": left.drafts + left.skipped,
+            "not_judged": len(chosen) - len(used),
+            "failed": len(work.failed),
+            "examples": len(work.examples),
+        },
         warnings=[*warnings, *catalog.mapping_notes([*used, *work.reviews.values()])],
         mode_names={mode: catalog.modes[mode].name for mode in modes},
     )

@@ -1,6 +1,6 @@
 """What intervening wherever the critic fires might gain, and what that estimate rests on."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from annotator.model.errors import DataError, UsageError
 from annotator.reports.comparison.measure import compare_collections
@@ -9,8 +9,7 @@ from annotator.stats.triggering import ScoredRun, Trigger, best_trigger, sweep
 from annotator.store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class Rates:
+class Rates(NamedTuple):
     recovery: float
     disruption: float
     origin: str
@@ -29,8 +28,6 @@ def find_rates(
         return None
     if recovery is None or disruption is None:
         raise UsageError("a net effect needs both --recovery-rate and --disruption-rate")
-    if not (0 <= recovery <= 1 and 0 <= disruption <= 1):
-        raise UsageError("the recovery and disruption rates are shares from 0 to 1")
     origin = (
         "The rates were given. They should be those of runs where a critic fired; `compare` reports them over"
         " all pairs, fired or not."
@@ -39,28 +36,29 @@ def find_rates(
 
 
 def _measured(db: Database, baseline: str, treatment: str) -> Rates:
-    (comparison,) = compare_collections(db, baseline, treatment)
-    recovery, disruption = comparison.rates["recovery_rate"], comparison.rates["disruption_rate"]
-    if recovery.share is None or disruption.share is None:
-        lacking, rate = ("fails", "recovery") if recovery.share is None else ("succeeds", "disruption")
+    (comparison,) = compare_collections(db, baseline, [treatment])
+    recovery, disruption = comparison.rates.recovery_rate, comparison.rates.disruption_rate
+    if recovery is None or disruption is None:
+        lacking, rate = ("fails", "recovery") if recovery is None else ("succeeds", "disruption")
         raise DataError(f"no paired run of {baseline!r} {lacking}, so there is no {rate} rate")
     origin = (
-        f"The rates are those of {treatment} against {baseline}: {recovery.share:.1%} of"
-        f" failures recovered and {disruption.share:.1%} of successes disrupted (verdict:"
+        f"The rates are those of {treatment} against {baseline}: {recovery:.1%} of"
+        f" failures recovered and {disruption:.1%} of successes disrupted (verdict:"
         f" {comparison.verdict}). They are over all pairs, not only those where the critic fired. That"
         " understates both if it fired in few runs, while flips by chance inflate both."
     )
-    return Rates(recovery.share, disruption.share, origin)
+    return Rates(recovery, disruption, origin)
 
 
 def estimate_benefit(
-    rates: Rates, triggers: list[Trigger], assessed_on: str, validation: list[ScoredRun]
+    rates: Rates, triggers: list[Trigger], failure_rate: float, assessed_on: str, validation: list[ScoredRun]
 ) -> Benefit:
     held_out = assessed_on == "test" and len({run.failed for run in validation}) == 2
-    candidates = sweep(validation, sorted({each.min_step for each in triggers})) if held_out else triggers
-    best = best_trigger(candidates, rates.recovery, rates.disruption)
+    candidates = (
+        sweep(validation, sorted({each.min_step for each in triggers}), rates[:2]) if held_out else triggers
+    )
+    best = best_trigger(candidates)
     shown = None if best is None else triggers[candidates.index(best)]
-    failure_rate = triggers[0].failing / (triggers[0].failing + triggers[0].succeeding)
     assumptions = [
         f"Where the critic fires, {rates.recovery:.1%} of failing runs recover and {rates.disruption:.1%} of"
         " succeeding runs are disrupted, whatever the threshold, the step or how often it fires. Other runs"
@@ -75,6 +73,4 @@ def estimate_benefit(
         "The rates and shares are taken as exact, so there is no interval. Only a paired experiment"
         " (`annotator compare`) can show that a setting helps.",
     ]
-    return Benefit(
-        rates.recovery, rates.disruption, "validation" if held_out else assessed_on, shown, assumptions
-    )
+    return Benefit(*rates[:2], "validation" if held_out else assessed_on, shown, assumptions)

@@ -1,9 +1,10 @@
 """The report on a critic, in words, tables and charts."""
 
 from annotator.model.text import counted
-from annotator.reports.critic.result import ALL, Benefit, CriticAssessment
+from annotator.reports.critic.result import ALL, TARGETS, Benefit, CriticAssessment
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
 from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.render.wording import percent
 from annotator.stats.calibration import BINS
 from annotator.stats.triggering import Trigger
 
@@ -13,17 +14,12 @@ _USUAL_THRESHOLD = 0.5
 _THRESHOLD_AXIS = Axis("Threshold", limits=(0, 1))
 
 
-def _share(value: float | None) -> Number:
-    return Number(value, 1, percent=True)
-
-
 def _place(split: str) -> str:
     return "all rows" if split == ALL else f"the {split} split"
 
 
 def _summary(result: CriticAssessment) -> Section:
-    figures = result.figures
-    meaning = "the step is faulty" if result.target == "step" else "the run fails"
+    figures, meaning = result.splits[result.assessed_on], TARGETS[result.target]
     ranking = f"AUROC is {Number(figures.auroc, 3) if figures.auroc is not None else 'undefined'}"
     if figures.interval:
         ranking += f" (95% interval {Interval(figures.interval, digits=3)})"
@@ -39,7 +35,7 @@ def _summary(result: CriticAssessment) -> Section:
             name,
             each.tasks,
             each.rows,
-            _share(each.failures / each.rows),
+            percent(each.failures / each.rows),
             Number(each.auroc, 3),
             Interval(each.interval, rough=each.tasks < _ENOUGH_TASKS),
             Number(each.calibration.brier, 3),
@@ -57,7 +53,7 @@ def _summary(result: CriticAssessment) -> Section:
 
 
 def _calibration(result: CriticAssessment) -> Section:
-    before, temperature = result.figures.calibration, result.temperature
+    before, temperature = result.splits[result.assessed_on].calibration, result.temperature
     curves = {"As scored": before}
     if temperature.value is None:
         finding = f"No temperature was fitted: {temperature.reason}."
@@ -76,8 +72,8 @@ def _calibration(result: CriticAssessment) -> Section:
             name,
             f"{each.low:.1f} to {each.high:.1f}",
             each.rows,
-            _share(each.mean_score),
-            _share(each.failure_rate),
+            percent(each.mean_score),
+            percent(each.failure_rate),
         ]
         for name, curve in curves.items()
         for each in curve.bins
@@ -97,30 +93,35 @@ def _calibration(result: CriticAssessment) -> Section:
     return Section([finding, chart, table], "Calibration")
 
 
-def _trigger_table(triggers: list[Trigger], benefit: Benefit | None) -> Table:
+def _gain(trigger: Trigger) -> float:
+    return 100 * (trigger.net_effect or 0)
+
+
+def _trigger_table(triggers: list[Trigger]) -> Table:
     columns = ["Threshold", "Minimum step", "Fires in failing", "Fires in succeeding"]
     rows: list[list[Cell]] = [
         [
             Number(each.threshold),
             each.min_step,
-            _share(each.share_of_failing),
-            _share(each.share_of_succeeding),
-            *([Number(100 * benefit.of(each), 1)] if benefit else []),
+            percent(each.fires_in_failing),
+            percent(each.fires_in_succeeding),
         ]
         for each in triggers
     ]
-    return Table([*columns, *(["Net effect (points)"] if benefit else [])], rows)
+    if triggers[0].net_effect is not None:
+        columns.append("Net effect (points)")
+        rows = [[*row, Number(_gain(each), 1)] for row, each in zip(rows, triggers, strict=True)]
+    return Table(columns, rows)
 
 
 def _triggering(result: CriticAssessment) -> Section:
-    first, benefit = result.triggers[0], result.benefit
-    best = benefit.best if benefit else None
+    runs, best = result.runs, result.effect.best if result.effect else None
     threshold, min_step = (best.threshold, best.min_step) if best else (_USUAL_THRESHOLD, 0)
-    by_threshold = [each for each in result.triggers if each.min_step == min_step]
-    by_step = [each for each in result.triggers if each.threshold == threshold]
+    by_threshold = [each for each in result.sweep if each.min_step == min_step]
+    by_step = [each for each in result.sweep if each.threshold == threshold]
     curves = {
-        "Failing runs": [(each.threshold, each.share_of_failing) for each in by_threshold],
-        "Succeeding runs": [(each.threshold, each.share_of_succeeding) for each in by_threshold],
+        "Failing runs": [(each.threshold, each.fires_in_failing) for each in by_threshold],
+        "Succeeding runs": [(each.threshold, each.fires_in_succeeding) for each in by_threshold],
     }
     lines = [
         Line(name, known, dots=True)
@@ -129,23 +130,19 @@ def _triggering(result: CriticAssessment) -> Section:
     ]
     blocks: list[Block] = [
         "The critic fires in a run if a scored step, from the minimum step on, is above the threshold."
-        f" Thresholds apply to the file's scores, without the temperature."
-        f" Runs in {_place(result.assessed_on)}:"
-        f" {first.failing:,} failing and {first.succeeding:,} succeeding."
-        + (
-            f" Left out for an unknown outcome: {result.unknown_outcomes:,}."
-            if result.unknown_outcomes
-            else ""
-        ),
+        " Thresholds apply to the file's scores, without the temperature."
+        f" Runs in {_place(result.assessed_on)}: {runs['failing']:,} failing and"
+        f" {runs['succeeding']:,} succeeding."
+        + (f" Left out for an unknown outcome: {runs['unknown']:,}." if runs["unknown"] else ""),
         LineChart(
             f"Runs in which it fires, from step {min_step} on",
             _THRESHOLD_AXIS,
             Axis("Share of runs", percent=True, limits=(0, 1)),
             lines,
         ),
-        _trigger_table(by_threshold, benefit),
+        _trigger_table(by_threshold),
         f"By minimum step, at the threshold {threshold:.2f} (--json has every combination):",
-        _trigger_table(by_step, benefit),
+        _trigger_table(by_step),
     ]
     return Section(blocks, "When it fires")
 
@@ -158,13 +155,13 @@ def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
         finding = (
             f"The best setting on {chosen_on} is the threshold {best.threshold:.2f} from step {best.min_step}"
             f" on. On {_place(result.assessed_on)}, it would change the success rate by an estimated"
-            f" {100 * benefit.of(best):+z.1f} points."
+            f" {_gain(best):+z.1f} points."
         )
-        marks.append(Mark(f"Best on {chosen_on}", best.threshold, 100 * benefit.of(best)))
+        marks.append(Mark(f"Best on {chosen_on}", best.threshold, _gain(best)))
     lines = [
         Line(
             f"From step {step} on",
-            [(each.threshold, 100 * benefit.of(each)) for each in result.triggers if each.min_step == step],
+            [(each.threshold, _gain(each)) for each in result.sweep if each.min_step == step],
         )
         for step in sorted({0, best.min_step if best else 0})
     ]
@@ -179,10 +176,10 @@ def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
     return Section([finding, chart, "What this estimate assumes:", *assumptions], "Net effect")
 
 
-def critic_document(result: CriticAssessment) -> Document:
+def document(result: CriticAssessment) -> Document:
     sections = [_summary(result), _calibration(result)]
-    if result.triggers:
+    if result.sweep:
         sections.append(_triggering(result))
-    if result.benefit:
-        sections.append(_net_effect(result, result.benefit))
+    if result.effect:
+        sections.append(_net_effect(result, result.effect))
     return Document("Critic scores", sections)

@@ -10,18 +10,10 @@ from annotator.model.errors import UsageError
 from annotator.queries.reviews import Purpose, select_reviews
 from annotator.queries.scores import load_scores
 from annotator.reports.critic.benefit import estimate_benefit, find_rates
-from annotator.reports.critic.result import ALL, CriticAssessment, Figures, Temperature
+from annotator.reports.critic.result import ALL, TARGETS, CriticAssessment, Figures, Temperature
 from annotator.reports.critic.rows import fill_labels, fill_splits
-from annotator.stats.calibration import (
-    FEWEST_TASKS,
-    Flags,
-    auroc,
-    auroc_interval,
-    calibration,
-    fit_temperature,
-    tempered,
-)
-from annotator.stats.ratings import Floats
+from annotator.stats import calibration
+from annotator.stats.ratings import Flags, Floats
 from annotator.stats.triggering import ScoredRun, minimum_steps, sweep
 from annotator.store.database import Database
 
@@ -39,28 +31,27 @@ def _arrays(rows: list[StepScore]) -> tuple[Floats, Flags]:
 def _figures(rows: list[StepScore]) -> Figures:
     scores, failed = _arrays(rows)
     tasks = [row.task for row in rows]
-    area, interval = auroc(scores, failed), auroc_interval(scores, failed, tasks)
+    area, interval = calibration.auroc(scores, failed), calibration.auroc_interval(scores, failed, tasks)
     reason = None
     if area is None:
         reason = "every row has the same label"
     elif interval is None:
-        reason = (
-            f"an interval needs {FEWEST_TASKS} tasks with each label, and an AUROC that varies among them"
-        )
+        fewest = calibration.FEWEST_TASKS
+        reason = f"an interval needs {fewest} tasks with each label, and an AUROC that varies among them"
     counts = len(rows), int(failed.sum()), len(set(tasks))
-    return Figures(*counts, area, interval, reason, calibration(scores, failed))
+    return Figures(*counts, area, interval, reason, calibration.calibration(scores, failed))
 
 
 def _temperature(labelled: dict[str, list[StepScore]]) -> Temperature:
     if "validation" not in labelled:
         return Temperature(None, "there are no labelled validation rows")
-    value, reason = fit_temperature(*_arrays(labelled["validation"]))
+    value, reason = calibration.fit_temperature(*_arrays(labelled["validation"]))
     if value is None:
         return Temperature(None, f"in the validation split, {reason}")
     if "test" not in labelled:
         return Temperature(value, "there are no labelled test rows to assess it on")
     scores, failed = _arrays(labelled["test"])
-    return Temperature(value, None, calibration(tempered(scores, value), failed))
+    return Temperature(value, None, calibration.calibration(calibration.tempered(scores, value), failed))
 
 
 def _runs(rows: list[StepScore], split: str, failed: dict[str, bool]) -> tuple[list[ScoredRun], int]:
@@ -73,17 +64,16 @@ def _runs(rows: list[StepScore], split: str, failed: dict[str, bool]) -> tuple[l
     return runs, len(scores) - len(runs)
 
 
-def assess_critic(
-    path: Path | str,
-    db: Database | None = None,
-    *,
-    target: str = "outcome",
+def measure(
+    path: Path,
+    db: Database | None,
+    target: str,
+    compare: tuple[str, str] | None,
     recovery_rate: float | None = None,
     disruption_rate: float | None = None,
-    compare: tuple[str, str] | None = None,
 ) -> CriticAssessment:
     """Assess the scores in a file. One that has labels needs no study."""
-    if target not in ("outcome", "step"):
+    if target not in TARGETS:
         raise UsageError(f"--target is outcome or step, not {target!r}")
     rates = find_rates(db, recovery_rate, disruption_rate, compare)
     warnings: list[str] = []
@@ -100,13 +90,16 @@ def assess_critic(
     if assessed_on != "test":
         warnings.append(_WITHOUT_TEST[assessed_on])
     runs, unknown_outcomes = _runs(file.rows, assessed_on, labels.failed)
-    triggers = sweep(runs, minimum_steps(max(max(run.scores) for run in runs))) if runs else []
+    last_step, failing = max((max(run.scores) for run in runs), default=0), sum(run.failed for run in runs)
+    triggers = sweep(runs, minimum_steps(last_step), rates[:2] if rates else None) if runs else []
     benefit = None
     if not runs:
         warnings.append("No assessed run has an outcome in a study, so there is no sweep and no net effect.")
     elif rates is not None:
         validation, _ = _runs(file.rows, "validation", labels.failed)
-        benefit = estimate_benefit(rates, triggers, assessed_on, validation)
+        benefit = estimate_benefit(rates, triggers, failing / len(runs), assessed_on, validation)
+    splits = {name: _figures(rows) for name, rows in labelled.items()}
+    headline = splits[assessed_on]
     return CriticAssessment(
         target=target,
         labels_from=labels.source,
@@ -114,10 +107,15 @@ def assess_critic(
         unknown=sum(row.label is None for row in file.rows),
         contradictions=labels.contradictions,
         assessed_on=assessed_on,
-        splits={name: _figures(rows) for name, rows in labelled.items()},
+        auroc=headline.auroc,
+        interval=headline.interval,
+        reason=headline.reason,
+        brier=headline.calibration.brier,
+        ece=headline.calibration.ece,
+        splits=splits,
         temperature=_temperature(labelled),
-        triggers=triggers,
-        unknown_outcomes=unknown_outcomes,
-        benefit=benefit,
+        runs={"failing": failing, "succeeding": len(runs) - failing, "unknown": unknown_outcomes},
+        sweep=triggers,
+        effect=benefit,
         warnings=warnings,
     )

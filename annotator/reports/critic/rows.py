@@ -8,7 +8,8 @@ from annotator.model.errors import DataError
 from annotator.model.text import counted
 from annotator.model.traces.tasks import split_of
 from annotator.queries.reviews import Selection
-from annotator.reports.critic.result import ALL
+from annotator.reports.critic.result import ALL, TARGETS
+from annotator.reports.render.wording import examples
 
 _LINES_SHOWN = 10
 
@@ -70,12 +71,10 @@ def fill_labels(file: ScoreFile, study: Selection | None, target: str, warnings:
         return Labels("file", failed, None)
     lines = [row.line for row, label in zip(rows, known, strict=True) if {row.label, label} == {True, False}]
     if lines:
-        shown = ", ".join(f"line {line}" for line in lines[:_LINES_SHOWN])
-        meaning = "the step is faulty" if target == "step" else "the run fails"
+        shown = examples((f"line {line}" for line in lines), _LINES_SHOWN)
         warnings.append(
-            f"The study contradicts {counted(len(lines), 'label')} in the file"
-            f" ({shown}{', ...' if len(lines) > _LINES_SHOWN else ''}). The file's are used."
-            f" Check --target, and that 1 means that {meaning}."
+            f"The study contradicts {counted(len(lines), 'label')} in the file ({shown}). The file's are"
+            f" used. Check --target, and that 1 means that {TARGETS[target]}."
         )
     return Labels("file", failed, len(lines))
 

@@ -7,11 +7,12 @@ from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import ModeIndex
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.reports.render.document import Block, Document, Section, Table
+from annotator.workflows.taxonomies import with_bundled
 
 Json = dict[str, Any]
 
 
-def find(catalog: Catalog, text: str) -> Taxonomy | Mode:
+def _find(catalog: Catalog, text: str) -> Taxonomy | Mode:
     """What a name, a name@version or any spelling of a mode stands for."""
     if taxonomy := catalog.by_key.get(text) or catalog.latest.get(text.casefold()):
         return taxonomy
@@ -41,14 +42,17 @@ def summary(taxonomy: Taxonomy, study: Catalog) -> Json:
     }
 
 
-def list_document(summaries: list[Json]) -> Document:
+def listing(study: Catalog) -> tuple[list[Json], Document]:
+    summaries = [summary(taxonomy, study) for taxonomy in with_bundled(study).by_key.values()]
+    summaries.sort(key=lambda each: (each["status"] != "in force", each["status"] == "bundled"))
     columns = ("name", "version", "status", "modes", "title")
     rows = [[each[column] for column in columns] for each in summaries]
     note = "A bundled taxonomy is not in the study until `annotator taxonomy add NAME`."
-    return Document("Taxonomies", [Section([Table([*map(str.capitalize, columns)], rows, note=note)])])
+    table = Table([*map(str.capitalize, columns)], rows, note=note)
+    return summaries, Document("Taxonomies", [Section([table])])
 
 
-def mode_json(mode: Mode, study: Catalog) -> Json:
+def _mode_json(mode: Mode, study: Catalog) -> Json:
     copied = ("code", "name", "definition", "group", "taxonomy", "example", "tag_at", "differs", "aliases")
     return {
         **{name: getattr(mode, name) for name in copied},
@@ -58,32 +62,29 @@ def mode_json(mode: Mode, study: Catalog) -> Json:
     }
 
 
-def taxonomy_json(taxonomy: Taxonomy, study: Catalog) -> Json:
-    groups = [
-        {"code": group.code, "name": group.name, "modes": [mode_json(mode, study) for mode in group.modes]}
+def _taxonomy(taxonomy: Taxonomy, study: Catalog) -> tuple[Json, Document]:
+    groups: list[Json] = [
+        {"code": group.code, "name": group.name, "modes": [_mode_json(mode, study) for mode in group.modes]}
         for group in taxonomy.groups
     ]
-    return {**summary(taxonomy, study), "source": taxonomy.source, "groups": groups}
-
-
-def taxonomy_document(taxonomy: Taxonomy, study: Catalog) -> Document:
     rows = [
-        [group.name, mode_json(mode, study)["keys"] or "", mode.code, mode.name]
-        for group in taxonomy.groups
-        for mode in group.modes
+        [each["name"], mode["keys"] or "", mode["code"], mode["name"]]
+        for each in groups
+        for mode in each["modes"]
     ]
     note = "`annotator taxonomy show CODE` gives a mode's definition and guidance."
-    blocks: list[Block] = [taxonomy.source] if taxonomy.source else []
-    blocks.append(Table(["Group", "Keys", "Code", "Mode"], rows, grouped=True, note=note))
+    blocks: list[Block] = [taxonomy.source or "", Table(["Group", "Keys", "Code", "Mode"], rows, True, note)]
     for old in study.versions.get(taxonomy.name, [])[:-1]:
         if taxonomy.key not in study.readings or old == taxonomy:
             blocks.append(f"{old.key} is superseded. {study.describe_reading(old.key)}")
-    status = summary(taxonomy, study)["status"]
-    return Document(f"{taxonomy.title} ({taxonomy.key}, {status})", [Section(blocks)])
+    facts = {**summary(taxonomy, study), "source": taxonomy.source, "groups": groups}
+    return facts, Document(f"{taxonomy.title} ({taxonomy.key}, {facts['status']})", [Section(blocks)])
 
 
-def mode_document(mode: Mode, study: Catalog) -> Document:
-    facts = mode_json(mode, study)
+def described(study: Catalog, name: str) -> tuple[Json, Document]:
+    if isinstance(mode := _find(with_bundled(study), name), Taxonomy):
+        return _taxonomy(mode, study)
+    facts = _mode_json(mode, study)
     now = f"Now read as {facts['read_as']}." if facts["read_as"] else "Retired."
     lines = [
         mode.definition,
@@ -94,4 +95,4 @@ def mode_document(mode: Mode, study: Catalog) -> Document:
         mode.example and f"Example: {mode.example}",
         *(f"Or {code}? {question}" for code, question in mode.differs.items()),
     ]
-    return Document(f"{mode.code} {mode.name} ({mode.taxonomy})", [Section([*filter(None, lines)])])
+    return facts, Document(f"{mode.code} {mode.name} ({mode.taxonomy})", [Section(filter(None, lines))])

@@ -1,12 +1,12 @@
 """Prevalence in words, tables and charts."""
 
-import shlex
 from collections.abc import Sequence
 
 from annotator.model.text import counted
 from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
 from annotator.reports.render.charts import Estimate, HeatMap, IntervalChart
 from annotator.reports.render.document import Bar, Block, Cell, Document, Interval, Number, Section, Table
+from annotator.reports.render.wording import command, mean_count, mode_title, percent, tallied, within
 
 _SHARE_COLUMNS = ["Traces", "Of", "Share", "", "95% interval"]
 _MOST_PAIRS = 10
@@ -15,75 +15,62 @@ _MOST_SERIES = 5
 _FIFTHS = [f"{100 * part // PARTS}–{100 * (part + 1) // PARTS}%" for part in range(PARTS)]
 
 
-def code_title(code: str, names: dict[str, str]) -> str:
-    """A code made of the words of its name stands alone."""
-    words = set(code.rpartition(":")[2].split("-"))
-    return code if words <= set(names[code].lower().replace("-", " ").split()) else f"{code} {names[code]}"
-
-
 def _share_cells(share: Share) -> list[Cell]:
-    figure = share.proportion
-    interval = Interval(figure.interval, digits=0, percent=True)
-    count = figure.count if isinstance(figure.count, int) else Number(figure.count, 1)
-    return [count, figure.total, Number(figure.share, 1, percent=True), Bar(figure.share), interval]
+    interval = Interval(share.interval, digits=0, percent=True)
+    return [mean_count(share.count), share.known, percent(share.prevalence), Bar(share.prevalence), interval]
 
 
 def _estimate(label: str, share: Share, series: str = "") -> Estimate:
-    return Estimate(label, share.proportion.share, share.proportion.interval, series)
-
-
-def _found(result: Prevalence) -> list[str]:
-    return [mode for mode, share in result.overall.modes.items() if share.proportion.count]
+    return Estimate(label, share.prevalence, share.interval, series)
 
 
 def _method(result: Prevalence) -> str:
-    shares = [*result.overall.modes.values(), *result.root_causes.values()]
-    if any(share.proportion.clustered for share in shares):
+    shares = [*result.modes.values(), *result.root_causes.values()]
+    if any(share.tasks < share.known for share in shares):
         return "Intervals are Wilson's, widened where several traces are runs of one task."
     return "Intervals are Wilson's, over traces."
 
 
 def overview_section(result: Prevalence, heading: str = "") -> Section:
-    overall, found = result.overall, _found(result)
-    if not overall.traces:
+    if not result.traces:
         return Section(["No figures yet: prevalence needs a completed review."], heading)
-    blocks: list[Block] = [
-        f"From the consensus of {', '.join(result.annotators)} on {counted(overall.traces, 'trace')}.",
-        *result.warnings,
+    opening = f"From the consensus of {', '.join(result.annotators)} on {counted(result.traces, 'trace')}."
+    estimates = [
+        _estimate(mode_title(mode, result.mode_names), share)
+        for mode, share in result.modes.items()
+        if share.count and not share.reason
     ]
-    estimates = [_estimate(code_title(mode, result.mode_names), overall.modes[mode]) for mode in found]
-    if estimates := [estimate for estimate in estimates if estimate.value is not None]:
-        blocks.append(IntervalChart("Prevalence of each mode", "Share of traces", estimates, percent=True))
+    chart = IntervalChart("Prevalence of each mode", "Share of traces", estimates, percent=True)
     rows = [
-        [level, code_title(code, names), *_share_cells(share)]
+        [level, mode_title(code, names), *_share_cells(share)]
         for level, shares, names in (
-            ("Categories", overall.categories, result.category_names),
-            ("Modes", overall.modes, result.mode_names),
+            ("Categories", result.categories, result.category_names),
+            ("Modes", result.modes, result.mode_names),
         )
         for code, share in shares.items()
     ]
     note = f"Traces counts those that have it; Of, those where it is known either way. {_method(result)}"
     table = Table(["Level", "Mode", *_SHARE_COLUMNS], rows, grouped=True, note=note)
-    return Section([*blocks, table if rows else "These reviews give no verdict on any mode."], heading)
+    shown = table if rows else "These reviews give no verdict on any mode."
+    return Section([opening, *result.warnings, chart, shown], heading)
 
 
 def _breakdown(result: Prevalence, key: str) -> Section:
     def name(stratum: Stratum) -> str:
         return f"({key} unknown)" if stratum.name is None else stratum.name
 
-    found = _found(result)
     shown = [
         (stratum, mode, share)
         for stratum in result.by[key]
         for mode, share in stratum.modes.items()
         # Most agents have nothing to do with most modes.
-        if (share.proportion.count if key == "agent" else mode in found)
+        if (share if key == "agent" else result.modes[mode]).count
     ]
     heading = f"By {key}"
     if not shown:
         return Section([f"No mode was found for any {key}."], heading)
     rows = [
-        [name(each), code_title(mode, result.mode_names), *_share_cells(share)] for each, mode, share in shown
+        [name(each), mode_title(mode, result.mode_names), *_share_cells(share)] for each, mode, share in shown
     ]
     note = "Modes that were found in no trace are not listed."
     if key == "agent":
@@ -94,7 +81,7 @@ def _breakdown(result: Prevalence, key: str) -> Section:
     blocks: list[Block] = [Table([key.capitalize(), "Mode", *_SHARE_COLUMNS], rows, grouped=True, note=note)]
     if 1 < len({name(each) for each, _, _ in shown}) <= _MOST_SERIES:
         estimates = [
-            _estimate(code_title(mode, result.mode_names), share, name(each))
+            _estimate(mode_title(mode, result.mode_names), share, name(each))
             for each, mode, share in sorted(shown, key=lambda item: list(result.mode_names).index(item[1]))
         ]
         blocks.insert(0, IntervalChart(f"Prevalence by {key}", "Share of traces", estimates, percent=True))
@@ -102,11 +89,11 @@ def _breakdown(result: Prevalence, key: str) -> Section:
 
 
 def _places(result: Prevalence) -> Section:
-    titles = [code_title(mode, result.mode_names) for mode in result.places]
-    counts = [places.steps_by_fifth for places in result.places.values()]
+    titles = [mode_title(mode, result.mode_names) for mode in result.position]
+    counts = [places.steps_by_fifth for places in result.position.values()]
     rows: list[list[Cell]] = [
         [title, *places.steps_by_fifth, Number(places.median_first, 0, percent=True)]
-        for title, places in zip(titles, result.places.values(), strict=True)
+        for title, places in zip(titles, result.position.values(), strict=True)
     ]
     note = "Marked steps in each fifth of the run. First is the median place of a trace's first such step."
     chart = HeatMap("Marked steps", titles, _FIFTHS, counts, column_axis="Part of the run")
@@ -138,25 +125,20 @@ def _root_causes(result: Prevalence) -> Section:
     )
 
 
-def prevalence_document(result: Prevalence, by: Sequence[str] = ()) -> Document:
+def document(result: Prevalence, by: Sequence[str] = ()) -> Document:
     """`by` names the breakdowns to show."""
-    sections = [overview_section(result)]
-    if result.overall.traces:
-        sections += [_breakdown(result, key) for key in dict.fromkeys(by)]
-    if result.places:
-        sections.append(_places(result))
-    if result.together:
-        sections.append(_together(result))
-    if result.root_causes:
-        sections.append(_root_causes(result))
-    unreviewed = [f"{counted(result.unreviewed, 'trace')} with no completed review that counts"]
-    if left_out := unreviewed * bool(result.unreviewed) + result.left_out.in_words():
+    breakdowns = [_breakdown(result, key) for key in dict.fromkeys(by) if result.traces]
+    sections = [
+        overview_section(result),
+        *breakdowns,
+        _places(result),
+        _together(result),
+        _root_causes(result),
+    ]
+    unreviewed = tallied(result.left_out, {"traces": ("trace", " with no completed review that counts")})
+    if left_out := unreviewed + result.reviews_left_out:
         sections.append(Section([f"{', '.join(left_out)}."], "Left out"))
     if result.judges:
-        where = [] if result.collection is None else ["--collection", result.collection]
-        commands = [
-            "    " + shlex.join(["annotator", "stats", "--judge", name, *where]) for name in result.judges
-        ]
+        commands = [command("stats", "--judge", name, collection=result.collection) for name in result.judges]
         sections.append(Section(["For a model's rates, corrected by a random human sample:", *commands]))
-    place = "" if result.collection is None else f" in {result.collection}"
-    return Document(f"What went wrong{place}", sections)
+    return Document(f"What went wrong{within(result.collection)}", sections)

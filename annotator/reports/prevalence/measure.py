@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from statistics import median
+from typing import Any
 
 from annotator.model.reviews.review import Review
 from annotator.model.rules import findings
@@ -14,10 +15,9 @@ from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.provenance import copied_labels, pooled_sources
 from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
-from annotator.reports.prevalence.document import overview_section
 from annotator.reports.prevalence.result import PARTS, ModePair, Places, Prevalence, Share, Stratum
-from annotator.reports.render.document import Section
-from annotator.stats.proportions import Proportion, phi, proportion
+from annotator.reports.render.wording import partial_warning, tie_warning
+from annotator.stats.proportions import phi, proportion
 from annotator.store.database import Database
 from annotator.store.traces.facts import TraceFacts, step_agents
 
@@ -56,19 +56,24 @@ def _findings(db: Database, trace: TraceReviews, categories: dict[str, list[str]
     )
 
 
+def _share(answers: Iterable[tuple[str, float]], ties: int = 0, marks_only: int = 0) -> Share:
+    figure = proportion(answers)
+    counts = figure.count, figure.total, figure.clusters
+    if marks_only == figure.total:
+        # It would be 100% whatever the truth.
+        return Share(*counts, None, None, None, ties, marks_only, "only positives are known")
+    method = "wilson-by-task" if figure.clusters < figure.total else "wilson"
+    return Share(*counts, figure.share, figure.interval, method, ties, marks_only, None)
+
+
 def _shares(rows: Sequence[tuple[str, Answers]], codes: Iterable[str]) -> dict[str, Share]:
     """A share for each code that some review gave a verdict on."""
-    ties = Counter(code for _, answers in rows for code, share in answers.known.items() if 0 < share < 1)
     marks_only = Counter(code for _, answers in rows for code in answers.marks_only)
-    seen = set[str]().union(*(answers.known for _, answers in rows))
-    shares = {}
-    for code in filter(seen.__contains__, codes):
-        figure = proportion((task, answers.known[code]) for task, answers in rows if code in answers.known)
-        if marks_only[code] == figure.total:
-            # It would be 100% whatever the truth.
-            figure = Proportion(figure.count, figure.total, figure.clusters)
-        shares[code] = Share(figure, ties[code], marks_only[code])
-    return shares
+    return {
+        code: _share(known, sum(0 < share < 1 for _, share in known), marks_only[code])
+        for code in codes
+        if (known := [(task, answers.known[code]) for task, answers in rows if code in answers.known])
+    }
 
 
 def _stratum(
@@ -120,7 +125,7 @@ def _places(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Plac
 
 def _together(cases: list[_TraceFindings], modes: dict[str, Share]) -> list[ModePair]:
     """The pairs that share a trace, the most frequent first."""
-    found = [mode for mode, share in modes.items() if share.proportion.count]
+    found = [mode for mode, share in modes.items() if share.count]
     known = {
         mode: {at for at, case in enumerate(cases) if case.modes.known.get(mode) in (0, 1)} for mode in found
     }
@@ -146,45 +151,29 @@ def _root_causes(cases: list[_TraceFindings]) -> dict[str, Share]:
             for agent in {*case.agents, case.root_cause}:
                 answers[agent].append((case.facts.task, agent == case.root_cause))
     ranked = sorted(named, key=lambda agent: (-named[agent], agent))
-    return {agent: Share(proportion(answers[agent])) for agent in ranked}
+    return {agent: _share(answers[agent]) for agent in ranked}
 
 
 def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> Iterator[str]:
     if pooled := pooled_sources(reviews):
         yield f"{pooled} Choose with --annotator or --collection."
-    if ties := [f"{mode} ({share.ties:,})" for mode, share in overall.modes.items() if share.ties]:
-        yield f"Tied traces count as half a case each until they are adjudicated: {', '.join(ties)}."
+    yield from tie_warning({mode: share.ties for mode, share in overall.modes.items()})
     if models := sorted({review.annotator for review in reviews if review.kind == "model"}):
         yield f"Where no person has an answer, the labels are a model's ({', '.join(models)}), uncorrected."
-    if partial_reviews:
-        yield (
-            f"{counted(partial_reviews, 'review')} did not judge a whole trace, so could mark it but never"
-            " find it clean. Prevalence may be too high."
-        )
-    shares = [
-        *overall.modes.items(),
-        *((f"category {code}", each) for code, each in overall.categories.items()),
-    ]
-    partial = [(name, share) for name, share in shares if share.marks_only]
-    if names := [name for name, share in partial if share.proportion.share is None]:
+    yield from partial_warning(partial_reviews, "Prevalence may be too high.")
+    shares = overall.modes | {f"category {code}": each for code, each in overall.categories.items()}
+    partial = {name: share for name, share in shares.items() if share.marks_only}
+    if names := [name for name, share in partial.items() if share.reason]:
         yield f"Only positives are known, so there is a count but no prevalence, for: {', '.join(names)}."
     if names := [
-        f"{name} ({counted(share.marks_only, 'trace')})"
-        for name, share in partial
-        if share.proportion.share is not None
+        f"{name} ({counted(each.marks_only, 'trace')})" for name, each in partial.items() if not each.reason
     ]:
         yield f"May be too high, as some reviews could mark these but not rule them out: {', '.join(names)}."
 
 
-def measure_prevalence(
-    db: Database,
-    *,
-    collection: str | None = None,
-    annotators: Sequence[str] | None = None,
-    include_models: bool = False,
-) -> Prevalence:
-    scope = Scope(TraceFilter(collection=collection), annotators or (), include_models=include_models)
-    selection = select_reviews(db, Purpose.CONSENSUS, scope)
+def measure(db: Database, collection: str | None = None, **whose: Any) -> Prevalence:
+    """`whose` are fields of a `Scope`."""
+    selection = select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(collection=collection), **whose))
     catalog = selection.catalog
     groups = [group for taxonomy in (*catalog.active, *catalog.latest.values()) for group in taxonomy.groups]
     categories = {group.code: [mode.code for mode in group.modes if mode.fault] for group in groups}
@@ -198,28 +187,23 @@ def measure_prevalence(
             cases.append(_findings(db, trace, categories))
     overall = _stratum(None, cases, catalog, categories)
     partial_reviews = sum(case.partial_reviews for case in cases)
+    reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
+    warnings = [*_warnings(used, overall, partial_reviews), *copied_labels(db, used)]
     return Prevalence(
         collection=collection,
         annotators=sorted({review.annotator for review in used}),
-        judges=sorted(judges),
-        overall=overall,
+        traces=overall.traces,
+        modes=overall.modes,
+        categories=overall.categories,
         by=_breakdowns(cases, catalog, categories),
-        places=_places(cases, catalog.modes),
+        position=_places(cases, catalog.modes),
         together=_together(cases, overall.modes),
         root_causes=_root_causes(cases),
-        unreviewed=len(selection.traces) - len(cases),
-        left_out=selection.left_out,
+        left_out={"traces": len(selection.traces) - len(cases), **reviews},
         partial_reviews=partial_reviews,
-        warnings=[
-            *_warnings(used, overall, partial_reviews),
-            *copied_labels(db, used),
-            *catalog.mapping_notes(used),
-        ],
+        warnings=warnings + catalog.mapping_notes(used),
+        judges=sorted(judges),
+        reviews_left_out=selection.left_out.in_words(),
         mode_names={code: mode.name for code, mode in catalog.modes.items()},
         category_names={group.code: group.name for group in groups},
     )
-
-
-def prevalence_section(db: Database, collection: str | None = None) -> Section:
-    """The prevalence of each mode as a chart and a table, for another report's page."""
-    return overview_section(measure_prevalence(db, collection=collection), "Prevalence")

@@ -1,10 +1,8 @@
-"""The figures of `stats`, and their JSON form."""
+"""The figures of `stats`."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
-from annotator.queries.reviews import LeftOut
-from annotator.stats.proportions import Proportion
+from annotator.model.shape import Unlisted
 
 #: A run is cut into this many equal parts to say where modes occur.
 PARTS = 5
@@ -12,31 +10,18 @@ PARTS = 5
 
 @dataclass(frozen=True, slots=True)
 class Share:
-    """`marks_only` of the counted traces come from reviews that could not have said no."""
+    """`count` traces have it, of the `known` ones, which are runs of so many `tasks`."""
 
-    proportion: Proportion
-    ties: int = 0
-    marks_only: int = 0
-
-    def as_json(self) -> dict[str, Any]:
-        figure = self.proportion
-        reason = "only positives are known" if figure.total else "unknown in every trace"
-        method = "wilson-by-task" if figure.clustered else "wilson"
-        return {
-            "count": figure.count,
-            "known": figure.total,
-            "tasks": figure.clusters,
-            "prevalence": figure.share,
-            "interval": figure.interval,
-            "method": method if figure.interval else None,
-            "ties": self.ties,
-            "marks_only": self.marks_only,
-            "reason": reason if figure.share is None else None,
-        }
-
-
-def _shares_json(shares: dict[str, Share]) -> dict[str, Any]:
-    return {code: share.as_json() for code, share in shares.items()}
+    count: float
+    known: int
+    tasks: int
+    prevalence: float | None
+    interval: tuple[float, float] | None
+    method: str | None
+    ties: int
+    marks_only: int
+    """The counted traces that come from reviews which could not have said no."""
+    reason: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +32,6 @@ class Stratum:
     traces: int
     modes: dict[str, Share]
     categories: dict[str, Share]
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "traces": self.traces,
-            "modes": _shares_json(self.modes),
-            "categories": _shares_json(self.categories),
-        }
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,37 +57,25 @@ class ModePair:
 
 @dataclass(frozen=True, slots=True)
 class Prevalence:
+    """A mode with no verdict at all is absent."""
+
     collection: str | None
     annotators: list[str]
-    #: The models whose rates could be corrected.
-    judges: list[str]
-    overall: Stratum
+    traces: int
+    modes: dict[str, Share]
+    categories: dict[str, Share]
     by: dict[str, list[Stratum]]
-    places: dict[str, Places]
+    position: dict[str, Places]
     together: list[ModePair]
     root_causes: dict[str, Share]
-    #: The traces with no review that counts.
-    unreviewed: int
-    left_out: LeftOut
-    #: Reviews with a mark that counts, though they could not have found their trace clean.
+    """By agent."""
+    left_out: dict[str, int]
+    """`traces` with no review that counts, and then reviews by cause."""
     partial_reviews: int
+    """Reviews with a mark that counts, though they could not have found their trace clean."""
     warnings: list[str]
-    mode_names: dict[str, str]
-    category_names: dict[str, str]
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "collection": self.collection,
-            "annotators": self.annotators,
-            "traces": self.overall.traces,
-            "modes": _shares_json(self.overall.modes),
-            "categories": _shares_json(self.overall.categories),
-            "by": {key: [stratum.as_json() for stratum in strata] for key, strata in self.by.items()},
-            "position": {mode: asdict(places) for mode, places in self.places.items()},
-            "together": [asdict(pair) for pair in self.together],
-            "root_causes": _shares_json(self.root_causes),
-            "left_out": {"traces": self.unreviewed}
-            | self.left_out.counts("drafts", "skipped", "models", "superseded"),
-            "partial_reviews": self.partial_reviews,
-            "warnings": self.warnings,
-        }
+    #: The models whose rates could be corrected.
+    judges: Unlisted[list[str]]
+    reviews_left_out: Unlisted[list[str]]
+    mode_names: Unlisted[dict[str, str]]
+    category_names: Unlisted[dict[str, str]]

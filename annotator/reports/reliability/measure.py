@@ -1,8 +1,8 @@
 """How dependably a collection's tasks succeed when they are run again."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from annotator.model.shape import Unlisted
 from annotator.model.traces.pairing import TaskRuns, Unpaired, group_attempts
 from annotator.model.traces.trace import Run
 from annotator.stats.reliability import pass_at_k, pass_hat_k
@@ -14,58 +14,49 @@ _USUAL_K = (*range(1, 21), 25, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000, 1
 
 
 @dataclass(frozen=True, slots=True)
-class AtK:
-    """The figures over the `tasks` that have at least k runs."""
-
-    k: int
-    tasks: int
-    pass_hat_k: float | None
-    pass_at_k: float | None
+class FlakyTask:
+    task_id: str
+    successes: int
+    runs: int
+    traces: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Reliability:
+    """The figures are by k, each over the `tasks_used` that have at least k runs."""
+
     collection: str
-    tasks: list[TaskRuns]
-    curve: list[AtK]
-    left_out: dict[Unpaired, list[Run]]
-
-    @property
-    def runs(self) -> int:
-        return sum(len(task.runs) for task in self.tasks)
-
-    @property
-    def flaky(self) -> list[TaskRuns]:
-        return [task for task in self.tasks if task.flaky]
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "collection": self.collection,
-            "tasks": len(self.tasks),
-            "runs": self.runs,
-            "pass_hat_k": {str(point.k): point.pass_hat_k for point in self.curve},
-            "pass_at_k": {str(point.k): point.pass_at_k for point in self.curve},
-            "tasks_used": {str(point.k): point.tasks for point in self.curve},
-            "flaky": [
-                {
-                    "task_id": task.task_id,
-                    "successes": task.successes,
-                    "runs": len(task.runs),
-                    "traces": task.traces,
-                }
-                for task in self.flaky
-            ],
-            "left_out": {reason: len(runs) for reason, runs in self.left_out.items()},
-            "reason": None if self.tasks else "no run with a task id and a known outcome is left to count",
-        }
+    tasks: int
+    runs: int
+    pass_hat_k: dict[int, float | None]
+    pass_at_k: dict[int, float | None]
+    tasks_used: dict[int, int]
+    flaky: list[FlakyTask]
+    left_out: dict[Unpaired, int]
+    reason: str | None
+    repeated: Unlisted[list[TaskRuns]]
+    unused: Unlisted[dict[Unpaired, list[Run]]]
 
 
-def measure_reliability(db: Database, collection: str) -> Reliability:
-    tasks, left_out = group_attempts(load_attempts(db, collection))
+def measure(db: Database, collection: str) -> Reliability:
+    tasks, unused = group_attempts(load_attempts(db, collection))
     counts = [(task.successes, len(task.runs)) for task in tasks]
     most = max((runs for _, runs in counts), default=1)
-    curve = [
-        AtK(k, sum(runs >= k for _, runs in counts), pass_hat_k(counts, k), pass_at_k(counts, k))
-        for k in (*(usual for usual in _USUAL_K if usual < most), most)
-    ]
-    return Reliability(collection, tasks, curve, left_out)
+    ks = [*(usual for usual in _USUAL_K if usual < most), most]
+    return Reliability(
+        collection=collection,
+        tasks=len(tasks),
+        runs=sum(runs for _, runs in counts),
+        pass_hat_k={k: pass_hat_k(counts, k) for k in ks},
+        pass_at_k={k: pass_at_k(counts, k) for k in ks},
+        tasks_used={k: sum(runs >= k for _, runs in counts) for k in ks},
+        flaky=[
+            FlakyTask(each.task_id, each.successes, len(each.runs), each.traces)
+            for each in tasks
+            if each.flaky
+        ],
+        left_out={reason: len(runs) for reason, runs in unused.items()},
+        reason=None if tasks else "no run with a task id and a known outcome is left to count",
+        repeated=[task for task in tasks if len(task.runs) > 1],
+        unused=unused,
+    )

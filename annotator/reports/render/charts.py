@@ -88,3 +88,9 @@ class LineChart:
 
 
 Chart = IntervalChart | HeatMap | LineChart
+
+
+def is_empty(chart: Chart) -> bool:
+    if isinstance(chart, LineChart):
+        return not (chart.marks or any(line.points for line in chart.lines))
+    return not (chart.rows and chart.columns if isinstance(chart, HeatMap) else chart.estimates)

@@ -4,11 +4,11 @@ Every string is plain text, which each renderer escapes in its own way. Numbers 
 can write them in full or draw them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from annotator.reports.render.charts import Chart
+from annotator.reports.render.charts import Chart, is_empty
 
 UNDEFINED = "–"
 ROUGH = "~"
@@ -106,13 +106,17 @@ class Excerpt:
 Block = str | Table | Excerpt | Chart
 
 
-@dataclass(frozen=True, slots=True)
+def _is_blank(block: Block) -> bool:
+    return is_empty(block) if isinstance(block, Chart) else not getattr(block, "rows", block)
+
+
 class Section:
-    blocks: Sequence[Block]
-    heading: str = ""
+    """An empty paragraph, table or chart is left out of it, as an empty section is left out of a document."""
+
+    def __init__(self, blocks: Iterable[Block], heading: str = "") -> None:
+        self.blocks, self.heading = [block for block in blocks if not _is_blank(block)], heading
 
 
-@dataclass(frozen=True, slots=True)
 class Document:
-    title: str
-    sections: Sequence[Section]
+    def __init__(self, title: str, sections: Iterable[Section]) -> None:
+        self.title, self.sections = title, [section for section in sections if section.blocks]

@@ -183,12 +183,6 @@ def _figure(chart: Chart) -> Figure:
     return _heat_map(chart) if isinstance(chart, HeatMap) else _interval_chart(chart)
 
 
-def is_empty(chart: Chart) -> bool:
-    if isinstance(chart, LineChart):
-        return not (chart.marks or any(line.points for line in chart.lines))
-    return not (chart.rows and chart.columns if isinstance(chart, HeatMap) else chart.estimates)
-
-
 def chart_svg(chart: Chart, name: str) -> str:
     """`name` keeps the ids inside this chart apart from those of others on the page."""
     out = io.StringIO()

@@ -13,7 +13,7 @@ from annotator.model.errors import DataError, UsageError
 from annotator.model.text import printable
 from annotator.reports.render.charts import Chart
 from annotator.reports.render.document import Bar, Document, Excerpt, Table, cell_text
-from annotator.reports.render.drawing import chart_svg, is_empty
+from annotator.reports.render.drawing import chart_svg
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
@@ -32,7 +32,6 @@ def document_html(document: Document) -> str:
     page = template.render(
         document=document,
         draw=draw,
-        is_empty=is_empty,
         text=cell_text,
         isinstance=isinstance,
         Bar=Bar,

@@ -141,6 +141,6 @@ def document_latex(document: Document) -> str:
         for block in section.blocks:
             if isinstance(block, str):
                 lines += ["", *_comment(block)]
-            elif isinstance(block, Table) and block.rows:
+            elif isinstance(block, Table):
                 lines += _floats(block, section.heading or document.title)
     return "\n".join(lines)

@@ -40,7 +40,7 @@ def _fenced(text: str) -> str:
 def _pieces(block: Block) -> Iterator[str]:
     if isinstance(block, str):
         yield _paragraph(block)
-    elif isinstance(block, Table) and block.rows:
+    elif isinstance(block, Table):
         yield _table(block)
         yield _paragraph(block.note)
     elif isinstance(block, Excerpt):

@@ -11,6 +11,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from annotator.model.text import printable
+from annotator.reports.render.charts import Chart
 from annotator.reports.render.document import Bar, Cell, Document, Excerpt, Table, cell_text
 
 _BAR_WIDTH = 10
@@ -79,11 +80,7 @@ def renderables(document: Document, width: int) -> Iterator[RenderableType]:
     """Charts are left out, as their numbers are in the tables."""
     yield _text(document.title, "bold")
     for section in document.sections:
-        blocks = [
-            block
-            for block in section.blocks
-            if isinstance(block, str | Excerpt) or (isinstance(block, Table) and block.rows)
-        ]
+        blocks = [block for block in section.blocks if not isinstance(block, Chart)]
         if not blocks:
             continue
         yield Text()

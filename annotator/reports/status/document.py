@@ -16,16 +16,12 @@ def _duration(seconds: float | None) -> str:
     return f"{minutes // 60}h {minutes % 60:02}m"
 
 
-def _count(number: int | None) -> Cell:
-    return Number(number, digits=0)
-
-
 def _row(person: Progress) -> list[Cell]:
     finished = person.complete + person.skipped
     total = 0 if person.left is None else finished + person.left
     return [
         person.annotator + (" (model)" if person.kind == "model" else ""),
-        _count(person.assigned),
+        Number(person.assigned, 0),
         person.complete,
         person.draft,
         person.skipped,
@@ -37,29 +33,30 @@ def _row(person: Progress) -> list[Cell]:
 
 def _section(status: RoundStatus) -> Section:
     columns = ("Annotator", "Assigned", "Complete", "Draft", "Skipped", "", "Median", "Time left")
-    blocks: list[Block] = [Table(columns, [_row(person) for person in status.people])]
-    blocks += [
+    extras = [
         f"{person.annotator} also completed {counted(person.extra, 'trace')} outside their assignment."
         for person in status.people
         if person.extra
     ]
-    if status.overlap:
-        pairs: list[list[Cell]] = [
-            [" and ".join(pair.annotators), _count(pair.planned), pair.achieved] for pair in status.overlap
-        ]
-        blocks.append(Table(("Overlap", "Planned", "Achieved"), pairs))
-    skips: list[list[Cell]] = [
-        [person.annotator, times, one_line(reason)]
+    pairs = [
+        (" and ".join(pair.annotators), Number(pair.planned, 0), pair.achieved) for pair in status.overlap
+    ]
+    skips = [
+        (person.annotator, times, one_line(reason))
         for person in status.people
         for reason, times in person.skip_reasons.items()
     ]
-    if skips:
-        blocks.append(Table(("Skipped by", "Traces", "Reason"), skips))
+    blocks: list[Block] = [
+        Table(columns, [_row(person) for person in status.people]),
+        *extras,
+        Table(("Overlap", "Planned", "Achieved"), pairs),
+        Table(("Skipped by", "Traces", "Reason"), skips),
+    ]
     heading = "Outside any round" if status.round is None else f"Round {status.round}"
     return Section(blocks, f"{heading}: {counted(status.traces, 'trace')}")
 
 
-def status_document(result: StudyStatus) -> Document:
+def document(result: StudyStatus) -> Document:
     summary = (
         f"{counted(result.traces, 'trace')}: {result.complete:,} completed by someone,"
         f" {result.overlap:,} by two or more people working blind."

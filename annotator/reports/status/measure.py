@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import combinations
 from statistics import median
-from typing import Any
 
 from annotator.model.reviews.review import AnnotatorKind, Review
 from annotator.queries.reviews import Purpose, select_reviews
@@ -62,9 +61,6 @@ class StudyStatus:
     complete: int
     overlap: int
     rounds: list[RoundStatus]
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def shared_by_pair(traces: Mapping[str, Iterable[str]]) -> Counter[tuple[str, str]]:
@@ -132,7 +128,7 @@ def _round_status(
     )
 
 
-def measure_status(db: Database) -> StudyStatus:
+def measure(db: Database) -> StudyStatus:
     rounds, readable = load_rounds(db), assignable(db)
     reviews: dict[str, dict[tuple[str, str], Review]] = defaultdict(dict)
     selection, blind = select_reviews(db, Purpose.RATINGS), []

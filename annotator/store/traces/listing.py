@@ -78,7 +78,7 @@ def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
         conditions.append(("t.id IN (SELECT value FROM json_each(?))", [json.dumps(wanted.ids)]))
     if wanted.status:
         conditions.append((_STATUSES[wanted.status], [wanted.annotator, wanted.round]))
-    if wanted.mode:
+    if wanted.mode is not None:
         labelled = (
             "EXISTS (SELECT 1 FROM reviews r JOIN labels l ON l.review = r.id"
             " WHERE r.trace = t.id AND r.annotator = ifnull(?, r.annotator)"

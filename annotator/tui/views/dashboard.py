@@ -6,7 +6,7 @@ from rich.text import Text
 
 from annotator.model.errors import DataError
 from annotator.queries.disagreements import DisputeCase
-from annotator.reports.registry import ReportName, report
+from annotator.reports.registry import report
 from annotator.reports.render.document import Document, Section
 from annotator.reports.render.terminal import renderables
 from annotator.tui.marks import mode_title
@@ -18,8 +18,8 @@ from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.views.adjudicate import AdjudicateView
 from annotator.workflows.labelling.adjudication import cases_for
 
-_BLIND: dict[str, ReportName] = {"Progress": "status", "Your tags": "stats"}
-_OPEN: dict[str, ReportName] = {"Progress": "status", "Agreement": "agree", "What went wrong": "stats"}
+_BLIND = {"Progress": "status", "Your tags": "stats"}
+_OPEN = {"Progress": "status", "Agreement": "agree", "What went wrong": "stats"}
 
 
 class DashboardView(View):
@@ -53,11 +53,11 @@ class DashboardView(View):
         self._tab = 0
         self.turn(0)
 
-    def _measure(self, title: str, name: ReportName) -> Document:
+    def _measure(self, title: str, name: str) -> Document:
         scope = {"annotators": [self.session.annotator]} if self._blind and name == "stats" else {}
         layout = {"width": self.shell.size.width - 5} if name == "agree" else {}
         try:
-            return report(name).run(self.session.caught_up(), **scope).document(**layout)
+            return report(name, self.session.caught_up(), **scope).document(**layout)
         except DataError as error:
             return Document(title, [Section([f"Nothing to show yet: {error}"])])
 
@@ -80,7 +80,7 @@ class DashboardView(View):
         if not cases:
             self.shell.stay("There are no disagreements to go to")
             return
-        result, ranked = report("agree").measure(self.session.db), []
+        result, ranked = report("agree", self.session.db).result, []
         for mode in {mode for case in cases for mode in case.disagreement.modes} & result.step.keys():
             own = [case for case in cases if mode in case.disagreement.modes]
             alphas = (result.step[mode].alpha, result.trace[mode].alpha)

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from fractions import Fraction
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
+from annotator.model.shape import Inline, Unlisted
 from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
 from annotator.model.traces.trace import Run
 from annotator.stats import coordination
+from annotator.stats.coordination import BUCKETS
 from annotator.stats.paired import measure_effect
 from annotator.stats.paired_intervals import new_tasks_interval
 from annotator.stats.sign_flip import TaskCounts
@@ -17,7 +19,7 @@ from annotator.store.database import Database
 from annotator.store.traces.facts import load_attempts, metadata_values, trace_facts
 
 #: With fewer tasks than buckets, the curves are anecdotes.
-FEWEST_TASKS = coordination.BUCKETS
+FEWEST_TASKS = BUCKETS
 _SETTINGS = {"solo": "solo"} | dict.fromkeys(("coop", "co-op", "cooperative"), "coop")
 _Setting = Callable[[Run], str | None]
 
@@ -49,30 +51,20 @@ def _bucket_gap(pairs: list[RunPair]) -> Gap:
     return Gap(len(pairs), solo, coop, solo - coop, interval)
 
 
+class Bucket(NamedTuple):
+    difficulty: tuple[float, float]
+    gap: Inline[Gap]
+
+
 @dataclass(frozen=True, slots=True)
 class Coordination:
-    """`rated_tasks` have a difficulty. `by_bucket` is empty if they are too few or all equally hard."""
+    """`by_difficulty` is empty if the tasks with a difficulty are too few, or all equally hard."""
 
     solo_arm: str
-    overall: Gap
-    rated_tasks: int
-    by_bucket: dict[int, Gap]
-
-    @property
-    def retention(self) -> float | None:
-        return coordination.retention(
-            {bucket: gap.solo for bucket, gap in self.by_bucket.items()},
-            {bucket: gap.coop for bucket, gap in self.by_bucket.items()},
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        rows = [{"difficulty": span(bucket), **asdict(gap)} for bucket, gap in self.by_bucket.items()]
-        overall = {"solo_arm": self.solo_arm, **asdict(self.overall)}
-        return overall | {"by_difficulty": rows, "retention": self.retention}
-
-
-def span(bucket: int) -> tuple[float, float]:
-    return bucket / coordination.BUCKETS, (bucket + 1) / coordination.BUCKETS
+    overall: Inline[Gap]
+    by_difficulty: list[Bucket]
+    retention: float | None
+    rated_tasks: Unlisted[int]
 
 
 def _column(run: Run, name: str) -> Any:
@@ -118,20 +110,18 @@ def measure_coordination(db: Database, tasks: list[TaskArms], setting: _Setting)
     arms = [
         {setting(run) for task in tasks for run in getattr(task, arm)} for arm in ("baseline", "treatment")
     ]
-    if arms == [{"solo"}, {"coop"}]:
-        solo_arm, tasks = (
-            "baseline",
-            [TaskArms(task.task_id, task.treatment, task.baseline) for task in tasks],
-        )
-    elif arms == [{"coop"}, {"solo"}]:
-        solo_arm = "treatment"
-    else:
+    if arms not in ([{"solo"}, {"coop"}], [{"coop"}, {"solo"}]):
         return None
+    solo_arm = "baseline" if arms[0] == {"solo"} else "treatment"
+    if solo_arm == "baseline":
+        tasks = [TaskArms(task.task_id, task.treatment, task.baseline) for task in tasks]
     rated = _difficulties(db, [pair for task in tasks for pair in task.pairs], setting)
     members: dict[int, list[RunPair]] = defaultdict(list)
     for (pair, _), bucket in zip(rated, coordination.buckets([each for _, each in rated]), strict=True):
         members[bucket].append(pair)
     rated_tasks = len({pair.task_id for pair, _ in rated})
     enough = rated_tasks >= FEWEST_TASKS and len(members) > 1
-    by_bucket = {bucket: _bucket_gap(members[bucket]) for bucket in sorted(members) if enough}
-    return Coordination(solo_arm, _overall_gap(tasks), rated_tasks, by_bucket)
+    gaps = {bucket: _bucket_gap(members[bucket]) for bucket in sorted(members) if enough}
+    solo, coop = ({bucket: getattr(gap, arm) for bucket, gap in gaps.items()} for arm in ("solo", "coop"))
+    curve = [Bucket((bucket / BUCKETS, (bucket + 1) / BUCKETS), gap) for bucket, gap in gaps.items()]
+    return Coordination(solo_arm, _overall_gap(tasks), curve, coordination.retention(solo, coop), rated_tasks)

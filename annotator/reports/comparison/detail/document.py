@@ -1,17 +1,15 @@
 """A comparison's detail, as sections of its report."""
 
 from collections.abc import Iterator, Sequence
-from typing import get_args
 
 from annotator.model.text import counted, one_line
-from annotator.model.traces.pairing import PairCell
-from annotator.reports.comparison.detail.coordination import FEWEST_TASKS, Coordination, Gap, span
-from annotator.reports.comparison.detail.groups import Subgroup
-from annotator.reports.comparison.detail.interventions import CASCADE, InterventionCounts, NoAnswers
+from annotator.reports.comparison.detail.coordination import FEWEST_TASKS, Coordination, Gap
+from annotator.reports.comparison.detail.groups import FieldGroup, Subgroup
+from annotator.reports.comparison.detail.interventions import CASCADE, EARLY, InterventionCounts, NoAnswers
 from annotator.reports.comparison.detail.labels import Judged, Labelled
-from annotator.reports.comparison.detail.result import Detail
-from annotator.reports.comparison.wording import pair_count, percent, percent_range
+from annotator.reports.comparison.detail.measure import Detail
 from annotator.reports.render.document import Block, Cell, Number, Section, Table
+from annotator.reports.render.wording import mean_count, percent, percent_range
 from annotator.stats.paired import Cells
 
 _GROUP_COLUMNS = ("Pairs", "Recovered", "Disrupted", "Net effect", "95% interval")
@@ -24,15 +22,14 @@ def _name(group: Subgroup) -> str:
 
 
 def _group_row(group: Subgroup) -> list[Cell]:
-    effect, cells = group.effect, group.effect.cells
-    counts = (cells.pairs, pair_count(cells.recovered), pair_count(cells.disrupted))
-    return [_name(group), *counts, percent(effect.net_effect), percent_range(effect.interval)]
+    counts = group.pairs, mean_count(group.cells.recovered), mean_count(group.cells.disrupted)
+    return [_name(group), *counts, percent(group.net_effect), percent_range(group.interval)]
 
 
 def _early_harm(found: InterventionCounts) -> str:
     if not found.disrupted:
         return "No pair with a treatment trace was disrupted."
-    early = found.early.effect.cells if found.early else Cells(0, 0, 0, 0)
+    early = next((each.cells for each in found.by_first_step if each.value == EARLY), Cells(0, 0, 0, 0))
     return (
         f"{percent(found.early_harm_share)} of the harm ({early.disrupted:,} of"
         f" {counted(found.disrupted, 'disrupted pair')}) follows a first intervention at steps 0-1,"
@@ -55,7 +52,7 @@ def _interventions(found: InterventionCounts) -> Section:
         " are not the trace's step numbers. A critic picks the runs that look bad, so these groups describe"
         " and do not show cause. Flips where it never fired are noise."
     )
-    cascades = found.cascades.effect.cells.pairs if found.cascades else 0
+    cascades = found.cascades.pairs if found.cascades else 0
     blocks: list[Block] = [
         _early_harm(found),
         f"Cascades ({CASCADE} or more interventions in a run): {cascades:,} of those {found.fired:,}.",
@@ -97,12 +94,9 @@ def _modes(labelled: Labelled) -> Section:
     return Section([Table(("Mode", "Known", "Recovered", "Introduced", "In both"), rows, note=note)], heading)
 
 
-def _judged(judged: Judged) -> Section:
-    cells = get_args(PairCell)
-    columns = ("Judged", *(cell.replace("-", " ").capitalize() for cell in cells))
-    rows: list[list[Cell]] = [
-        [outcome, *(counts[cell] for cell in cells)] for outcome, counts in judged.items()
-    ]
+def _judged(judged: list[Judged]) -> Section:
+    columns = ("Judged", *(cell.replace("_", " ").capitalize() for cell in Cells._fields))
+    rows = [(each.outcome, *map(mean_count, each.cells)) for each in judged]
     note = (
         "Interventions by annotators' consensus (rows) and by their pair's measured cell (columns)."
         " A run can have several. Judged outcomes count in no other figure."
@@ -110,19 +104,15 @@ def _judged(judged: Judged) -> Section:
     return Section([Table(columns, rows, note=note)], "Judged against measured")
 
 
-def _verdicts(groups: list[Subgroup]) -> str:
-    decided = [
-        f"{each.effect.verdict} for {_name(each)}" for each in groups if each.effect.verdict != "inconclusive"
-    ]
+def _verdicts(groups: list[FieldGroup]) -> str:
+    decided = [f"{each.verdict} for {_name(each)}" for each in groups if each.verdict != "inconclusive"]
     if not decided:
         return "Every group shown is inconclusive on its own."
     return f"Taking each group on its own, it {'; '.join(decided)}."
 
 
-def _breakdown(field: str, groups: list[Subgroup]) -> Section:
-    largest = {
-        group.value for group in sorted(groups, key=lambda group: -group.effect.cells.pairs)[:_GROUPS_SHOWN]
-    }
+def _breakdown(field: str, groups: list[FieldGroup]) -> Section:
+    largest = {group.value for group in sorted(groups, key=lambda group: -group.pairs)[:_GROUPS_SHOWN]}
     shown = [group for group in groups if group.value in largest]
     rows = [_group_row(group) for group in shown]
     note = "Subgroups are not corrected for multiplicity: among many, some will help or harm by chance."
@@ -138,8 +128,8 @@ def _gap_row(name: str, gap: Gap) -> list[Cell]:
 
 
 def _by_difficulty(found: Coordination) -> str:
-    if found.by_bucket:
-        unrated = found.overall.pairs - sum(gap.pairs for gap in found.by_bucket.values())
+    if found.by_difficulty:
+        unrated = found.overall.pairs - sum(gap.pairs for _, gap in found.by_difficulty)
         return (
             f"Retention is {Number(found.retention)}: the area under the cooperating curve over the solo one."
             " Difficulty runs from 0 (easiest) to 1 and comes from the task's other solo runs in the study,"
@@ -156,7 +146,7 @@ def _by_difficulty(found: Coordination) -> str:
 
 def _coordination(found: Coordination) -> Section:
     rows = [_gap_row("all", found.overall)]
-    rows += [_gap_row("{:.1f}-{:.1f}".format(*span(bucket)), gap) for bucket, gap in found.by_bucket.items()]
+    rows += [_gap_row("{:.1f}-{:.1f}".format(*span), gap) for span, gap in found.by_difficulty]
     note = f"The gap is solo success (the {found.solo_arm}) minus cooperating success."
     table = Table(("Difficulty", *_GAP_COLUMNS), rows, note=note)
     return Section([table, _by_difficulty(found)], "Coordination gap")
@@ -175,19 +165,17 @@ def _needs(detail: Detail) -> Iterator[str]:
         yield "the coordination gap needs a setting of solo throughout one arm and coop throughout the other"
 
 
-def detail_sections(detail: Detail) -> list[Section]:
-    sections = []
+def detail_sections(detail: Detail) -> Iterator[Section]:
     if detail.coordination:
-        sections.append(_coordination(detail.coordination))
-    sections += [_breakdown(field, groups) for field, groups in detail.by.items()]
+        yield _coordination(detail.coordination)
+    yield from (_breakdown(field, groups) for field, groups in detail.by.items())
     if detail.interventions:
-        sections.append(_interventions(detail.interventions))
+        yield _interventions(detail.interventions)
     if detail.no_answer:
-        sections.append(_no_answer(detail.no_answer))
+        yield _no_answer(detail.no_answer)
     if detail.labelled.pairs:
-        sections.append(_modes(detail.labelled))
+        yield _modes(detail.labelled)
     if detail.labelled.judged:
-        sections.append(_judged(detail.labelled.judged))
+        yield _judged(detail.labelled.judged)
     if needs := "; ".join(_needs(detail)):
-        sections.append(Section([f"Not shown: {needs}."]))
-    return sections
+        yield Section([f"Not shown: {needs}."])

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from operator import attrgetter
-from typing import Any
+from typing import Any, Self
 
 from annotator.model.errors import DataError
-from annotator.model.text import one_line, to_json
-from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
-from annotator.stats.paired import Effect, measure_effect
+from annotator.model.shape import Inline
+from annotator.model.text import to_json
+from annotator.model.traces.pairing import TaskArms
+from annotator.reports.render.wording import examples
+from annotator.stats.paired import Cells, Effect, Verdict, measure_effect
+from annotator.stats.paired_intervals import Bounds
 from annotator.store.database import Database
 from annotator.store.traces.facts import trace_fields
 
@@ -19,20 +22,22 @@ _FIELDS_SHOWN = 60
 
 @dataclass(frozen=True, slots=True)
 class Subgroup:
-    """`value` is what its pairs have in common; None if they lack the field."""
+    """`value` is what its pairs have in common; null if they lack the field."""
 
     value: str | None
-    effect: Effect
+    pairs: int
+    cells: Inline[Cells]
+    net_effect: float
+    interval: Bounds | None
 
     @classmethod
-    def of(cls, value: str | None, pairs: list[RunPair]) -> "Subgroup":
-        return cls(value, measure_effect(tasks_of(pairs)))
+    def of(cls, value: str | None, effect: Effect, *more: Any) -> Self:
+        return cls(value, effect.pairs, effect.cells, effect.net_effect, effect.interval, *more)
 
-    def as_json(self, *, verdict: bool = False) -> dict[str, Any]:
-        cells = self.effect.cells
-        figures = {"net_effect": self.effect.net_effect, "interval": self.effect.interval}
-        judged = {"verdict": self.effect.verdict} if verdict else {}
-        return {"value": self.value, "pairs": cells.pairs, **cells._asdict(), **figures, **judged}
+
+@dataclass(frozen=True, slots=True)
+class FieldGroup(Subgroup):
+    verdict: Verdict
 
 
 def _leaves(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -71,9 +76,8 @@ class _Picker:
             return
         close = get_close_matches(name.casefold(), self.known)
         others = sorted(self.known.keys() - close, key=lambda key: (key.count("."), key))
-        shown = ", ".join(one_line(self.known[key], 60) for key in [*close, *others][:_FIELDS_SHOWN])
-        more = f" and {len(self.known) - _FIELDS_SHOWN} more" if len(self.known) > _FIELDS_SHOWN else ""
-        raise DataError(f"--by {name}: no paired run has this field; they have: {shown}{more}")
+        shown = examples((self.known[key] for key in [*close, *others]), _FIELDS_SHOWN)
+        raise DataError(f"--by {name}: no paired run has this field; they have: {shown}")
 
 
 def _shared(baseline: str | None, treatment: str | None) -> str | None:
@@ -101,7 +105,7 @@ def _split(task: TaskArms, values: dict[int, str | None]) -> Iterator[tuple[str 
     yield from parts.items()
 
 
-def breakdowns(db: Database, tasks: list[TaskArms], fields: Sequence[str]) -> dict[str, list[Subgroup]]:
+def breakdowns(db: Database, tasks: list[TaskArms], fields: Sequence[str]) -> dict[str, list[FieldGroup]]:
     """The groups of each field. A run's own value comes before its trace's."""
     if not (fields and tasks):
         return {}
@@ -122,7 +126,6 @@ def breakdowns(db: Database, tasks: list[TaskArms], fields: Sequence[str]) -> di
         for task in tasks:
             for group, part in _split(task, values):
                 members[group].append(part)
-        result[name] = [
-            Subgroup(value, measure_effect(members[value])) for value in sorted(members, key=_natural)
-        ]
+        effects = {value: measure_effect(members[value]) for value in sorted(members, key=_natural)}
+        result[name] = [FieldGroup.of(value, effect, effect.verdict) for value, effect in effects.items()]
     return result

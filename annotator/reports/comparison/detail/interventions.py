@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from annotator.model.traces.pairing import RunPair, TaskArms
+from annotator.model.shape import Unlisted
+from annotator.model.traces.pairing import RunPair, TaskArms, tasks_of
 from annotator.model.traces.trace import Run, Step
 from annotator.reports.comparison.detail.groups import Subgroup
+from annotator.stats.paired import Cells, measure_effect
+from annotator.stats.scores import ratio
 from annotator.store.database import Database
 from annotator.store.traces.facts import intervened_steps
 
@@ -37,38 +40,21 @@ def _firing(steps: list[Step]) -> _Firing:
 
 @dataclass(frozen=True, slots=True)
 class InterventionCounts:
-    """`fired` and `disrupted` count pairs; the latter is of all pairs whose treatment run has a trace."""
+    """`fired` and `no_trace` count pairs. Steps are agent actions, counted from 0."""
 
+    fired: int
+    no_trace: int
     by_mechanism: list[Subgroup]
     by_first_step: list[Subgroup]
     never_fired: Subgroup | None
     cascades: Subgroup | None
-    fired: int
-    disrupted: int
-    no_trace: int
+    early_harm_share: float | None
+    """Of the disrupted pairs with a treatment trace, the share first intervened on at steps 0-1."""
+    disrupted: Unlisted[int]
 
-    @property
-    def early(self) -> Subgroup | None:
-        return next((group for group in self.by_first_step if group.value == EARLY), None)
 
-    @property
-    def early_harm_share(self) -> float | None:
-        return (
-            (self.early.effect.cells.disrupted if self.early else 0) / self.disrupted
-            if self.disrupted
-            else None
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "fired": self.fired,
-            "no_trace": self.no_trace,
-            "by_mechanism": [group.as_json() for group in self.by_mechanism],
-            "by_first_step": [group.as_json() for group in self.by_first_step],
-            "never_fired": self.never_fired and self.never_fired.as_json(),
-            "cascades": self.cascades and self.cascades.as_json(),
-            "early_harm_share": self.early_harm_share,
-        }
+def _group(value: str, pairs: list[RunPair]) -> Subgroup:
+    return Subgroup.of(value, measure_effect(tasks_of(pairs)))
 
 
 def measure_interventions(db: Database, pairs: list[RunPair]) -> InterventionCounts | None:
@@ -88,34 +74,34 @@ def measure_interventions(db: Database, pairs: list[RunPair]) -> InterventionCou
         bands[max(start for start in _BANDS if start <= firing.first_action)].append(pair)
         if firing.times >= CASCADE:
             cascades.append(pair)
+    disrupted = sum(pair.cell == "disrupted" for pair, _ in traced)
     return InterventionCounts(
-        [Subgroup.of(name, mechanisms[name]) for name in sorted(mechanisms)],
-        [Subgroup.of(_BANDS[start], bands[start]) for start in sorted(bands)],
-        Subgroup.of("never fired", never) if never else None,
-        Subgroup.of(f"{CASCADE} or more", cascades) if cascades else None,
         fired=len(traced) - len(never),
-        disrupted=sum(pair.cell == "disrupted" for pair, _ in traced),
         no_trace=len(pairs) - len(traced),
+        by_mechanism=[_group(name, mechanisms[name]) for name in sorted(mechanisms)],
+        by_first_step=[_group(_BANDS[start], bands[start]) for start in sorted(bands)],
+        never_fired=_group("never fired", never) if never else None,
+        cascades=_group(f"{CASCADE} or more", cascades) if cascades else None,
+        early_harm_share=ratio(Cells.of(bands[0]).disrupted, disrupted),
+        disrupted=disrupted,
     )
 
 
-@dataclass(frozen=True, slots=True)
-class NoAnswers:
+class NoAnswers(NamedTuple):
     no_answer: int
     answered: int
     unknown: int
+    rate: float | None
+    """Of the runs that say."""
 
     @classmethod
     def of(cls, runs: Iterable[Run]) -> "NoAnswers":
         flags = [run.no_answer for run in runs]
-        return cls(flags.count(True), flags.count(False), flags.count(None))
-
-    @property
-    def rate(self) -> float | None:
-        """Of the runs that say. A source that flags only the runs with no answer would always give 100%."""
-        if self.unknown and not self.answered:
-            return None
-        return self.no_answer / (self.no_answer + self.answered)
+        silent, answered, unknown = map(flags.count, (True, False, None))
+        # A source that flags only the runs with no answer would always give 100%.
+        return cls(
+            silent, answered, unknown, None if unknown and not answered else ratio(silent, silent + answered)
+        )
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -123,13 +109,10 @@ class NoAnswers:
         runs = self.no_answer + self.answered + self.unknown
         return self.no_answer / runs, (self.no_answer + self.unknown) / runs
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"rate": self.rate}
 
-
-def measure_no_answers(tasks: list[TaskArms]) -> dict[str, NoAnswers]:
+def measure_no_answers(tasks: list[TaskArms]) -> dict[str, NoAnswers] | None:
     arms = {
         "baseline": NoAnswers.of(run for task in tasks for run in task.baseline),
         "treatment": NoAnswers.of(run for task in tasks for run in task.treatment),
     }
-    return arms if any(arm.no_answer or arm.answered for arm in arms.values()) else {}
+    return arms if any(arm.no_answer or arm.answered for arm in arms.values()) else None

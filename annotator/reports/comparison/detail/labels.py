@@ -2,19 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from annotator.model.reviews.review import JudgedOutcome
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.interventions import InterventionVotes
+from annotator.model.shape import Inline, Unlisted
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.pairing import PairCell, RunPair
+from annotator.model.traces.pairing import RunPair
 from annotator.queries.reviews import Purpose, Scope, select_reviews
+from annotator.stats.paired import Cells
 from annotator.store.database import Database
 
 TIE = "no-majority"
-#: How many interventions have each judged outcome, by the measured cell of their pair.
-Judged = dict[str, Counter[PairCell]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +29,20 @@ class ModeChange:
     in_both: int
 
 
+class Judged(NamedTuple):
+    """The interventions with one judged outcome, by the measured cell of their pair."""
+
+    outcome: str
+    cells: Inline[Cells]
+
+
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """`pairs` are those where any failure mode is known on both sides."""
-
-    pairs: int
-    modes: list[ModeChange]
-    judged: Judged
+    modes: list[ModeChange] | None
+    judged: list[Judged] | None
+    """People's verdicts on interventions, against what was measured."""
+    #: The pairs where any failure mode is known on both sides.
+    pairs: Unlisted[int]
 
 
 def measure_labels(db: Database, pairs: list[RunPair]) -> Labelled:
@@ -46,7 +53,7 @@ def measure_labels(db: Database, pairs: list[RunPair]) -> Labelled:
     changes: dict[str, Counter[tuple[bool, bool]]] = {
         mode: Counter() for mode in catalog.modes if catalog.is_fault(mode)
     }
-    judged: Judged = {outcome: Counter() for outcome in (*get_args(JudgedOutcome), TIE)}
+    judged: dict[str, list[RunPair]] = {outcome: [] for outcome in (*get_args(JudgedOutcome), TIE)}
     known = 0
     for pair in pairs:
         baseline, treatment = consensus.get(pair.baseline.trace), consensus.get(pair.treatment.trace)
@@ -54,7 +61,7 @@ def measure_labels(db: Database, pairs: list[RunPair]) -> Labelled:
             votes = InterventionVotes(treatment)
             for outcome, voters in map(votes.outcome, votes.steps):
                 if voters:
-                    judged[outcome or TIE][pair.cell] += 1
+                    judged[outcome or TIE].append(pair)
         if baseline and treatment:
             any_known = False
             for mode, counts in changes.items():
@@ -70,4 +77,5 @@ def measure_labels(db: Database, pairs: list[RunPair]) -> Labelled:
         for mode, own in changes.items()
         if own.total() > own[False, False]
     ]
-    return Labelled(known, modes, {outcome: cells for outcome, cells in judged.items() if cells})
+    outcomes = [Judged(outcome, Cells.of(own)) for outcome, own in judged.items() if own]
+    return Labelled(modes if known else None, outcomes or None, known)

@@ -1,0 +1,65 @@
+"""Cells and phrases that several reports share."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+
+from annotator.model.text import counted, one_line
+from annotator.reports.render.document import Interval, Number
+
+
+def percent(share: float | None) -> Number:
+    return Number(share, 1, percent=True)
+
+
+def percent_range(bounds: tuple[float, float] | None) -> Interval:
+    return Interval(bounds, digits=1, percent=True)
+
+
+def mean_count(count: float) -> int | Number:
+    """A count with ties in it, or a mean over matchings, need not be whole."""
+    return count if isinstance(count, int) else Number(count, 1)
+
+
+def points(change: float) -> str:
+    return f"{100 * change:+z.1f}"
+
+
+def examples(names: Iterable[str], most: int = 3) -> str:
+    distinct = list(dict.fromkeys(names))
+    shown = ", ".join(one_line(name, 60) for name in distinct[:most])
+    return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown
+
+
+def mode_title(code: str, names: Mapping[str, str]) -> str:
+    """A code that already spells its name stands alone."""
+    words = names.get(code, "").lower().split()
+    spelt = "-".join(words), "-".join(word for word in words if word not in ("a", "an", "the"))
+    return code if code.endswith(spelt) else f"{code} {names[code]}"
+
+
+def within(collection: str | None) -> str:
+    return "" if collection is None else f" in {collection}"
+
+
+def command(*words: str, collection: str | None) -> str:
+    return "    " + shlex.join(
+        ["annotator", *words, *([] if collection is None else ["--collection", collection])]
+    )
+
+
+def tallied(counts: Mapping[str, int], causes: Mapping[str, tuple[str, str]]) -> list[str]:
+    """Each count that is not 0, with its noun and the words that follow it."""
+    return [counted(counts[key], noun) + rest for key, (noun, rest) in causes.items() if counts[key]]
+
+
+def partial_warning(count: int, effect: str) -> Iterator[str]:
+    if count:
+        yield (
+            f"{counted(count, 'review')} did not judge a whole trace, so could mark it but never find it"
+            f" clean. {effect}"
+        )
+
+
+def tie_warning(ties: Mapping[str, int]) -> Iterator[str]:
+    if modes := [f"{mode} ({count:,})" for mode, count in ties.items() if count]:
+        yield f"Tied traces count as half a case each until they are adjudicated: {', '.join(modes)}."
