@@ -155,7 +155,7 @@ def test_a_take_away_file_holds_nothing_of_others(cli, db, traces, tmp_path):
         assert {(one.trace, one.notes[0].text) for one in load_reviews(own)} == {
             (trace, "my own remark") for trace in queues["a"]
         }
-    assert "take-away file" in cli("assign", "c", "--round", "2", "--db", path, code=1).err
+    assert "handout" in cli("assign", "c", "--round", "2", "--db", path, code=1).err
 
 
 def test_take_away_files_merge_back_without_changing_settings(cli, db, traces, tmp_path):
