@@ -1,3 +1,4 @@
+import ast
 import inspect
 import json
 import re
@@ -9,6 +10,7 @@ import pytest
 
 import annotator
 from annotator import DataError, Study, StudyError, UsageError
+from annotator.cli.main import flag_of
 from annotator.model.text import to_json
 from annotator.workflows.importing.demo import build_demo
 from tests.cli.surface import commands
@@ -293,3 +295,24 @@ def test_a_listing_refuses_a_wrong_mode_at_once(study, cli, wrong):
         with pytest.raises(annotator.DataError):
             listing(mode=wrong)
     assert cli("labels", "list", "--csv", "--mode", wrong, code=1).out == ""
+
+
+def test_an_error_names_a_parameter_in_python_and_a_flag_on_the_command_line(db, cli):
+    store_trace(db)
+    assert "--min-step cannot" in cli("export", "step-critic", "--min-step=-1", "--out", "x", code=2).err
+    with pytest.raises(UsageError, match="`min_step` cannot"):
+        Study(db.path).export("step-critic", "x", min_step=-1)
+
+
+def test_no_error_below_the_command_line_spells_a_flag():
+    flags = {option for _, command in commands() for each in command.params for option in each.opts}
+    named = set()
+    for path in (ROOT / "annotator").rglob("*.py"):
+        text = path.read_text(encoding="utf-8")
+        named.update(re.findall(r"\barg\(['\"](\w+)['\"]\)", text))
+        raised = [ast.unparse(node) for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Raise)]
+        # A whole command in backticks is advice that holds for any caller.
+        if "cli" not in path.relative_to(ROOT).parts:
+            assert not re.findall(r"--[a-z][\w-]+", re.sub(r"`.*?`", "", "\n".join(raised))), path
+    assert named
+    assert {flag_of(name) for name in named} <= flags

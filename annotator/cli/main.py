@@ -5,11 +5,17 @@ import io
 import os
 import sys
 
-from annotator.model.errors import AnnotatorError, UsageError
+from annotator.model.errors import SPELLING, AnnotatorError, UsageError
 from annotator.model.text import printable
 
 # Commands make many objects with no cycles, which the garbage collector would walk over and over.
 _OBJECTS_PER_COLLECTION = 500_000
+# Parameters of `Study` whose flag has another name.
+_FLAGS = {"actor": "as", "annotator": "as", "annotators": "annotator", "modes": "mode", "path": "db"}
+
+
+def flag_of(parameter: str) -> str:
+    return f"--{_FLAGS.get(parameter, parameter).replace('_', '-')}"
 
 
 def _fail(message: str, code: int) -> None:
@@ -24,6 +30,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")
     elif isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    spelling = SPELLING.set(flag_of)
     try:
         # Here, so that loading the commands is neither walked for garbage nor interrupted with a traceback.
         from annotator.cli.app import app
@@ -38,3 +45,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    finally:
+        SPELLING.reset(spelling)

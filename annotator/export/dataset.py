@@ -17,7 +17,7 @@ from annotator.export.rows.preference import PREFERENCE
 from annotator.export.rows.stepwise import STEPWISE
 from annotator.export.summary import Omissions, Summary, review_counts
 from annotator.export.writers import Write, Writer, writer_for
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.rules.consensus import Consensus
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import resolve_mode
@@ -43,19 +43,6 @@ ROW_KINDS: dict[Rows, RowKind] = {
 }
 #: The card's agreement figures rest on at most this many traces.
 _AGREEMENT_TRACES = 1_000
-_REMEDIES = {
-    "drafts": "complete a draft with `c` in `annotator label`",
-    "by_models": "add --include-models to use models' labels",
-    "by_others": "name more people with --annotator",
-    "ties": "settle ties with another review",
-    "near_misses": "settle near misses with `annotator adjudicate`",
-    "no_pair": "settle disagreements with `annotator adjudicate`",
-    "before_min_step": "lower --min-step",
-    "other_modes": "drop --mode",
-    "model_labelled_in_test": "drop a filter",
-    "unknown_outcome": "import traces that say whether they succeeded",
-    "placeholders": "import traces that have steps",
-}
 
 
 class _Export:
@@ -140,10 +127,26 @@ class _Export:
         if len(set().union(*by_format.values())) > 1:
             self.summary.warnings += [
                 f"every {name} run {'fails' if '1' in classes else 'succeeds'}, so a critic can learn to"
-                " recognise the source instead; choose other runs with --collection"
+                f" recognise the source instead; choose other runs with {arg('collection')}"
                 for name, classes in sorted(by_format.items())
                 if len(classes) == 1
             ]
+
+
+def _remedies() -> dict[str, str]:
+    return {
+        "drafts": "complete a draft with `c` in `annotator label`",
+        "by_models": f"add {arg('include_models')} to use models' labels",
+        "by_others": f"name more people with {arg('annotators')}",
+        "ties": "settle ties with another review",
+        "near_misses": "settle near misses with `annotator adjudicate`",
+        "no_pair": "settle disagreements with `annotator adjudicate`",
+        "before_min_step": f"lower {arg('min_step')}",
+        "other_modes": f"drop {arg('modes')}",
+        "model_labelled_in_test": "drop a filter",
+        "unknown_outcome": "import traces that say whether they succeeded",
+        "placeholders": "import traces that have steps",
+    }
 
 
 def _nothing_to_export(kind: RowKind, left_out: Omissions) -> DataError:
@@ -151,7 +154,7 @@ def _nothing_to_export(kind: RowKind, left_out: Omissions) -> DataError:
     if not reasons:
         return DataError("nothing to export: there are no traces; add some with `annotator import`")
     counts: Counter[str] = left_out.reviews + left_out.steps
-    remedies = [remedy for reason, remedy in _REMEDIES.items() if counts[reason]]
+    remedies = [remedy for reason, remedy in _remedies().items() if counts[reason]]
     if kind is not OUTCOME_CRITIC:
         remedies.append("review more traces with `annotator label`")
     advice = f" To get rows, {', or '.join(remedies)}" if remedies else ""
@@ -160,7 +163,7 @@ def _nothing_to_export(kind: RowKind, left_out: Omissions) -> DataError:
 
 def _filters(catalog: Catalog, collection: str | None, modes: Sequence[str], min_step: int) -> Filters:
     if min_step < 0:
-        raise UsageError("--min-step cannot be negative")
+        raise UsageError(f"{arg('min_step')} cannot be negative")
     codes = sorted({resolve_mode(catalog, text).code for text in modes})
     faults = [code for code in catalog.modes if catalog.is_fault(code)]
     if other := next((code for code in codes if code not in faults), None):
@@ -185,11 +188,11 @@ def export_dataset(
 ) -> Summary:
     """Write the splits and the card to the folder `out`. `recipe` is a bundled name or a TOML file's path."""
     if max_chars is not None and max_chars < 1:
-        raise UsageError("--max-chars must be at least 1")
+        raise UsageError(f"{arg('max_chars')} must be at least 1")
     loaded, catalog, writer = load_recipe(recipe), load_catalog(db), writer_for(format)
     kind = ROW_KINDS[loaded.file.rows]
     if baseline is not None and kind is not INTERVENTIONS:
-        raise UsageError(f"--baseline applies to interventions, not to {loaded.name}")
+        raise UsageError(f"{arg('baseline')} applies to interventions, not to {loaded.name}")
     filters = _filters(catalog, collection, modes, min_step)
     selection = select_reviews(
         db, Purpose.CONSENSUS, Scope(annotators=annotators, include_models=include_models)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.text import to_json
 from annotator.model.traces.tasks import SPLITS
 
@@ -65,7 +65,7 @@ def _require_replaceable(out: Path) -> None:
     if not out.exists():
         return
     if not out.is_dir():
-        raise DataError(f"{out}: this is a file; --out names a folder")
+        raise DataError(f"{out}: this is a file; {arg('out')} names a folder")
     entries = sorted(out.iterdir())
     ours = _is_our_card(out / CARD)
     for entry in entries:
@@ -76,7 +76,7 @@ def _require_replaceable(out: Path) -> None:
             )
     if out.samefile(Path.cwd()):
         raise UsageError(
-            f"{out}: an export replaces its folder, so it cannot be the current one; try --out data"
+            f"{out}: an export replaces its folder, so it cannot be the current one; try {arg('out')} data"
         )
 
 

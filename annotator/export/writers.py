@@ -8,7 +8,7 @@ from typing import Any
 
 from annotator.export.folder import create, json_line
 from annotator.export.rows.kind import MESSAGE, Column, ExportRow
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 
 Write = Callable[[ExportRow], object]
 Writer = Callable[[Path, Sequence[Column]], AbstractContextManager[Write]]
@@ -58,7 +58,7 @@ def writer_for(format: str) -> Writer:
     if format == "jsonl":
         return _json_lines
     if format != "parquet":
-        raise UsageError(f"--format is jsonl or parquet, not {format!r}")
+        raise UsageError(f"{arg('format')} is jsonl or parquet, not {format!r}")
     try:
         import_module("pyarrow.parquet")
     except ImportError as error:

@@ -8,7 +8,7 @@ from enum import IntEnum
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
 from annotator.importers.items import Broken, Item, Notice, TraceItem
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 
 #: What a reader raises on data of a shape that it did not expect.
 MALFORMED = (
@@ -75,7 +75,7 @@ def detect(source: Source, candidates: Iterable[Format]) -> Format | None:
     winners = [candidate for fit, candidate in fits if fit == best]
     if len(winners) > 1:
         names = " and ".join(sorted(winner.name for winner in winners))
-        raise DataError(f"it fits {names} equally well; choose one with --format")
+        raise DataError(f"it fits {names} equally well; choose one with {arg('format')}")
     return winners[0]
 
 

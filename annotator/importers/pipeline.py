@@ -21,15 +21,15 @@ from annotator.importers.labels.misplaced import other_command
 from annotator.importers.registry import all_formats
 from annotator.importers.tables.rows import describe_keys, header, is_json
 from annotator.importers.validate import finish_traces
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.text import counted, one_line
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz")
 _TABLE_SUFFIXES = (".csv", ".tsv")
-_MAP_ADVICE = """say what they hold with --map, as in
-  a list of steps in each record:  --map steps=KEY --map agent=KEY --map content=KEY
-  one row per step:                --map trace=KEY --map agent=KEY --map content=KEY
-  one row per run, with no steps:  --map task_id=KEY --map success=KEY"""
+_MAP_ADVICE = """say what they hold with {map}, as in
+  a list of steps in each record:  {map} steps=KEY {map} agent=KEY {map} content=KEY
+  one row per step:                {map} trace=KEY {map} agent=KEY {map} content=KEY
+  one row per run, with no steps:  {map} task_id=KEY {map} success=KEY"""
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _FAILURES = (*UNREADABLE, *MALFORMED)
 _NAMES_SHOWN = 5
@@ -91,8 +91,8 @@ def _unrecognised(source: Source) -> Broken:
     if source.suffix in _TABLE_SUFFIXES or source.first:
         keys = describe_keys(source.sample) if is_json(source) else ", ".join(header(source))
         problem = f"no steps were found: it is in no known format. Its keys are: {one_line(keys, 2000)};"
-        return Broken(f"{problem} {_MAP_ADVICE}", path=source.path)
-    advice = "to see why a format does not fit, name it with --format"
+        return Broken(f"{problem} {_MAP_ADVICE.format(map=arg('map'))}", path=source.path)
+    advice = f"to see why a format does not fit, name it with {arg('format')}"
     return Broken(f"no steps were found: it is in no known format; {advice}", path=source.path)
 
 

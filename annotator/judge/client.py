@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from annotator.judge.failures import ReviewError, ServerError
 from annotator.judge.prompt import Message
 from annotator.judge.server import Server
+from annotator.model.errors import arg
 from annotator.model.text import one_line
 
 #: The package retries lost connections, time-outs, 408, 409, 429 and 5xx, and obeys Retry-After.
@@ -128,12 +129,16 @@ class Client:
             async with asyncio.timeout(self._timeout * (RETRIES + 1) + _LONGEST_RETRY_AFTER * RETRIES):
                 response = await self._openai.chat.completions.with_raw_response.create(**request)
         except (openai.APITimeoutError, TimeoutError):
-            raise ReviewError("time-out", f"no answer in {self._timeout:g} seconds (--timeout)") from None
+            raise ReviewError(
+                "time-out", f"no answer in {self._timeout:g} seconds ({arg('timeout')})"
+            ) from None
         except openai.APIConnectionError as error:
             cause = one_line(self._server.redact(str(error.__cause__ or error)))
             if self.format:
                 raise ReviewError("server error", f"the connection failed: {cause}") from None
-            raise self._stop(f"cannot be reached ({cause}); check --url, and that it is running") from None
+            raise self._stop(
+                f"cannot be reached ({cause}); check {arg('url')}, and that it is running"
+            ) from None
         try:
             return Reply.model_validate_json(response.content)
         except ValidationError:
@@ -154,11 +159,11 @@ class Client:
         if status == 402 or "insufficient_quota" in said:
             raise self._stop(f"says that the account is out of credit (HTTP {status})")
         if _TOO_LONG.search(said) or status == 413:
-            raise ReviewError("too long", f"lower --max-chars; the server says: {said}")
+            raise ReviewError("too long", f"lower {arg('max_chars')}; the server says: {said}")
         if status in (404, 405) or (not self.format and _NO_MODEL.search(said)):
             raise self._stop(
-                f"has no such model or path (HTTP {status}: {one_line(said)}); check --model, and --url,"
-                " which usually ends in /v1"
+                f"has no such model or path (HTTP {status}: {one_line(said)}); check {arg('model')},"
+                f" and {arg('url')}, which usually ends in /v1"
             )
         if _FILTERED.search(said):
             raise ReviewError("refusal", said)

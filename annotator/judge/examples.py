@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from annotator.judge.answers import Answer, Finding
 from annotator.judge.prompt import Example, JudgePrompt, size_of
 from annotator.judge.windows import whole_window
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
 from annotator.model.rules.consensus import Consensus
 from annotator.model.text import counted, storable
@@ -58,7 +58,7 @@ def choose_examples(
             if len(chosen) == count:
                 return chosen
     raise DataError(
-        f"--examples {count}: the study has {counted(len(adjudicated), 'adjudicated trace')}, and"
+        f"{arg('examples')} {count}: the study has {counted(len(adjudicated), 'adjudicated trace')}, and"
         f" {len(chosen)} can be used. An example needs a consensus on every step and mode, and at most"
-        f" {max(room // count, 0):,} characters (raise --max-chars for more)"
+        f" {max(room // count, 0):,} characters (raise {arg('max_chars')} for more)"
     )

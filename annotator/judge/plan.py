@@ -9,7 +9,7 @@ from annotator.judge.examples import choose_examples
 from annotator.judge.failures import ReviewError
 from annotator.judge.prompt import BUNDLED_PROMPT, JudgePrompt, size_of
 from annotator.judge.windows import SMALLEST_ROOM, Window, split, whole_window
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.reviews.review import Review
 from annotator.model.shape import Inline, Unlisted
 from annotator.model.text import storable
@@ -54,10 +54,13 @@ def require_own_name(plan: JudgePlan, reviews: Iterable[Review]) -> None:
         elif model != plan.identity["model"]:
             owner = f"has reviews by the model {model!r}"
         elif review.metadata["prompt_hash"] != plan.identity["prompt_hash"]:
-            owner = "has reviews made with a different prompt (template, taxonomies, --seed or --examples)"
+            parts = f"template, taxonomies, {arg('seed')} or {arg('examples')}"
+            owner = f"has reviews made with a different prompt ({parts})"
         else:
             continue
-        raise DataError(f"the name {plan.annotator!r} {owner}; give this judge a name of its own with --as")
+        raise DataError(
+            f"the name {plan.annotator!r} {owner}; give this judge a name of its own with {arg('annotator')}"
+        )
 
 
 def _room(prompt: JudgePrompt, max_chars: int) -> int:
@@ -67,7 +70,7 @@ def _room(prompt: JudgePrompt, max_chars: int) -> int:
     overhead = most - len(probe.lines) + _MARGIN
     if max_chars - overhead < SMALLEST_ROOM:
         raise UsageError(
-            f"--max-chars must be at least {overhead + SMALLEST_ROOM:,}: the prompt takes {overhead:,}"
+            f"{arg('max_chars')} must be at least {overhead + SMALLEST_ROOM:,}: the prompt takes {overhead:,}"
             " characters before any step"
         )
     return max_chars - overhead
@@ -87,7 +90,7 @@ def make_plan(
     model = storable(model.strip())
     name = current_name(db, model if annotator is None else storable(annotator.strip()))
     if not model or not name:
-        raise UsageError("--model and --as must not be blank")
+        raise UsageError(f"{arg('model')} and {arg('annotator')} must not be blank")
     catalog = load_catalog(db)
     if not catalog.active_modes:
         raise DataError("no taxonomy is in force, so there is nothing to look for; see `annotator taxonomy`")

@@ -5,7 +5,7 @@ import os
 import re
 from urllib.parse import quote, urlsplit
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 
 KEY_VARIABLE = "ANNOTATOR_JUDGE_KEY"
 _OPENAI_VARIABLE = "OPENAI_API_KEY"
@@ -28,11 +28,11 @@ class Server:
             port, host = parts.port, parts.hostname
             (host or "").encode("idna")
         except ValueError:
-            raise UsageError("--url has a host or port that cannot be read") from None
+            raise UsageError(f"{arg('url')} has a host or port that cannot be read") from None
         if parts.scheme not in ("http", "https") or not host or re.search(r"[\x00-\x20\x7f]", url.strip()):
-            raise UsageError("--url must look like http://127.0.0.1:8000/v1 or https://HOST/v1")
+            raise UsageError(f"{arg('url')} must look like http://127.0.0.1:8000/v1 or https://HOST/v1")
         if "@" in parts.netloc or parts.query or parts.fragment:
-            raise UsageError(f"--url must not hold a login, ? or #; put the key in {KEY_VARIABLE}")
+            raise UsageError(f"{arg('url')} must not hold a login, ? or #; put the key in {KEY_VARIABLE}")
         self.address = f"{parts.scheme}://{parts.netloc}"
         self.url = self.address + parts.path.rstrip("/").removesuffix("/chat/completions")
         self.is_openai = (parts.scheme, host, port or 443) == ("https", "api.openai.com", 443)

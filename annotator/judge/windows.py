@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from annotator.judge.failures import ReviewError
+from annotator.model.errors import arg
 from annotator.model.text import to_json
 from annotator.model.traces.trace import Step, Trace
 
@@ -64,7 +65,9 @@ def _excerpts(number: int, step: Step, room: int) -> Iterator[Piece]:
         while (piece := _piece(number, step, text[start : start + length], whole=False)).size > room:
             length = len(piece.text) * room // piece.size
             if length < SMALLEST_ROOM // 20:
-                raise ReviewError("too long", f"the names in step {number} fill a window; raise --max-chars")
+                raise ReviewError(
+                    "too long", f"the names in step {number} fill a window; raise {arg('max_chars')}"
+                )
         yield piece
         if start + length >= len(text):
             return
@@ -96,7 +99,9 @@ def split(trace: Trace, room: int) -> list[Window]:
     if sum(piece.size for piece in everything.pieces) <= room:
         return [everything]
     if room < SMALLEST_ROOM // 2:
-        raise ReviewError("too long", f"the task alone has {len(task):,} characters; raise --max-chars")
+        raise ReviewError(
+            "too long", f"the task alone has {len(task):,} characters; raise {arg('max_chars')}"
+        )
     groups: list[list[Piece]] = [[]]
     used = 0
     for step in everything.pieces:

@@ -1,5 +1,16 @@
 """The errors that users are meant to read. Anything else that escapes is a bug."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+
+#: How the front end in use spells a parameter of `Study`. The command line sets it to give flags.
+SPELLING: ContextVar[Callable[[str], str]] = ContextVar("spelling", default="`{}`".format)
+
+
+def arg(parameter: str) -> str:
+    """A parameter of `Study`, as a message should name it to whoever made the call."""
+    return SPELLING.get()(parameter)
+
 
 class AnnotatorError(Exception):
     """A problem that the user can act on. The message names the place and the cause."""

@@ -39,6 +39,6 @@ def holds_record(db: StudyFile, record: HistoryRecord) -> bool:
 
 
 def history_subjects(db: StudyFile) -> list[str]:
-    """The ids of all reviews, those out of sight included."""
+    """The ids of all reviews, removed ones included."""
     rows = db.rows("SELECT DISTINCT subject FROM history WHERE subject != ? ORDER BY 1", [SETTINGS])
     return [subject for (subject,) in rows]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.shape import json_of
 from annotator.model.text import storable
 from annotator.reports.render.document import Document
@@ -44,18 +44,15 @@ def given(**options: Any) -> Json:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def flag_of(parameter: str) -> str:
-    return f"--{parameter.replace('_', '-')}"
-
-
 def require_one_of(name: str, value: str | None, choices: Iterable[str]) -> None:
     if value is not None and value not in choices:
-        raise UsageError(f"{name} is one of {', '.join(choices)}, not {value!r}")
+        raise UsageError(f"{arg(name)} is one of {', '.join(choices)}, not {value!r}")
 
 
 def require_range(name: str, value: int | None, least: int, most: int = sys.maxsize) -> None:
     if value is not None and not least <= value <= most:
-        raise UsageError(f"{name} must be at {f'least {least}' if value < least else f'most {most:,}'}")
+        bound = f"least {least}" if value < least else f"most {most:,}"
+        raise UsageError(f"{arg(name)} must be at {bound}")
 
 
 def person(name: str | None) -> str:
@@ -64,7 +61,7 @@ def person(name: str | None) -> str:
         with suppress(KeyError, OSError):
             name = os.environ.get(USER_VARIABLE) or getpass.getuser()
     if not name or not name.strip():
-        raise UsageError(f"say who you are with --as NAME or {USER_VARIABLE}")
+        raise UsageError(f"say who you are with {arg('actor')} or {USER_VARIABLE}")
     return storable(name.strip())
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.text import storable
 from annotator.queries.provenance import copied_labels
 from annotator.study.base import StudyBase
@@ -25,7 +25,7 @@ class Check:
 
 def _require_one_kind(traces: tuple[str, ...], collection: str | None, labels_by: str | None) -> None:
     if (bool(traces) or collection is not None) == (labels_by is not None):
-        raise UsageError("name traces or a --collection, or else give --labels-by NAME")
+        raise UsageError(f"name traces or a {arg('collection')}, or else give {arg('labels_by')} NAME")
 
 
 class Corrections(StudyBase):

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.shape import json_of
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Scope
-from annotator.study.base import AnyPath, Json, Names, Receipt, StudyBase, flag_of, given, several
+from annotator.study.base import AnyPath, Json, Names, Receipt, StudyBase, given, several
 
 
 class Exporting(StudyBase):
@@ -48,8 +48,8 @@ class Exporting(StudyBase):
             min_step=min_step, max_chars=max_chars, baseline=baseline, format=format, license=license
         )
         if recipe in INTERCHANGE:
-            if flags := " or ".join(map(flag_of, given(mode=modes or None, **training))):
-                raise UsageError(f"{recipe} is not a training recipe, so it takes no {flags}")
+            if refused := " or ".join(map(arg, given(modes=modes or None, **training))):
+                raise UsageError(f"{recipe} is not a training recipe, so it takes no {refused}")
             scope = Scope(
                 TraceFilter(collection=collection), several(annotators), include_models=include_models
             )

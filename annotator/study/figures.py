@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.reports.registry import Measured, report
 from annotator.reports.render.document import Document
-from annotator.study.base import AnyPath, Names, Share, StudyBase, flag_of, given, require_range, several
+from annotator.study.base import AnyPath, Names, Share, StudyBase, given, require_range, several
 
 
 def _shares(**rates: Share | None) -> dict[str, float]:
@@ -19,10 +19,10 @@ def _shares(**rates: Share | None) -> dict[str, float]:
         except ValueError:
             number = -1
         if not 0 <= number <= 100:
-            raise UsageError(f"{flag_of(name)} {text}: give a share from 0 to 1, or a percentage up to 100%")
+            raise UsageError(f"{arg(name)} {text}: give a share from 0 to 1, or a percentage up to 100%")
         shares[name] = number / 100 if signed or number > 1 else number
         if number and not signed:
-            bare[flag_of(name)] = number
+            bare[arg(name)] = number
     for option, number in bare.items():
         if number <= 1 < max(bare.values()):
             raise UsageError(
@@ -74,10 +74,10 @@ class Figures(StudyBase):
         names = several(annotators)
         if judge is None:
             if assume_random:
-                raise UsageError("--assume-random goes with --judge NAME")
+                raise UsageError(f"{arg('assume_random')} goes with {arg('judge')} NAME")
             return report("stats", self._db, collection, annotators=names, include_models=include_models)
         if include_models:
-            raise UsageError("--judge does not go with --include-models")
+            raise UsageError(f"{arg('judge')} does not go with {arg('include_models')}")
         return report("corrected", self._db, judge, collection, names, assume_random)
 
     def measure_comparison(
@@ -99,7 +99,7 @@ class Figures(StudyBase):
             "recovery_rate": recovery_rate,
             "disruption_rate": disruption_rate,
         }
-        if missing := [flag_of(name) for name, rate in rates.items() if rate is None]:
+        if missing := [arg(name) for name, rate in rates.items() if rate is None]:
             raise UsageError(f"a what-if needs all three rates; add {' and '.join(missing)}")
         return report("what-if", **_shares(**rates))
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.reviews.review import AnnotatorKind
 from annotator.study.base import AnyPath, Json, Names, StudyBase, require_one_of, several
 
@@ -18,7 +18,9 @@ def _mapped(format: str | None, maps: list[str], where: list[str]) -> "Format":
     from annotator.importers.tables.mapping import parse_mapping
 
     if format not in (None, "mapped", "outcome-table"):
-        raise UsageError("--map and --where describe the file themselves; leave out --format")
+        raise UsageError(
+            f"{arg('map')} and {arg('where')} describe the file themselves; leave out {arg('format')}"
+        )
     return mapped_format(parse_mapping(maps, where))
 
 
@@ -85,7 +87,7 @@ class Importing(StudyBase):
 
         if holds_other_work(self._open(create=True)):
             raise UsageError(
-                f"{self.path} holds a study of your own; name another file for the demo with --db"
+                f"{self.path} holds a study of your own; name another file for the demo with {arg('path')}"
             )
         build_demo(self._db)
         return COLLECTION

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.shape import Inline, json_of
 from annotator.model.text import counted
 from annotator.study.base import AnyPath, StudyBase, require_range
@@ -52,9 +52,9 @@ class Judging(StudyBase):
         from annotator.judge.server import Server
 
         if not url and not dry_run:
-            raise UsageError("name a server with --url or ANNOTATOR_JUDGE_URL; there is no default")
+            raise UsageError(f"name a server with {arg('url')} or ANNOTATOR_JUDGE_URL; there is no default")
         if not 0 < timeout <= _LONGEST_TIMEOUT:
-            raise UsageError(f"--timeout must be more than 0 and at most {_LONGEST_TIMEOUT:,} seconds")
+            raise UsageError(f"{arg('timeout')} must be more than 0 and at most {_LONGEST_TIMEOUT:,} seconds")
         require_range("limit", limit, 1)
         require_range("examples", examples, 0)
         require_range("seed", seed, 0, LARGEST_SEED)

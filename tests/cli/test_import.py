@@ -88,7 +88,7 @@ def test_wrong_calls(cli, tmp_path):
 
 def test_a_tie_asks_for_the_format():
     rivals = [Format(name, "", lambda source: Fit.SPECIFIC, lambda source: []) for name in "ba"]
-    with pytest.raises(DataError, match=r"a and b .* --format"):
+    with pytest.raises(DataError, match=r"a and b .* `format`"):
         detect(Source(Folder(CHAT.parent), CHAT.name, print), rivals)
 
 

@@ -55,7 +55,7 @@ def study(db, cli, monkeypatch):
 
 def test_the_dump_knows_every_table(db):
     names = {name for (name,) in db.rows("SELECT name FROM sqlite_master WHERE type = 'table'")}
-    # `handout` says whose take-away file this is, which is no part of the study.
+    # `handout` says whose copy this is, which is no part of the study.
     assert {name for name in names if not name.startswith(("_", "sqlite_"))} == KEPT | DERIVED | {"handout"}
 
 

@@ -140,7 +140,7 @@ def test_a_reveal_holds_for_every_round_and_for_imports(db, trace, two_rounds, i
     assert blind_modes(db, "ann") == [[]]
 
 
-def test_a_reveal_holds_for_a_take_away_file(cli, db, trace, tmp_path):
+def test_a_reveal_holds_for_a_handout(cli, db, trace, tmp_path):
     store_review(db, trace, "a", [(1, "1.3")])
     store_review(db, trace, "b")
     adjudicate(db, "lead", trace, "a")

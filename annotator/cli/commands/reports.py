@@ -60,7 +60,7 @@ def stats(
 ) -> None:
     """Show how common each failure mode is, where it occurs, and with which others."""
     for key in by or ():
-        require_one_of("--by", key, _BREAKDOWNS)
+        require_one_of("by", key, _BREAKDOWNS)
     if not by:
         output.emit(study.measure_stats(**options))
     elif options["judge"] is None:

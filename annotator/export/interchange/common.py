@@ -6,7 +6,7 @@ from typing import Any
 
 from annotator.export.folder import write_card
 from annotator.export.summary import CONSENSUS_RULE, REVIEW_REASONS, Credits, in_words, review_counts
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.text import counted, one_line
@@ -59,7 +59,9 @@ class Labelled:
         )
         if not self.written:
             why = f"left out: {'; '.join(left_out)}" if left_out else "the study has no traces"
-            advice = "; add --include-models to use models' labels" * bool(self._selection.left_out.models)
+            advice = f"; add {arg('include_models')} to use models' labels" * bool(
+                self._selection.left_out.models
+            )
             raise DataError(f"nothing to export as {name}; {why}{advice}")
         if self._model_labelled:
             self.warnings.append(

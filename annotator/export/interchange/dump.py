@@ -6,7 +6,7 @@ from pathlib import Path
 from annotator.export.folder import DUMP_FILE, card_table, create, json_line, replacing, write_card
 from annotator.export.interchange.common import Written
 from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.text import counted
 from annotator.queries.reviews import Scope
 from annotator.store.database import Database
@@ -16,7 +16,9 @@ from annotator.store.transfer.dumping import study_records
 def write_dump(db: Database, out: Path, scope: Scope) -> Written:
     """Models' reviews are always in a dump, so `include_models` changes nothing."""
     if scope.annotators or scope.traces.collection is not None:
-        raise UsageError("a dump holds the whole study, so it takes neither --annotator nor --collection")
+        raise UsageError(
+            f"a dump holds the whole study, so it takes neither {arg('annotators')} nor {arg('collection')}"
+        )
     counts = Counter(dict.fromkeys(SECTIONS, 0))
     with replacing(out) as folder:
         with create(folder / DUMP_FILE) as file:

@@ -5,7 +5,7 @@ from typing import get_args
 
 from annotator.export.rows.kind import TEXT, Column, ExportRow, ExportTrace, RowKind
 from annotator.export.rows.step_labels import StepLabels
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.model.reviews.review import JudgedOutcome, Review
 from annotator.model.rules.interventions import InterventionVotes
 from annotator.model.traces.pairing import PairCell, pair_runs
@@ -17,7 +17,9 @@ from annotator.store.traces.runs import collection_sizes
 def measure_outcomes(db: Database, baseline: str, collection: str | None) -> dict[str, PairCell | None]:
     """How each trace's run compares with the baseline's. None if two pairs that share the trace differ."""
     if baseline == collection:
-        raise UsageError("--baseline and --collection name the same collection; name the two arms")
+        raise UsageError(
+            f"{arg('baseline')} and {arg('collection')} name the same collection; name the two arms"
+        )
     before = load_attempts(db, baseline)
     cells: dict[str, PairCell | None] = {}
     for name in collection_sizes(db) if collection is None else [collection]:

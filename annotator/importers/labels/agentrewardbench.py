@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from annotator.importers.labels.request import Request
 from annotator.importers.tables.table import SourceTable, TableRow
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.identity import trace_id
 from annotator.model.reviews.review import Label, Review, Severity
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
@@ -72,7 +72,7 @@ def _review(row: TableRow, trace: Trace, taxonomy: str, request: Request) -> Rev
 
 def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
     if request.listed_steps_only:
-        raise DataError(f"{table.where}: --listed-steps-only needs a step column, and there is none")
+        raise DataError(f"{table.where}: {arg('listed_steps_only')} needs a step column, and there is none")
     taxonomy = bundled_taxonomy(NAME).key
     reviews: dict[str, Review] = {}
     traces: dict[str, Trace] = {}

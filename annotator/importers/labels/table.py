@@ -11,7 +11,7 @@ from annotator.importers.labels.rows import ReviewRows
 from annotator.importers.labels.schema import NONE, LabelRow
 from annotator.importers.tables.cells import identifier
 from annotator.importers.tables.table import SourceTable, TableRow
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.reviews.review import AnnotatorKind, Review
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import ModeIndex
@@ -130,7 +130,7 @@ class _Reader:
         review, stated = rows.review, rows.stated
         review.kind = stated.get("kind", kind)
         if kind == "model" and review.kind != kind:
-            raise DataError("the kind column says human, but --kind says model")
+            raise DataError(f"the kind column says human, but {arg('kind')} says model")
         review.status = stated.get("status", "complete")
         review.covered, review.whole_trace = rows.coverage(
             has_steps="step" in self.table.columns, listed_only=listed_only
@@ -162,7 +162,9 @@ def _check_header(table: SourceTable, listed_only: bool, warn: Callable[[str], N
                 " remove it if the labels are for whole traces"
             )
         if listed_only:
-            raise DataError(f"{table.where}: --listed-steps-only needs a step column, and there is none")
+            raise DataError(
+                f"{table.where}: {arg('listed_steps_only')} needs a step column, and there is none"
+            )
     if listed_only and "covered" in table.columns:
         warn(f"{table.where}: where the covered column is filled in, it overrides --listed-steps-only")
     if unknown:

@@ -14,7 +14,7 @@ from annotator.importers.tables.outcomes import read_outcomes, selected_rows
 from annotator.importers.tables.rows import sample_rows
 from annotator.importers.tables.table import column_name
 from annotator.importers.values import as_id, as_list, as_object, as_text
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.traces.trace import Part, Step, StepKind, Trace
 
 _WHOLE_TRACE = ("trace", *TRACE_FIELDS, *RUN_FIELDS)
@@ -55,7 +55,9 @@ def _steps(mapping: Mapping, rows: list[Any], shared: tuple[str, ...] = ()) -> l
         numbers = [None]
     if None not in numbers:
         if not mapping.keys.keys() & {"step", "steps"} and len(set(numbers)) < len(numbers):
-            raise DataError("step numbers repeat; say which key tells the traces apart, with --map trace=KEY")
+            raise DataError(
+                f"step numbers repeat; say which key tells the traces apart, with {arg('map')} trace=KEY"
+            )
         rows = [row for _, row in sorted(zip(numbers, rows, strict=True), key=lambda pair: pair[0] or 0)]
     return [_step(mapping, row, index, shared) for index, row in enumerate(rows)]
 
@@ -148,7 +150,7 @@ def _read(mapping: Mapping, source: Source) -> Iterator[Item]:
     else:
         read = read_outcomes
     if "run" in mapping.keys and read is not read_outcomes:
-        raise DataError("--map run is for outcome tables; group steps with --map trace=KEY")
+        raise DataError(f"{arg('map')} run is for outcome tables; group steps with {arg('map')} trace=KEY")
     return read(mapping, records)
 
 

@@ -8,7 +8,7 @@ from annotator.importers.tables import cells
 from annotator.importers.tables.rows import ABSENT, describe_keys, lookup, own_key
 from annotator.importers.tables.table import column_name
 from annotator.importers.values import as_id, as_text, is_missing
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.text import one_line
 
 RUN_FIELDS = ("task_id", "repeat", "success", "no_answer", "collection")
@@ -111,8 +111,8 @@ class Mapping:
         """Refuse a field, mapped or `needed`, whose key no row has."""
         for name in names:
             if (name in self.keys or name in needed) and not any(self.has(name, row) for row in rows):
-                problem = f"--map {name}={self.keys[name]} names no key" if name in self.keys else ""
-                problem = problem or f"say which key holds the {name}, with --map {name}=KEY"
+                problem = f"{arg('map')} {name}={self.keys[name]} names no key" if name in self.keys else ""
+                problem = problem or f"say which key holds the {name}, with {arg('map')} {name}=KEY"
                 raise DataError(f"{problem}; the keys are: {describe_keys(rows[:50])}")
 
 
@@ -135,14 +135,16 @@ def parse_mapping(maps: Iterable[str], conditions: Iterable[str] = ()) -> Mappin
         name, _, key = text.partition("=")
         name = column_name(name)
         if name not in FIELDS or not key.strip():
-            raise UsageError(f"--map {text}: write FIELD=KEY, where FIELD is one of {', '.join(FIELDS)}")
+            raise UsageError(
+                f"{arg('map')} {text}: write FIELD=KEY, where FIELD is one of {', '.join(FIELDS)}"
+            )
         if name in keys:
-            raise UsageError(f"--map {name} is given twice; to join keys, write {name}=a+b")
+            raise UsageError(f"{arg('map')} {name} is given twice; to join keys, write {name}=a+b")
         keys[name] = key.strip()
     parsed = []
     for text in conditions:
         key, sign, value = text.partition("=")
         if not (sign and key.removesuffix("!").strip()):
-            raise UsageError(f"--where {text}: write KEY=VALUE or KEY!=VALUE")
+            raise UsageError(f"{arg('where')} {text}: write KEY=VALUE or KEY!=VALUE")
         parsed.append(Condition(key.removesuffix("!").strip(), value, not key.endswith("!")))
     return Mapping(keys, parsed)

@@ -10,7 +10,7 @@ from annotator.importers.tables.mapping import FIELDS, RUN_FIELDS, Mapping, comp
 from annotator.importers.tables.rows import ABSENT, describe_keys, lookup, read_rows
 from annotator.importers.tables.table import column_name
 from annotator.importers.values import as_list, as_object
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.traces.trace import Run
 
 _FOOTERS = ("```", "total", "totals", "grand total", "mean", "average")
@@ -30,10 +30,10 @@ def selected_rows(mapping: Mapping, source: Source) -> list[JsonRecord]:
     for condition in mapping.conditions if records else ():
         if all(lookup(record.value, condition.key) is ABSENT for record in records):
             keys = describe_keys(record.value for record in records[:50])
-            raise DataError(f"--where {condition.key} names no key; the keys are: {keys}")
+            raise DataError(f"{arg('where')} {condition.key} names no key; the keys are: {keys}")
     kept = [record for record in records if all(one.holds(record.value) for one in mapping.conditions)]
     if records and not kept:
-        raise DataError("no row meets --where")
+        raise DataError(f"no row meets {arg('where')}")
     return kept
 
 

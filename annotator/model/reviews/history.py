@@ -28,7 +28,7 @@ Changes = dict[str, Any]
 
 SETTINGS = "settings"
 
-#: Taking back an import either empties its review, which is out of sight until its next record, or returns
+#: Taking back an import either empties its review, which counts as removed until its next record, or returns
 #: the review to what the import replaced.
 REMOVE_IMPORT = "remove import"
 REVERT_IMPORT = "revert import"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.provenance import copied_labels
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
@@ -36,7 +36,7 @@ def _assess_models(db: Database, scope: Scope) -> dict[str, ModelAssessment]:
 def _require_round(name: str, stored: set[str]) -> None:
     if name not in stored:
         rounds = ", ".join(sorted(filter(None, stored)))
-        others = f"their rounds are: {rounds}" if rounds else "they were made without --round"
+        others = f"their rounds are: {rounds}" if rounds else f"they were made without {arg('round')}"
         raise DataError(f"none of these reviews is in round {name!r}; {others}")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.shape import Unlisted
@@ -73,7 +73,9 @@ def _require_model(db: Database, judge: str, annotators: Sequence[str]) -> None:
             f"no model is called {judge!r}; the study's models are: {', '.join(models) or 'none'}"
         )
     if named := [name for name in annotators if name in models]:
-        raise UsageError(f"with --judge, --annotator chooses the people, and {named[0]!r} is a model")
+        raise UsageError(
+            f"with {arg('judge')}, {arg('annotators')} chooses the people, and {named[0]!r} is a model"
+        )
 
 
 def measure(

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.reports.comparison.measure import compare_collections
 from annotator.reports.critic.result import Benefit
 from annotator.stats.triggering import ScoredRun, Trigger, best_trigger, sweep
@@ -20,14 +20,14 @@ def find_rates(
 ) -> Rates | None:
     if compare is not None:
         if recovery is not None or disruption is not None:
-            raise UsageError("--compare measures the two rates; give it or them, not both")
+            raise UsageError(f"{arg('compare')} measures the two rates; give it or them, not both")
         if db is None:
-            raise UsageError("--compare needs a study; name one with --db")
+            raise UsageError(f"{arg('compare')} needs a study; name one with {arg('path')}")
         return _measured(db, *compare)
     if recovery is None and disruption is None:
         return None
     if recovery is None or disruption is None:
-        raise UsageError("a net effect needs both --recovery-rate and --disruption-rate")
+        raise UsageError(f"a net effect needs both {arg('recovery_rate')} and {arg('disruption_rate')}")
     origin = (
         "The rates were given. They should be those of runs where a critic fired; `compare` reports them over"
         " all pairs, fired or not."

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from annotator.importers.tables.scores import SPLITS, StepScore
-from annotator.model.errors import UsageError
+from annotator.model.errors import UsageError, arg
 from annotator.queries.reviews import Purpose, select_reviews
 from annotator.queries.scores import load_scores
 from annotator.reports.critic.benefit import estimate_benefit, find_rates
@@ -74,7 +74,7 @@ def measure(
 ) -> CriticAssessment:
     """Assess the scores in a file. One that has labels needs no study."""
     if target not in TARGETS:
-        raise UsageError(f"--target is outcome or step, not {target!r}")
+        raise UsageError(f"{arg('target')} is outcome or step, not {target!r}")
     rates = find_rates(db, recovery_rate, disruption_rate, compare)
     warnings: list[str] = []
     file = load_scores(db, path, warnings.append)

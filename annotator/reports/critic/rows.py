@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from annotator.importers.tables.scores import ScoreFile, StepScore
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.text import counted
 from annotator.model.traces.tasks import split_of
 from annotator.queries.reviews import Selection
@@ -29,7 +29,7 @@ def _outcomes_in(file: ScoreFile) -> dict[str, bool]:
         if row.label is not None and (earlier := first.setdefault(row.trace, row)).label != row.label:
             raise DataError(
                 f"{file.where}, line {row.line}: this trace has the other label on line {earlier.line}, but a"
-                " run has one outcome; if the labels are of steps, add --target step"
+                f" run has one outcome; if the labels are of steps, add {arg('target')} step"
             )
     return {trace: bool(row.label) for trace, row in first.items()}
 
@@ -56,7 +56,9 @@ def fill_labels(file: ScoreFile, study: Selection | None, target: str, warnings:
         )
     if all(row.label is None for row in rows):
         if known is None:
-            raise DataError(f"{file.where}: it has no labels, so it needs a study; name one with --db")
+            raise DataError(
+                f"{file.where}: it has no labels, so it needs a study; name one with {arg('path')}"
+            )
         if all(label is None for label in known):
             lacking = (
                 "a consensus of people's blind reviews" if target == "step" else "a run with a known outcome"

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.text import printable
 from annotator.reports.render.charts import Chart
 from annotator.reports.render.document import Bar, Document, Excerpt, Table, cell_text
@@ -64,13 +64,15 @@ def write_page(document: Document, path: Path) -> None:
     try:
         target = path.resolve()
         if any(_is_database(Path(str(target).removesuffix(suffix))) for suffix in _SQLITE_COMPANIONS):
-            raise UsageError(f"--html {path}: that is a study, or a part of one; name another file")
+            raise UsageError(f"{arg('html')} {path}: that is a study, or a part of one; name another file")
         if path.is_dir():
-            raise UsageError(f"--html {path}: that is a folder; name a file, such as {path / 'report.html'}")
+            raise UsageError(
+                f"{arg('html')} {path}: that is a folder; name a file, such as {path / 'report.html'}"
+            )
         if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
             with path.open("rb") as existing:
                 if not existing.read(20).lower().startswith(b"<!doctype html"):
-                    raise UsageError(f"--html {path}: that file is not a web page; name another")
+                    raise UsageError(f"{arg('html')} {path}: that file is not a web page; name another")
         content = document_html(document).encode()
         if path.exists() and not path.is_file():
             # A pipe or a device cannot be replaced.

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from annotator.model.errors import StudyBusyError, StudyError
+from annotator.model.errors import StudyBusyError, StudyError, arg
 from annotator.store.file.schema import bring_up_to_date
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def file_identity(path: Path) -> tuple[int, int] | None:
 
 
 def _missing(path: Path) -> StudyError:
-    advice = "import some traces first, or name one with --db"
+    advice = f"import some traces first, or name one with {arg('path')}"
     if path == _DEFAULT_DB and DEMO_DB.is_file():
         advice += f"; for the demo's study, add --db {DEMO_DB}"
     return StudyError(f"{path}: no such study; {advice}")

@@ -1,4 +1,4 @@
-"""Working out again what follows from history: reviews, whose they are, and what is out of sight.
+"""Working out again what follows from history: reviews, whose they are, and what is removed.
 
 A review that was removed, or that gave way to another when two names became one, has history but no row.
 So every query of the tables leaves it out without having to know why.
@@ -28,7 +28,7 @@ def _reviews_with(db: StudyFile, field: str, values: Iterable[str]) -> list[str]
 
 
 def reviews_typed_as(db: StudyFile, names: Iterable[str]) -> list[str]:
-    """The ids of the reviews that were begun under some names, in sight or not."""
+    """The ids of the reviews that were begun under some names, removed or not."""
     return _reviews_with(db, "annotator", names)
 
 

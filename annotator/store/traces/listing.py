@@ -120,10 +120,9 @@ def iter_traces(db: StudyFile, wanted: TraceFilter | None = None) -> Iterator[Tr
         after = page[-1].position
 
 
-def count_traces(db: StudyFile, wanted: TraceFilter | None = None, *, before: int | None = None) -> int:
+def count_traces(db: StudyFile, wanted: TraceFilter | None = None) -> int:
     where, parameters = _where(db, wanted or TraceFilter())
-    bound = "" if before is None else f"t.position < {before:d} AND "
-    return int(db.value(f"SELECT count(*) FROM live_traces t WHERE {bound}{where}", parameters))
+    return int(db.value(f"SELECT count(*) FROM live_traces t WHERE {where}", parameters))
 
 
 def _ids(db: StudyFile, column: str, source: str, parameters: list[Any]) -> set[str]:

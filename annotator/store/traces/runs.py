@@ -59,7 +59,7 @@ def collections_of(db: StudyFile, trace_id: str) -> list[str]:
 
 
 def flag_removed(db: StudyFile, run_ids: Iterable[str]) -> None:
-    """Set these runs' flags from the settings. A trace is out of sight when all its runs are."""
+    """Set these runs' flags from the settings. A trace is removed when all its runs are."""
     listed = "id IN (SELECT value FROM json_each(?))"
     ids = json.dumps(list(run_ids))
     with db.write() as connection:

@@ -120,7 +120,7 @@ def add_trace_rows(db: StudyFile, rows: TraceRows) -> bool:
 
 
 def add_trace(db: StudyFile, trace: Trace) -> bool:
-    """Store a trace that has its id. False if the study already has it in sight."""
+    """Store a trace that has its id. False if the study already has it, not removed."""
     return add_trace_rows(db, trace_rows(trace))
 
 

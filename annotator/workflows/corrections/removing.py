@@ -1,4 +1,4 @@
-"""Putting a mistaken import out of sight, and bringing it back. Nothing is deleted."""
+"""Removing a mistaken import, and bringing it back. Nothing is deleted."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _IMPORTING = (IMPORT, RESTORE_IMPORT, *TAKEN_BACK)
 
 @dataclass(slots=True)
 class Removal:
-    """What went out of sight, or came back.
+    """What was removed, or came back.
 
     `shared` counts traces that stay because another collection uses them, `reverted` reviews that return to
     what an import replaced, and `edited` imported reviews that stay because they were edited since.

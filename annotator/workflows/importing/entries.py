@@ -11,7 +11,7 @@ from annotator.importers.contract import Format
 from annotator.importers.items import Broken, DumpItem, Notice, RunItem, TraceItem
 from annotator.importers.pipeline import default_collection, read_path
 from annotator.importers.registry import find_format, plugins
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.identity import stable_id
 from annotator.model.text import counted, storable
 from annotator.model.traces.trace import Run, Trace
@@ -87,7 +87,7 @@ def take_dump(
 
     try:
         if collection is not None:
-            raise DataError("a dump keeps its own collections, so leave out --collection")
+            raise DataError(f"a dump keeps its own collections, so leave out {arg('collection')}")
         done = import_dump(dump, before, study)
     except DataError as error:
         summary.failed.append(Failure(dump.path, f"{error}; none of the dump was imported"))

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from annotator.importers.labels.reading import read_label_file
 from annotator.importers.labels.request import Request
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.identity import stable_id
 from annotator.model.reviews.history import IMPORT, plain
 from annotator.model.reviews.review import AnnotatorKind, Review
@@ -122,9 +122,9 @@ def _add_placeholders(db: Database, placeholders: list[tuple[str, Trace]]) -> No
 def _in_round(db: Database, reviews: list[Review], name: str, warn: Callable[[str], None]) -> list[Review]:
     name = storable(name.strip())
     if not name:
-        raise UsageError("--round needs a name")
+        raise UsageError(f"{arg('round')} needs a name")
     if other := next((review.round for review in reviews if review.round not in ("", name)), None):
-        raise DataError(f"the round column says {other!r}, but --round says {name!r}")
+        raise DataError(f"the round column says {other!r}, but {arg('round')} says {name!r}")
     rounds = [each.name for each in load_rounds(db)]
     if rounds and name not in rounds:
         warn(f"round {name!r} has no assignments; those that do are: {', '.join(rounds)}")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
-from annotator.model.errors import StudyBusyError, StudyError, UsageError
+from annotator.model.errors import StudyBusyError, StudyError, UsageError, arg
 from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete
@@ -47,7 +47,9 @@ class Session:
         self.db = db
         self.annotator = annotator = current_name(db, annotator)
         if is_model(db, annotator):
-            raise UsageError(f"{annotator} is a model in this study; give your own name with --as")
+            raise UsageError(
+                f"{annotator} is a model in this study; give your own name with {arg('annotator')}"
+            )
         self.catalog = load_catalog(db)
         self.hints = False
         self._ahead: Trace | None = None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.pairing import group_attempts
 from annotator.queries.rounds import owner_of
@@ -22,7 +22,9 @@ def _entitled(db: Database, annotator: str) -> str:
     """Their present name, unless this is someone else's handout."""
     annotator = current_name(db, annotator)
     if (owner := owner_of(db)) not in (None, annotator):
-        raise UsageError(f"{db.path} holds the work of {owner}, and you are {annotator}; add --as {owner}")
+        raise UsageError(
+            f"{db.path} holds the work of {owner}, and you are {annotator}; add {arg('annotator')} {owner}"
+        )
     return annotator
 
 

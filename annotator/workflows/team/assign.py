@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 from typing import Any
 
-from annotator.model.errors import DataError, UsageError
+from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.text import counted, storable, to_json
 from annotator.queries.rounds import assignable, assigned_traces, find_round, owner_of
 from annotator.store.database import Database
@@ -40,14 +40,14 @@ def _overlap(text: str) -> Fraction | int:
     """A share or a count."""
     text = text.strip()
     if text == "1":
-        raise UsageError("--overlap 1 could be one trace or all of them; write 100% for all")
+        raise UsageError(f"{arg('overlap')} 1 could be one trace or all of them; write 100% for all")
     if re.fullmatch(r"[0-9]{1,12}", text):
         return int(text)
     if match := re.fullmatch(r"([0-9]{0,3}\.?[0-9]{1,20}) ?(%?)", text):
         share = Fraction(match[1]) / (100 if match[2] else 1)
         if share <= 1:
             return share
-    raise UsageError(f"--overlap {text!r} should be a share (0.2 or 20%) or a number of traces (30)")
+    raise UsageError(f"{arg('overlap')} {text!r} should be a share (0.2 or 20%) or a number of traces (30)")
 
 
 def _checked(db: Database, plan: RoundPlan) -> RoundPlan:
@@ -61,11 +61,11 @@ def _checked(db: Database, plan: RoundPlan) -> RoundPlan:
         raise UsageError(f"{twice[0]!r} is named twice")
     overlap = _overlap(plan.overlap or (_DEFAULT_OVERLAP if len(people) > 1 else "0"))
     if plan.raters < 2:
-        raise UsageError("--raters must be 2 or more; for no shared traces use --overlap 0")
+        raise UsageError(f"{arg('raters')} must be 2 or more; for no shared traces use {arg('overlap')} 0")
     if overlap and plan.raters > len(people):
         raise UsageError(f"a shared trace needs {plan.raters} people, and you named {len(people)}")
     if plan.sample is not None and plan.sample < 1:
-        raise UsageError("--sample must be 1 or more")
+        raise UsageError(f"{arg('sample')} must be 1 or more")
     spelled = str(overlap) if isinstance(overlap, int) or not overlap else f"{float(overlap * 100):.10g}%"
     return replace(plan, people=people, overlap=spelled)
 
@@ -80,7 +80,9 @@ def _pool(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> set[str]:
         raise DataError(f"round {plan.again!r} has none of these traces")
     if pool := traces - assigned_traces(*rounds):
         return pool
-    raise DataError(f"every trace is assigned; to take a round's traces again, add --again {rounds[-1].name}")
+    raise DataError(
+        f"every trace is assigned; to take a round's traces again, add {arg('again')} {rounds[-1].name}"
+    )
 
 
 def _strata(db: Database, pool: set[str], field: str | None) -> dict[str, str]:
@@ -93,8 +95,8 @@ def _strata(db: Database, pool: set[str], field: str | None) -> dict[str, str]:
         values = metadata_values(db, field.removeprefix("metadata."))
     if all(values.get(trace) is None for trace in pool):
         raise DataError(
-            f"none of these traces has a value for {field!r}; --stratify takes collection, outcome, system,"
-            " model, task or a key of the traces' metadata"
+            f"none of these traces has a value for {field!r}; {arg('stratify')} takes collection, outcome,"
+            " system, model, task or a key of the traces' metadata"
         )
     return {trace: to_json(values.get(trace)) for trace in pool}
 
@@ -103,11 +105,13 @@ def _queues(db: Database, plan: RoundPlan, rounds: Sequence[Round]) -> dict[str,
     pool = _pool(db, plan, rounds)
     size = plan.sample or len(pool)
     if size > len(pool):
-        raise DataError(f"--sample {size} is more than the {counted(len(pool), 'trace')} to choose from")
+        raise DataError(
+            f"{arg('sample')} {size} is more than the {counted(len(pool), 'trace')} to choose from"
+        )
     overlap = _overlap(plan.overlap or "0")
     shared = overlap if isinstance(overlap, int) else max(1, int(overlap * size + Fraction(1, 2)))
     if shared > size:
-        raise DataError(f"--overlap {shared} is more than the round's {counted(size, 'trace')}")
+        raise DataError(f"{arg('overlap')} {shared} is more than the round's {counted(size, 'trace')}")
     strata = _strata(db, pool, plan.stratify)
     return split(strata, plan.people, size=size, shared=shared, raters=plan.raters, seed=plan.seed)
 
@@ -125,7 +129,7 @@ def _require_same(db: Database, existing: Round, plan: RoundPlan) -> None:
     if differences:
         raise DataError(
             f"round {existing.name!r} already has a different plan ({'; '.join(differences)});"
-            " name a new round with --round"
+            f" name a new round with {arg('round')}"
         )
 
 
@@ -133,7 +137,7 @@ def plan_round(db: Database, name: str, plan: RoundPlan, *, actor: str) -> tuple
     """The round, and whether this call made it."""
     name = storable(name.strip())
     if not name:
-        raise UsageError("--round needs a name")
+        raise UsageError(f"{arg('round')} needs a name")
     with db.write():
         if owner := owner_of(db):
             raise DataError(f"{db.path} is {owner}'s handout; assign in the study that it came from")

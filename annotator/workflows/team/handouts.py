@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from annotator.model.errors import DataError, StudyError, UsageError
+from annotator.model.errors import DataError, StudyError, UsageError, arg
 from annotator.model.reviews.history import SETTINGS
 from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
@@ -52,7 +52,7 @@ def _holds_share(path: Path, person: str, round: Round) -> bool:
 def plan_handouts(round: Round, people: Sequence[str], folder: Path) -> dict[str, Handout]:
     """Where each file goes, or an error if anything is in the way."""
     if folder.exists() and not folder.is_dir():
-        raise DataError(f"{folder} is a file; --out takes a folder")
+        raise DataError(f"{folder} is a file; {arg('out')} takes a folder")
     handouts = {}
     for person in people:
         if person not in round.queues:
@@ -64,7 +64,7 @@ def plan_handouts(round: Round, people: Sequence[str], folder: Path) -> dict[str
         if exists and not _holds_share(path, person, round):
             raise DataError(
                 f"{path} exists and is not {person}'s file for round {round.name!r}. It may hold work, so it"
-                " is never overwritten; name another folder with --out"
+                f" is never overwritten; name another folder with {arg('out')}"
             )
         handouts[person] = Handout(path, written=not exists)
     return handouts

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotator.model.errors import DataError, StudyError, UsageError
+from annotator.model.errors import DataError, StudyError, UsageError, arg
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
 from annotator.model.reviews.review import Review
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, bundled_taxonomy
@@ -69,7 +69,7 @@ def merge_files(target: Path, files: Sequence[Path], *, dry_run: bool = False) -
         sources = []
         for path in {path.resolve(): path for path in files}.values():
             if path.exists() and target.exists() and path.samefile(target):
-                raise UsageError(f"{path} is the study being merged into; name another with --db")
+                raise UsageError(f"{path} is the study being merged into; name another with {arg('path')}")
             sources.append(source := stack.enter_context(InputStudy(path)))
             if fault := next(faults_in(source, derived=False), None):
                 raise StudyError(
@@ -148,7 +148,7 @@ def _note_divergence(
     summary.conflicts += [Conflict(review.annotator, review.trace, name, *clash) for clash in clashes(tips)]
     notice = f"{review.annotator}'s review of {name} was changed separately in {' and '.join(sorted(tips))}"
     if _union(tips)[-1].action == REMOVE_IMPORT:
-        notice += "; it was removed last, and stays out of sight"
+        notice += "; it was removed last, and stays removed"
     elif any(records[-1].action == REMOVE_IMPORT for records in tips.values()):
         notice += "; it was removed in one, so it now holds only the edits made after that"
     else:

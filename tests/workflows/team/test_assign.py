@@ -136,7 +136,7 @@ def test_the_queue_follows_rounds_and_earlier_work_counts_once(cli, db, traces):
     assert len(queue_for(db, "b")) == 2
 
 
-def test_a_take_away_file_holds_nothing_of_others(cli, db, traces, tmp_path):
+def test_a_handout_holds_nothing_of_others(cli, db, traces, tmp_path):
     with db.write():
         for trace in traces.values():
             store_review(db, trace, "a", [Note(0, "my own remark")])
@@ -158,7 +158,7 @@ def test_a_take_away_file_holds_nothing_of_others(cli, db, traces, tmp_path):
     assert "handout" in cli("assign", "c", "--round", "2", "--db", path, code=1).err
 
 
-def test_take_away_files_merge_back_without_changing_settings(cli, db, traces, tmp_path):
+def test_handouts_merge_back_without_changing_settings(cli, db, traces, tmp_path):
     files = cli("assign", "a", "b", "--out", tmp_path / "out", "--json").json["files"].values()
     history = load_history(db, SETTINGS)
     cli("merge", *files)
@@ -169,7 +169,7 @@ def test_take_away_files_merge_back_without_changing_settings(cli, db, traces, t
         assert owner_of(new) is owner_of(db) is None
 
 
-def test_a_take_away_file_has_the_taxonomies_in_force(cli, db, traces, tmp_path):
+def test_a_handout_has_the_taxonomies_in_force(cli, db, traces, tmp_path):
     save_in_force(db, Catalog(load_catalog(db).by_key.values(), ["silent"]), actor="lead", action="taxonomy")
     cli("assign", "a", "--out", tmp_path)
     with Database(tmp_path / "a.db") as own:

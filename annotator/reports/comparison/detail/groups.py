@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from operator import attrgetter
 from typing import Any, Self
 
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.shape import Inline
 from annotator.model.text import to_json
 from annotator.model.traces.pairing import TaskArms
@@ -77,7 +77,7 @@ class _Picker:
         close = get_close_matches(name.casefold(), self.known)
         others = sorted(self.known.keys() - close, key=lambda key: (key.count("."), key))
         shown = examples((self.known[key] for key in [*close, *others]), _FIELDS_SHOWN)
-        raise DataError(f"--by {name}: no paired run has this field; they have: {shown}")
+        raise DataError(f"{arg('by')} {name}: no paired run has this field; they have: {shown}")
 
 
 def _shared(baseline: str | None, treatment: str | None) -> str | None:
