@@ -230,7 +230,7 @@ class ModelWork:
 
 
 def model_names(db: Database) -> list[str]:
-    return [name for name, kind in annotator_kinds(db).items() if kind == "model"]
+    return list(annotator_kinds(db, "model"))
 
 
 def reviews_by(db: Database, annotator: str, traces: Iterable[str] | None = None) -> list[Review]:

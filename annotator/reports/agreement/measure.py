@@ -50,7 +50,7 @@ def agreement_in(
         rounds.update(review.round for review in trace.stored)
     if scope.round is not None:
         _require_round(scope.round, rounds)
-    causes = {(each.trace, each.root_cause.step) for each in (*reviews, *superseded) if each.root_cause}
+    causes = [(each.trace, each.root_cause.step) for each in (*reviews, *superseded) if each.root_cause]
     return Agreement(
         reviews=reviews,
         superseded=superseded,

@@ -69,11 +69,15 @@ def _shared(text: str) -> tuple[Any, ...]:
     return tuple(map(cells.get, takewhile(lambda name: name != "metadata", REVIEW_FIELDS)))
 
 
+@lru_cache(maxsize=4096)
+def _root_cause(text: str) -> RootCause | None:
+    return None if text == "null" else RootCause(**json.loads(text))
+
+
 def _review(row: tuple[Any, ...]) -> Review:
     review = Review(*_shared(row[-1]), id=row[0])  # type: ignore[misc]
     _, review.trace, review.updated, review.completed, review.seconds, cause, metadata, _ = row
-    if cause != "null":
-        review.root_cause = RootCause(**json.loads(cause))
+    review.root_cause = _root_cause(cause)
     if metadata != "{}":
         review.metadata = json.loads(metadata)
     return review
@@ -90,7 +94,8 @@ def _mark(kind: type[Mark], row: tuple[Any, ...]) -> tuple[str, Mark]:
 def _load(db: StudyFile, where: str, parameters: list[Any]) -> list[Review]:
     with db.snapshot():
         rows = db.rows(f"{_SELECT} WHERE {where} ORDER BY r.trace, r.annotator, r.role, r.round", parameters)
-        ids, marks = json.dumps([row[0] for row in rows]), {}
+        # In order, so that each page of an index is read once.
+        ids, marks = json.dumps(sorted([row[0] for row in rows])), {}
         for kind, table in _MARK_TABLES.items():
             # Most studies have no mark of most kinds.
             if rows and db.value(f"SELECT 1 FROM {table} LIMIT 1"):
@@ -154,9 +159,10 @@ def is_model(db: StudyFile, annotator: str) -> bool:
     return bool(db.value(sql, [storable(annotator)]) == "model")
 
 
-def annotator_kinds(db: StudyFile) -> dict[str, str]:
+def annotator_kinds(db: StudyFile, only: AnnotatorKind | None = None) -> dict[str, str]:
     """Everyone with a review, and whether they are a "human" or a "model"."""
-    return dict(db.rows("SELECT annotator, min(kind) FROM v_reviews GROUP BY 1 ORDER BY 1"))
+    sql = "SELECT +annotator, min(kind) FROM v_reviews WHERE kind = ifnull(?, kind) GROUP BY 1 ORDER BY 1"
+    return dict(db.rows(sql, [only]))
 
 
 def no_such_annotator(name: str, known: Iterable[str]) -> DataError:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -21,7 +22,8 @@ _PAGE = 500
 _CHOSEN = "json_each(?) chosen CROSS JOIN traces t ON t.id = chosen.value"
 _FACTS = """
     SELECT t.position, t.id, t.name, t.steps, t.system, t.model, t.format, t.success, t.task_id,
-           (SELECT json_group_array(json_array(collection, task_id)) FROM live_runs WHERE trace = t.id),
+           (SELECT json_group_array(json_array(collection, nullif(task_id, t.task_id)))
+            FROM live_runs WHERE trace = t.id),
            coalesce(
                nullif(x.task, ''),
                (SELECT content FROM steps s
@@ -43,12 +45,19 @@ class TraceFacts:
     model: str | None
     is_placeholder: bool
     success: bool | None
-    collections: list[str]
+    collections: tuple[str, ...]
     task: str = ""
 
     @property
     def task_name(self) -> str:
         return self.task.removeprefix("id ")
+
+
+@lru_cache(maxsize=256)
+def _of_runs(listed: str) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The collections of a trace's runs, and the task ids that are not its own. Most traces are alike."""
+    runs = json.loads(listed)
+    return tuple(sorted({name for name, _ in runs})), frozenset(task for _, task in runs if task)
 
 
 def trace_facts(db: StudyFile, wanted: TraceFilter | None = None) -> dict[str, TraceFacts]:
@@ -57,10 +66,9 @@ def trace_facts(db: StudyFile, wanted: TraceFilter | None = None) -> dict[str, T
     groups, facts, after = TaskGroups(), {}, 0
     while page := db.rows(_FACTS, [after, _PAGE]):
         for position, trace, name, steps, system, model, format, success, task_id, listed, text in page:
-            runs, stand_in = json.loads(listed), format == PLACEHOLDER
-            groups.add(trace, {task_id, *(run_task for _, run_task in runs)}, "" if stand_in else text)
+            (collections, other_ids), stand_in = _of_runs(listed), format == PLACEHOLDER
+            groups.add(trace, (task_id, *other_ids), "" if stand_in else text)
             if chosen is None or trace in chosen:
-                collections = sorted({collection for collection, _ in runs})
                 facts[trace] = TraceFacts(
                     trace, name, position, steps, system, model, stand_in, flag(success), collections
                 )
@@ -99,7 +107,7 @@ def speakers(db: StudyFile, places: Iterable[tuple[str, int]]) -> dict[tuple[str
         "SELECT t.id, s.step, s.agent FROM json_each(?) place"
         " CROSS JOIN traces t ON t.id = json_extract(place.value, '$[0]')"
         " CROSS JOIN steps s ON s.position = t.position AND s.step = json_extract(place.value, '$[1]')",
-        [json.dumps(list(places))],
+        [json.dumps(list(dict.fromkeys(places)))],
     )
     return {(trace, step): agent for trace, step, agent in rows}
 

@@ -6,7 +6,8 @@ from annotator.model.errors import DataError
 from annotator.model.reviews.history import ASSIST, plain
 from annotator.model.reviews.review import Label, Link, RootCause
 from annotator.model.rules.standing import latest_complete
-from annotator.store.reviews.reviews import annotator_kinds, load_reviews
+from annotator.queries.reviews import model_names
+from annotator.store.reviews.reviews import load_reviews
 from annotator.workflows.labelling.editor import ReviewEditor
 from annotator.workflows.labelling.session import Session
 
@@ -19,7 +20,7 @@ def _key(suggestion: Suggestion) -> str:
 
 
 def require_model(session: Session, name: str) -> None:
-    models = [each for each, kind in annotator_kinds(session.db).items() if kind == "model"]
+    models = model_names(session.db)
     if name not in models:
         raise DataError(f"no model is called {name!r}; the study has: {', '.join(models) or 'none'}")
 
