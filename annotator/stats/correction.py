@@ -5,7 +5,7 @@ The estimate is power-tuned prediction-powered inference (PPI++; Angelopoulos, D
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from annotator.stats.proportions import proportion, wilson_interval
@@ -40,6 +40,21 @@ class Correction:
     specificity: float | None
     sample: int
     judge_only: int
+
+    def withheld(self, reason: str) -> "Correction":
+        """Only what describes the sample itself, for one that does not stand for the other traces."""
+        gone = dict.fromkeys(("prevalence", "interval", "human_interval", "rogan_gladen"), None)
+        why = dict.fromkeys(("reason", "interval_reason", "rogan_gladen_reason"), reason)
+        return replace(self, **gone, **why)  # type: ignore[arg-type]
+
+
+def drawn_alike(groups: Sequence[tuple[int, int]]) -> bool:
+    """Whether each group's (drawn, size) fits one rate of drawing, by a chi-squared test at 1%."""
+    if len(groups) < 2 or all(drawn == size for drawn, size in groups):
+        return True
+    from scipy.stats import chi2_contingency
+
+    return bool(chi2_contingency([(drawn, size - drawn) for drawn, size in groups]).pvalue >= 0.01)
 
 
 def _clipped(share: float, bounds: tuple[float, float]) -> float:

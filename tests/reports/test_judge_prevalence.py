@@ -81,3 +81,23 @@ def test_peoples_own_rate_stands_beside_the_corrected_one(db, cli):
                 db, f"t{number}", number < 20 if number < 100 else None, 2 <= number < 22 or number > 100
             )
     assert "22.2% 13% to 29% 20.0% 13% to 29% 80.0%" in " ".join(cli("stats", "--judge", "judge").out.split())
+
+
+@pytest.mark.parametrize(("from_pilot", "withheld"), [(16, True), (2, False)])
+def test_rounds_that_drew_at_different_rates_are_not_pooled(db, cli, from_pilot, withheld):
+    for collection, size, drawn in (("pilot", 20, from_pilot), ("main", 100, 10)):
+        failing = collection == "pilot"
+        stored = [store_case(db, f"{collection}{n}", None, failing, collection) for n in range(size)]
+        plan = ("--sample", drawn, "--collection", collection, "--round", collection)
+        queue = cli("assign", "a", *plan, "--json").json["queues"]["a"]
+        for trace in (each for each in stored if each.id in queue):
+            store_review(db, trace, "a", [(0, "1.3")] * failing, selection="random", round=collection)
+    figure = corrected(cli)["modes"]["1.3"]
+    if withheld:
+        assert (figure["prevalence"], figure["interval"], figure["human_interval"]) == (None, None, None)
+        assert "10 of 100 in main, 16 of 20 in pilot" in " ".join(
+            cli("stats", "--judge", "judge").out.split()
+        )
+    else:
+        assert figure["prevalence"] == pytest.approx(20 / 120)
+    assert corrected(cli, "--collection", "pilot")["modes"]["1.3"]["human_rate"] == 1

@@ -93,8 +93,10 @@ def _gaps(result: JudgePrevalence) -> Iterator[str]:
 
 
 def document(result: JudgePrevalence) -> Document:
+    estimated = any(each.prevalence is not None for each in result.modes.values())
+    body = [*_estimates(result), *_gaps(result)] if estimated else [*_gaps(result), *_estimates(result)]
     sections = [
-        Section([_opening(result), *result.warnings, *_estimates(result), *_gaps(result)]),
+        Section([_opening(result), *result.warnings, *body]),
         Section([_sample(result)], "The judge on the sample"),
         Section([f"{words}." for words in tallied(result.left_out, _LEFT_OUT)], "Left out"),
     ]

@@ -1,6 +1,7 @@
 """How common each mode is among the traces that a judge labelled, corrected by a random human sample."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,10 +12,11 @@ from annotator.model.shape import Unlisted
 from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
-from annotator.queries.rounds import drawn_traces
+from annotator.queries.rounds import assigned_traces, drawn_traces
 from annotator.reports.render.wording import tie_warning
-from annotator.stats.correction import ENOUGH_LABELS, Correction, correct_rate
+from annotator.stats.correction import ENOUGH_LABELS, Correction, correct_rate, drawn_alike
 from annotator.store.database import Database
+from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.facts import TraceFacts
 
 
@@ -62,9 +64,23 @@ def _size_warnings(modes: Mapping[str, Correction]) -> Iterator[str]:
         most = max(sizes[mode] for mode in few)
         which = "" if len(few) == len(sizes) else f" for {', '.join(few)}"
         yield (
-            f"With fewer than {ENOUGH_LABELS} human labels{which} ({most} at most),"
-            " the judge's errors are only roughly known."
+            f"The sample{which} has no more than {counted(most, 'trace')}. With fewer than {ENOUGH_LABELS}"
+            " human labels, the judge's errors are only roughly known."
         )
+
+
+def _uneven_draw(db: Database, sample: Set[str], judged: Iterable[TraceFacts]) -> str | None:
+    """Each round draws at random from its own pool, but two such samples together need not be one."""
+    if sum(not sample.isdisjoint(assigned_traces(each)) for each in load_rounds(db)) < 2:
+        return None
+    drawn = defaultdict(list)
+    for facts in judged:
+        drawn[" and ".join(facts.collections)].append(facts.id in sample)
+    counts = {name: (sum(taken), len(taken)) for name, taken in drawn.items() if any(taken)}
+    if drawn_alike(list(counts.values())):
+        return None
+    shares = ", ".join(f"{taken:,} of {size:,} in {name}" for name, (taken, size) in sorted(counts.items()))
+    return f"the rounds drew unevenly ({shares}), so take one collection at a time"
 
 
 def _require_model(db: Database, judge: str, annotators: Sequence[str]) -> None:
@@ -102,6 +118,8 @@ def measure(
     spoken_of = {mode for each in judged.values() for mode in each.judged}
     found = {mode: _correct(mode, judged, sample, facts) for mode in catalog.modes if mode in spoken_of}
     modes = {mode: figure for mode, (figure, _) in found.items()}
+    if uneven := _uneven_draw(db, sample.keys(), map(facts.__getitem__, judged)):
+        modes = {mode: figure.withheld(uneven) for mode, figure in modes.items()}
     warnings = list(_size_warnings(modes))
     if assume_random:
         warnings.append("The human labels are taken to be a random sample on your word (--assume-random).")
