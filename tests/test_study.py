@@ -316,3 +316,10 @@ def test_no_error_below_the_command_line_spells_a_flag():
             assert not re.findall(r"--[a-z][\w-]+", re.sub(r"`.*?`", "", "\n".join(raised))), path
     assert named
     assert {flag_of(name) for name in named} <= flags
+
+
+def test_one_distance_needs_no_list_and_a_closed_study_says_so(study):
+    assert study.agreement(within=2) == study.agreement(within=[2])
+    study.close()
+    with pytest.raises(UsageError, match="closed"):
+        study.stats()

@@ -87,6 +87,7 @@ class StudyBase:
         self.path = Path(path) if lazy else Path(path).absolute()
         self._actor, self._warn = actor, warn or _warn_caller
         self._opened = Database(self.path, create=create) if create or not lazy else None
+        self._closed = False
 
     @property
     def actor(self) -> str:
@@ -94,6 +95,8 @@ class StudyBase:
         return person(self._actor)
 
     def _open(self, *, create: bool = False) -> Database:
+        if self._closed:
+            raise UsageError(f"{self.path}: this study is closed; open it again")
         self._opened = self._opened or Database(self.path, create=create)
         return self._opened
 
@@ -113,4 +116,5 @@ class StudyBase:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._opened:
+            self._closed = True
             self._opened.__exit__(kind, error, traceback)

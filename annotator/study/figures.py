@@ -47,9 +47,10 @@ class Figures(StudyBase):
         within: Sequence[int] | None = (),
     ) -> Measured:
         """`annotator agree`."""
-        require_range("within", min(within or [0]), 0)
+        within = [within] if isinstance(within, int) else within or ()
+        require_range("within", min(within, default=0), 0)
         whose = {"annotators": several(annotators), "round": round, "include_models": include_models}
-        return report("agree", self._db, collection, within or (), **whose)
+        return report("agree", self._db, collection, within, **whose)
 
     def agreement_page(self, agreement: Measured) -> Document:
         """Every figure, with the prevalence and the disputed steps."""

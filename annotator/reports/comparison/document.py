@@ -46,7 +46,7 @@ def _verdict(result: Comparison) -> Iterator[str]:
     yield (
         f"Over {counted(effect.runs, 'run')} of {counted(effect.tasks, 'task')}, success goes from "
         f"{percent(effect.baseline_success)} to {percent(effect.treatment_success)}: "
-        f"{points(effect.net_effect)} points."
+        f"{points(effect.net_effect)} points{', with each task counting once' * effect.repeated}."
     )
     yield (
         f"The verdict is about new tasks like these, for which {_range(effect.interval, result, 'interval')}"
