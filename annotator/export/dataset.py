@@ -20,7 +20,7 @@ from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.rules.consensus import Consensus
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.model.taxonomies.lookup import resolve_mode
+from annotator.model.taxonomies.lookup import current_code
 from annotator.model.text import storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import split_of, split_position
@@ -164,7 +164,7 @@ def _nothing_to_export(kind: RowKind, left_out: Omissions) -> DataError:
 def _filters(catalog: Catalog, collection: str | None, modes: Sequence[str], min_step: int) -> Filters:
     if min_step < 0:
         raise UsageError(f"{arg('min_step')} cannot be negative")
-    codes = sorted({resolve_mode(catalog, text).code for text in modes})
+    codes = sorted({current_code(catalog, text) for text in modes})
     faults = [code for code in catalog.modes if catalog.is_fault(code)]
     if other := next((code for code in codes if code not in faults), None):
         raise DataError(f"no failure mode is called {other!r}; the study has: {', '.join(faults)}")

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from annotator.model.reviews.review import INTERVENTION, ROOT_CAUSE, WHOLE_TRACE, Review, Ruling
-from annotator.model.rules.disagreements import Disagreement, find_disagreements
+from annotator.model.rules.disagreements import Disagreement, find_disagreements, overruled, unheard
 from annotator.model.rules.verdicts import Verdicts
-from annotator.model.taxonomies.lookup import resolve_mode
+from annotator.model.taxonomies.lookup import current_code
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
@@ -23,6 +23,8 @@ class DisputeCase:
     summary: TraceSummary
     people: list[Verdicts]
     adjudications: list[Review]
+    #: Those who completed the trace after the latest ruling on it, which goes against them.
+    unheard: list[str]
 
     @property
     def settled_by(self) -> Review | None:
@@ -84,17 +86,20 @@ def study_cases(
 ) -> Iterator[DisputeCase]:
     """Every disagreement among people, settled or not, trace by trace in the order of import."""
     selection = select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(collection=collection)))
-    if mode is not None:
-        found_mode = resolve_mode(selection.catalog, mode)
-        mode = selection.catalog.read_as(found_mode.code, found_mode.taxonomy) or found_mode.code
+    mode = None if mode is None else current_code(selection.catalog, mode)
     for trace in selection:
         if len(trace.reviews) < 2:
             continue
         consensus = trace.consensus
-        people = [each for each in consensus.people if not annotators or each.review.annotator in annotators]
-        people.sort(key=lambda each: each.review.annotator)
+        everyone = sorted(consensus.people, key=lambda each: each.review.annotator)
+        people = [each for each in everyone if not annotators or each.review.annotator in annotators]
         adjudications = [each.review for each in consensus.adjudications]
-        found = [each for each in find_disagreements(trace.facts.id, people) if mode in (None, *each.modes)]
-        if found:
+        found = find_disagreements(trace.facts.id, people)
+        for ruling in consensus.adjudications:
+            # It decides the figures even where people now agree, so it must stay within reach.
+            against = overruled(ruling, people) if people == everyone else []
+            found += [each for each in against if not any(map(each.overlaps, found))]
+        if found := [each for each in found if mode in (None, *each.modes)]:
             summary = find_trace(db, trace.facts.id)
-            yield from (DisputeCase(each, summary, people, adjudications) for each in found)
+            late = [name for ruling in consensus.adjudications[:1] for name in unheard(ruling, people)]
+            yield from (DisputeCase(each, summary, people, adjudications, late) for each in found)

@@ -28,7 +28,7 @@ def _columns(row: dict[str, Any], names: dict[str, str]) -> list[str]:
     return [
         row["trace_name"],
         row["annotator"] + (" (model)" if row["kind"] == "model" else ""),
-        row["status"],
+        "superseded" if row["superseded"] else row["status"],
         range_text(row["step"], row["last_step"]),
         ", ".join(filter(None, words)) + (f": {row['note']}" if row["note"] else ""),
     ]

@@ -31,6 +31,13 @@ class Disagreement:
         found = adjudication.marks.get(blank.key)
         return found if isinstance(found, Ruling) else blank
 
+    def overlaps(self, other: "Disagreement") -> bool:
+        if ROOT_CAUSE in (self.question, other.question) or INTERVENTION in (self.question, other.question):
+            return self.question == other.question and (self.question == ROOT_CAUSE or self == other)
+        if self.question == other.question == MODES:
+            return not set(self.steps).isdisjoint(other.steps)
+        return not set(self.modes).isdisjoint(other.modes)
+
     def is_settled_in(self, adjudication: Review) -> bool:
         if self.question == MODES:
             return set(steps_in(adjudication.covered)).issuperset(self.steps)
@@ -96,3 +103,15 @@ def find_disagreements(trace: str, people: Sequence[Verdicts]) -> list[Disagreem
         *on_trace,
         *_over_root_cause(trace, people, in_dispute),
     ]
+
+
+def overruled(adjudication: Verdicts, people: Sequence[Verdicts]) -> list[Disagreement]:
+    """Where a ruling stands against some of these people, whether or not they disagree among themselves."""
+    found = find_disagreements(adjudication.review.trace, [adjudication, *people])
+    return [each for each in found if each.is_settled_in(adjudication.review)]
+
+
+def unheard(adjudication: Verdicts, people: Sequence[Verdicts]) -> list[str]:
+    """Those whom a ruling goes against, though they completed their review only after it was made."""
+    later = (each for each in people if each.review.completed > adjudication.review.updated)
+    return [each.review.annotator for each in later if overruled(adjudication, [each])]

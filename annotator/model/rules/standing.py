@@ -1,8 +1,10 @@
 """Which reviews stand, and which have been overtaken. It takes all the reviews of a trace to tell."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from annotator.model.reviews.review import Review
+from annotator.model.text import counted
 
 
 def order_of_work(review: Review) -> tuple[int, str, str]:
@@ -18,6 +20,26 @@ def latest_complete(reviews: Iterable[Review]) -> list[Review]:
             key = review.trace, review.annotator, review.role
             latest[key] = max(latest[key], review, key=order_of_work) if key in latest else review
     return list(latest.values())
+
+
+def supersessions(
+    before: Iterable[Review], now: Iterable[Review], name_of: Callable[[str], str]
+) -> Iterator[str]:
+    """Warnings about the reviews of `before` that stop counting among those of `now`."""
+
+    def where(review: Review) -> str:
+        return f"in round {review.round!r}" if review.round else "outside any round"
+
+    after = {(each.trace, each.annotator, each.role): each for each in latest_complete(now)}
+    changed = defaultdict(list)
+    for old in latest_complete(before):
+        if (new := after.get((old.trace, old.annotator, old.role), old)).round != old.round:
+            changed[old.annotator, where(old), where(new)].append(old.trace)
+    for (name, was, instead), traces in changed.items():
+        yield (
+            f"{name}'s reviews {instead} take the place of those {was}, on {counted(len(traces), 'trace')}"
+            f" such as {name_of(traces[0])}; the earlier ones stay in the study, but no longer count"
+        )
 
 
 def lapsed(reviews: Collection[Review]) -> set[str]:

@@ -73,3 +73,9 @@ def resolve_mode(catalog: Catalog, text: str) -> Mode:
                 if mode.code == text:
                     return mode
         raise
+
+
+def current_code(catalog: Catalog, text: str) -> str:
+    """The code that the mode meant has today. A retired mode keeps its last."""
+    mode = resolve_mode(catalog, text)
+    return catalog.read_as(mode.code, mode.taxonomy) or mode.code

@@ -30,6 +30,8 @@ class ListedCase:
     side: str | None
     reason: str | None
     guideline: bool
+    unheard: Sequence[str]
+    """Those whom the trace's ruling goes against, though they completed it only afterwards."""
     title: Unlisted[str]
 
 
@@ -40,7 +42,7 @@ def _listed(case: DisputeCase) -> ListedCase:
     settled_by = case.settled_by.annotator if case.settled_by else None
     ruling = (decision.side, decision.reason, decision.guideline) if decision else (None, None, False)
     subject = case.summary.id, case.summary.name, about.question, about.steps, about.modes
-    return ListedCase(*subject, positions, settled_by, *ruling, about.title)
+    return ListedCase(*subject, positions, settled_by, *ruling, case.unheard, about.title)
 
 
 def measure(db: Database, **scope: Any) -> list[ListedCase]:
@@ -49,6 +51,7 @@ def measure(db: Database, **scope: Any) -> list[ListedCase]:
 
 def _ruling(case: ListedCase) -> str:
     how = f"{case.settled_by} followed {case.side}" if case.side else f"settled by {case.settled_by}"
+    how += f", before the reviews of {', '.join(case.unheard)}" * bool(case.unheard)
     words = how if case.settled_by else "open", case.reason, "the guideline needs work" * case.guideline
     return " · ".join(filter(None, words))
 

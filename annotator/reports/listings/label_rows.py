@@ -97,17 +97,19 @@ def label_rows(
     details, and one row for a review with no marks. Rows filtered by mode carry `excerpt`, which an import
     refuses.
     """
-    selection = select_reviews(
-        db, Purpose.CONSENSUS, Scope(TraceFilter(ids=None if trace is None else (trace,)))
-    )
+    scope = Scope(TraceFilter(ids=None if trace is None else (trace,)), include_models=True)
+    selection = select_reviews(db, Purpose.CONSENSUS, scope)
     catalog = selection.catalog
     wanted = None if mode is None else catalog.stored_as(resolve_mode(catalog, mode).code)
     for each in selection.of(selection.traces):
+        superseded = {review.id for review in each.superseded}
         for review in sorted(each.stored, key=order_of_work if whole_reviews else _by_name):
             if annotator not in (None, review.annotator):
                 continue
             shared = _review_cells(review, each.facts.name)
-            shared |= _import_cells(review, selection) if whole_reviews else {}
+            shared |= (
+                _import_cells(review, selection) if whole_reviews else {"superseded": review.id in superseded}
+            )
             for mark in _marks(review, whole=whole_reviews):
                 stored = mark.pop("taxonomy", None), mark.get("mode")
                 if wanted is None:

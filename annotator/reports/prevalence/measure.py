@@ -9,6 +9,7 @@ from typing import Any
 
 from annotator.model.reviews.review import Review
 from annotator.model.rules import findings
+from annotator.model.rules.disagreements import unheard
 from annotator.model.rules.findings import Answers
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
@@ -177,7 +178,7 @@ def measure(db: Database, collection: str | None = None, **whose: Any) -> Preval
     catalog = selection.catalog
     groups = [group for taxonomy in (*catalog.active, *catalog.latest.values()) for group in taxonomy.groups]
     categories = {group.code: [mode.code for mode in group.modes if mode.fault] for group in groups}
-    cases, used, judges = [], [], set[str]()
+    cases, used, judges, outdated = [], [], set[str](), 0
     for trace in selection.of(selection.traces):
         used += trace.reviews
         judges.update(
@@ -185,10 +186,18 @@ def measure(db: Database, collection: str | None = None, **whose: Any) -> Preval
         )
         if trace.reviews:
             cases.append(_findings(db, trace, categories))
+            outdated += any(
+                unheard(each, trace.consensus.people) for each in trace.consensus.adjudications[:1]
+            )
     overall = _stratum(None, cases, catalog, categories)
     partial_reviews = sum(case.partial_reviews for case in cases)
     reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
     warnings = [*_warnings(used, overall, partial_reviews), *copied_labels(db, used)]
+    if outdated:
+        warnings.append(
+            f"On {counted(outdated, 'trace')}, a ruling stands against a review that was completed after it."
+            " `annotator adjudicate --list` says whose."
+        )
     return Prevalence(
         collection=collection,
         annotators=sorted({review.annotator for review in used}),

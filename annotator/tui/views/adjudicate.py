@@ -162,6 +162,8 @@ class AdjudicateView(TraceView):
         if self.settled[self.place]:
             lines = position(dispute, Verdicts(review, self.catalog)) or ["none"]
         lines += filter(None, [decision.reason, "⚑ the guideline needs work" if decision.guideline else None])
+        if self.case.unheard and review is self.case.settled_by:
+            lines.append(f"⚑ made before the reviews of {', '.join(self.case.unheard)}")
         own = review.annotator == self.session.annotator
         who = "Your decision" if own else f"Decided by {review.annotator}"
         return who + (f": as {decision.side}" if decision.side else ""), lines

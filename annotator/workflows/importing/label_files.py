@@ -1,7 +1,6 @@
 """Bringing a label file into a study, whole or not at all."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.identity import stable_id
 from annotator.model.reviews.history import IMPORT, plain
 from annotator.model.reviews.review import AnnotatorKind, Review
-from annotator.model.rules.standing import latest_complete
+from annotator.model.rules.standing import supersessions
 from annotator.model.taxonomies.taxonomy import bundled_names, bundled_taxonomy
 from annotator.model.text import counted, storable
 from annotator.model.traces.trace import Run, Trace
@@ -82,26 +81,6 @@ def _replacement(db: Database, old: Review, new: Review) -> str:
         f"replaced {old.annotator}'s {old.status} review of {find_trace(db, old.trace).name}"
         f" ({counted(len(old.labels), 'label')}, now {len(new.labels):,}{kind}); history keeps the old one"
     )
-
-
-def _counting(db: Database, reviews: list[Review]) -> dict[tuple[str, str, str], Review]:
-    stored = latest_complete(load_reviews(db, traces={review.trace for review in reviews}))
-    return {(review.trace, review.annotator, review.role): review for review in stored}
-
-
-def _supersessions(db: Database, before: dict[tuple[str, str, str], Review]) -> Iterator[str]:
-    def where(review: Review) -> str:
-        return f"in round {review.round!r}" if review.round else "outside any round"
-
-    after, changed = _counting(db, list(before.values())), defaultdict(list)
-    for key, old in before.items():
-        if key in after and after[key].id != old.id:
-            changed[old.annotator, where(old), where(after[key])].append(old.trace)
-    for (name, was, now), traces in changed.items():
-        yield (
-            f"{name}'s reviews {now} take the place of those {was}, on {counted(len(traces), 'trace')} such"
-            f" as {find_trace(db, traces[0]).name}; the earlier ones stay in the study, but no longer count"
-        )
 
 
 def _add_bundled_taxonomies(db: Database, reviews: list[Review]) -> None:
@@ -191,7 +170,8 @@ def import_labels(
         reviews = _in_round(db, reviews, round, note)
     if any((review.kind, review.role) == ("model", "adjudication") for review in reviews):
         note("only people adjudicate, so a model's adjudications are stored but count nowhere")
-    before = _counting(db, reviews)
+    stored = partial(load_reviews, db, traces={review.trace for review in reviews})
+    before = stored()
     with db.write():
         _add_placeholders(db, request.placeholders)
         _add_bundled_taxonomies(db, reviews)
@@ -199,7 +179,9 @@ def import_labels(
         for name in {review.annotator for review in reviews}:
             if len(kinds_under(db, name)) > 1:
                 raise DataError(f"{path}: {name} would be both a person and a model; give one another name")
-        for message in _supersessions(db, before):
+        for message in supersessions(
+            before, stored() if before else (), lambda trace: find_trace(db, trace).name
+        ):
             note(message)
     for message in (*replacements, *copied_labels(db, reviews)):
         note(message)

@@ -10,7 +10,9 @@ from pathlib import Path
 from annotator.model.errors import DataError, StudyError, UsageError, arg
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
 from annotator.model.reviews.review import Review
+from annotator.model.rules.standing import latest_complete, supersessions
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, bundled_taxonomy
+from annotator.model.text import counted
 from annotator.store.database import Database
 from annotator.store.file.study_file import StudyFile
 from annotator.store.integrity import faults_in
@@ -110,12 +112,13 @@ def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
         {key: value for one in merged.get(SETTINGS, ()) for key, value in one.changes.items()}
     )
     passes: defaultdict[tuple[str, ...], list[list[HistoryRecord]]] = defaultdict(list)
-    changed = set()
+    changed, held, arriving = set(), list[Review](), list[Review]()
     for subject, records in merged.items():
         review = None if subject == SETTINGS else replay(records)
         if review:
             review.annotator = renames.get(review.annotator, review.annotator)
             passes[review.annotator, review.trace, review.role, review.round].append(records)
+            (held if len(records) == len(ours.histories.get(subject, ())) else arriving).append(review)
         if new := len(records) - len(ours.histories.get(subject, ())):
             changed.add(subject)
             summary.records += new
@@ -129,7 +132,22 @@ def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
                 f"{annotator} reviewed {names.get(trace, trace)} under more than one name; the review made as"
                 f" {counting_history(live)[0].changes['annotator']} counts, and history keeps the rest"
             )
+    summary.warnings += _overtaken(held, arriving, names)
     return summary
+
+
+def _overtaken(held: list[Review], arriving: list[Review], names: dict[str, str]) -> Iterable[str]:
+    """Where the reviews that a merge brings or edits meet those that it leaves alone."""
+    both = [*held, *arriving]
+    for side in (held, arriving):
+        yield from supersessions(side, both, lambda trace: names.get(trace, trace))
+    ruled = {each.trace for each in held if each.rulings}
+    late = (each for each in latest_complete(arriving) if (each.kind, each.role) == ("human", "annotation"))
+    if traces := sorted({names[each.trace] for each in late if each.trace in ruled}):
+        yield (
+            f"reviews arrive for {counted(len(traces), 'trace')} already ruled on, such as {traces[0]};"
+            " look at the rulings again with `annotator adjudicate`"
+        )
 
 
 def _union(copies: Copies) -> list[HistoryRecord]:

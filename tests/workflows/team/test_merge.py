@@ -20,7 +20,7 @@ from annotator.store.transfer import copying
 from annotator.workflows.corrections.removing import remove_imported_labels, remove_runs, restore_runs
 from annotator.workflows.corrections.renaming import rename_annotator
 from annotator.workflows.team.merging import merge_files
-from tests.support import store_review
+from tests.support import adjudicate, store_review
 from tests.workflows.copies import TRACES, edit, labels, make_copies, state, tag
 
 
@@ -247,3 +247,24 @@ def test_any_order_and_any_repeat_give_the_same_study(tmp_path_factory, acts, or
     for path in [*rest, *rest]:
         merge_files(target, [path])
     assert state(target) == expected
+
+
+@pytest.mark.parametrize("last", [0, 1])
+def test_a_merge_says_which_review_stops_counting(files, last):
+    for path, round in ((files[1 - last], "pilot"), (files[last], "main")):
+        with Database(path) as db:
+            store_review(db, TRACES[0], "ann1", round=round)
+    [warning] = merge_files(files[0], files[1:]).warnings
+    assert "ann1's reviews in round 'main' take the place of those in round 'pilot'" in warning
+    assert merge_files(files[0], files[1:]).warnings == []
+
+
+def test_a_merge_says_when_a_review_comes_too_late_for_a_ruling(files):
+    with Database(files[1]) as db:
+        store_review(db, TRACES[0], "ann3", [(1, "2.4")])
+    with Database(files[0]) as db:
+        store_review(db, TRACES[0], "ann1", [(1, "1.1")])
+        store_review(db, TRACES[0], "ann2")
+        adjudicate(db, "lead", TRACES[0], "ann1")
+    [warning] = merge_files(files[0], files[1:]).warnings
+    assert "1 trace already ruled on" in warning
