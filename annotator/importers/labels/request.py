@@ -1,7 +1,7 @@
 """What a reader of labels is given."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +23,7 @@ class Request:
     kind: AnnotatorKind
     listed_steps_only: bool
     warn: Callable[[str], None]
+    rounds: Collection[str] = ()
     #: Where a reader puts the stand-ins that its reviews need, each with its collection.
     placeholders: list[tuple[str, Trace]] = field(default_factory=list)
     #: Where it puts what the file says of each review's being blind, by the review's id.

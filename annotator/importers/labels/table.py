@@ -13,7 +13,6 @@ from annotator.importers.tables.cells import identifier
 from annotator.importers.tables.table import SourceTable, TableRow
 from annotator.model.errors import DataError, arg
 from annotator.model.reviews.review import AnnotatorKind, Review
-from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import ModeIndex
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Mode, bundled_names, bundled_taxonomy
 from annotator.model.text import one_line
@@ -38,10 +37,8 @@ def _remembering(find: Callable[..., _Found]) -> Callable[..., _Found | DataErro
 
 
 class _Reader:
-    def __init__(
-        self, table: SourceTable, catalog: Catalog, find_trace: Callable[[str], TraceSummary]
-    ) -> None:
-        self.table = table
+    def __init__(self, table: SourceTable, request: Request) -> None:
+        self.table, self._rounds, catalog = table, request.rounds, request.catalog
         self.groups: dict[tuple[str, ...], ReviewRows] = {}
         #: The keys of the taxonomies that each annotator's modes come from.
         self._used: dict[str, set[str]] = {}
@@ -49,7 +46,7 @@ class _Reader:
         self._by_key = {taxonomy.key: taxonomy for taxonomy in self._bundled.values()} | catalog.by_key
         self.in_force = cache(self._in_force)
         self._catalog = catalog
-        self._find_trace = find_trace
+        self._find_trace = request.find_trace
         self._index = cache(self._make_index)
         self._traces = _remembering(self._trace)
         self._modes = _remembering(self._mode)
@@ -121,6 +118,8 @@ class _Reader:
             return
         if mode:
             self._used.setdefault(row.annotator, set()).add(mode.taxonomy)
+        if row.round and row.round not in self._rounds and identifier(row.round) in self._rounds:
+            row.round = identifier(row.round)
         key = (trace.id, row.annotator, row.role or "annotation", row.round or "")
         if key not in self.groups:
             self.groups[key] = ReviewRows(trace, row, source.line)
@@ -183,7 +182,7 @@ def _warn_of_unrated(reader: _Reader, request: Request) -> None:
 
 
 def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
-    reader = _Reader(table, request.catalog, request.find_trace)
+    reader = _Reader(table, request)
     for row in rows:
         try:
             reader.add(row)

@@ -98,13 +98,14 @@ def _add_placeholders(db: Database, placeholders: list[tuple[str, Trace]]) -> No
         add_run(db, Run(collection, trace.task_id, trace=trace.id, id=stable_id("run", collection, trace.id)))
 
 
-def _in_round(db: Database, reviews: list[Review], name: str, warn: Callable[[str], None]) -> list[Review]:
+def _in_round(
+    reviews: list[Review], name: str, rounds: list[str], warn: Callable[[str], None]
+) -> list[Review]:
     name = storable(name.strip())
     if not name:
         raise UsageError(f"{arg('round')} needs a name")
     if other := next((review.round for review in reviews if review.round not in ("", name)), None):
         raise DataError(f"the round column says {other!r}, but {arg('round')} says {name!r}")
-    rounds = [each.name for each in load_rounds(db)]
     if rounds and name not in rounds:
         warn(f"round {name!r} has no assignments; those that do are: {', '.join(rounds)}")
     # An adjudication settles a trace, whatever the round.
@@ -163,11 +164,14 @@ def import_labels(
     def traces_from(source_id: str) -> list[Trace]:
         return [load_trace(db, trace) for trace in sources().get(source_id, ())]
 
-    request = Request(load_catalog(db), partial(find_trace, db), traces_from, kind, listed_steps_only, note)
+    rounds = [each.name for each in load_rounds(db)]
+    request = Request(
+        load_catalog(db), partial(find_trace, db), traces_from, kind, listed_steps_only, note, rounds
+    )
     reviews = read_label_file(path, request)
     blind = [request.blind.get(review.id) for review in reviews]
     if round is not None:
-        reviews = _in_round(db, reviews, round, note)
+        reviews = _in_round(reviews, round, rounds, note)
     if any((review.kind, review.role) == ("model", "adjudication") for review in reviews):
         note("only people adjudicate, so a model's adjudications are stored but count nowhere")
     stored = partial(load_reviews, db, traces={review.trace for review in reviews})

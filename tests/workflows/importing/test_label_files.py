@@ -198,3 +198,10 @@ def test_the_formula_guard_can_be_undone(text):
 
 def test_the_published_schema_is_the_models():
     assert (ROOT / "schemas" / "label.schema.json").read_text(encoding="utf-8") == label_schema() + "\n"
+
+
+@pytest.mark.parametrize(("planned", "written"), [("1", "1.0"), ("1.0", "1.0")])
+def test_a_round_that_was_saved_as_a_number_is_the_same_round(cli, load, planned, written):
+    cli("assign", "ann1", "--round", planned)
+    load(f"annotator,trace,step,mode,round\nann1,run-1,1,1.3,{written}\n")
+    assert [row["round"] for row in cli("labels", "list", "--json").json] == [planned]
