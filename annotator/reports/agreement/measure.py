@@ -47,7 +47,8 @@ def agreement_in(
     for trace in selection.of(selection.traces):
         reviews += trace.reviews
         superseded += trace.superseded
-        rounds.update(review.round for review in trace.stored)
+        if scope.round is not None:
+            rounds.update(review.round for review in trace.stored)
     if scope.round is not None:
         _require_round(scope.round, rounds)
     causes = [(each.trace, each.root_cause.step) for each in (*reviews, *superseded) if each.root_cause]

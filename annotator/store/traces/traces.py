@@ -8,6 +8,8 @@ from itertools import count, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+import pydantic_core
+
 from annotator.model.errors import DataError
 from annotator.model.text import storable, to_json
 from annotator.model.traces.trace import Part, RecordedIntervention, Step, Trace
@@ -53,7 +55,12 @@ def _layout(parts: list[Part]) -> str | None:
     """How to cut a step's text into its parts. One plain text needs no cutting."""
     if len(parts) == 1 and _facts_of(parts[0]) == ("text", None, None, None):
         return None
-    return to_json([(part.type, len(part.text), part.name, part.call_id, part.is_error) for part in parts])
+    layout = [(part.type, len(part.text), part.name, part.call_id, part.is_error) for part in parts]
+    try:
+        # The standard encoder's cost for each call came to a tenth of an import.
+        return pydantic_core.to_json(layout).decode()
+    except ValueError:  # A lone surrogate.
+        return to_json(layout)
 
 
 def _step_columns(steps: list[Step]) -> dict[str, list[Any]]:
