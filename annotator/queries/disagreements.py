@@ -101,5 +101,5 @@ def study_cases(
             found += [each for each in against if not any(map(each.overlaps, found))]
         if found := [each for each in found if mode in (None, *each.modes)]:
             summary = find_trace(db, trace.facts.id)
-            late = [name for ruling in consensus.adjudications[:1] for name in unheard(ruling, people)]
+            late = unheard(consensus, people)
             yield from (DisputeCase(each, summary, people, adjudications, late) for each in found)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from annotator.model.reviews.review import INTERVENTION, MODES, ROOT_CAUSE, WHOLE_TRACE, Review, Ruling
+from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.traces.step_ranges import range_text, steps_in
 
@@ -32,9 +33,9 @@ class Disagreement:
         return found if isinstance(found, Ruling) else blank
 
     def overlaps(self, other: "Disagreement") -> bool:
-        if ROOT_CAUSE in (self.question, other.question) or INTERVENTION in (self.question, other.question):
-            return self.question == other.question and (self.question == ROOT_CAUSE or self == other)
-        if self.question == other.question == MODES:
+        if self.question == other.question == ROOT_CAUSE:
+            return True
+        if self.question == other.question != WHOLE_TRACE:
             return not set(self.steps).isdisjoint(other.steps)
         return not set(self.modes).isdisjoint(other.modes)
 
@@ -111,7 +112,10 @@ def overruled(adjudication: Verdicts, people: Sequence[Verdicts]) -> list[Disagr
     return [each for each in found if each.is_settled_in(adjudication.review)]
 
 
-def unheard(adjudication: Verdicts, people: Sequence[Verdicts]) -> list[str]:
-    """Those whom a ruling goes against, though they completed their review only after it was made."""
+def unheard(consensus: Consensus, people: Sequence[Verdicts]) -> list[str]:
+    """Those whom the latest ruling goes against, though they completed their review only after it."""
+    if not consensus.adjudications:
+        return []
+    adjudication = consensus.adjudications[0]
     later = (each for each in people if each.review.completed > adjudication.review.updated)
     return [each.review.annotator for each in later if overruled(adjudication, [each])]

@@ -186,9 +186,7 @@ def measure(db: Database, collection: str | None = None, **whose: Any) -> Preval
         )
         if trace.reviews:
             cases.append(_findings(db, trace, categories))
-            outdated += any(
-                unheard(each, trace.consensus.people) for each in trace.consensus.adjudications[:1]
-            )
+            outdated += bool(unheard(trace.consensus, trace.consensus.people))
     overall = _stratum(None, cases, catalog, categories)
     partial_reviews = sum(case.partial_reviews for case in cases)
     reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
