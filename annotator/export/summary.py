@@ -28,6 +28,7 @@ STEP_REASONS = {
     "not_by_agent": "not by an agent",
     "critic_feedback": "holding only a critic's feedback",
     "harness": "holding only a harness's lines or a verdict on the run",
+    "private": "known only to a simulated user",
     "before_min_step": "before the minimum step",
     "unreviewed": "unreviewed",
     "unknown": "unknown (a whole-trace label or an unsure mode may apply)",

@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, stdtrit
 
 from annotator.stats.jackknife import standard_error
-from annotator.stats.ratings import Flags, Floats, numbered
+from annotator.stats.ratings import Flags, Floats, Integers, numbered
 
 BINS = 10
 #: An interval needs this many tasks with each label.
@@ -30,15 +30,10 @@ def auroc(scores: Floats, failed: Flags) -> float | None:
     return float(_below(scores[failed], scores[~failed]).sum() / pairs) if pairs else None
 
 
-def auroc_interval(scores: Floats, failed: Flags, tasks: Sequence[Hashable]) -> tuple[float, float] | None:
-    """A 95% t interval on the logit scale, from leaving out one task at a time.
-
-    None with too few tasks, or when no task moves the estimate.
-    """
-    task, count = numbered(tasks), len(set(tasks))
+def auroc_without_each(scores: Floats, failed: Flags, task: Integers) -> tuple[float, Floats]:
+    """AUROC, and the same without each task. Tasks are numbered from 0, and two must have each label."""
+    count = int(task.max()) + 1
     failures, successes = (np.bincount(task[side], minlength=count) for side in (failed, ~failed))
-    if min(np.count_nonzero(failures), np.count_nonzero(successes)) < FEWEST_TASKS:
-        return None
     wins = _below(scores[failed], scores[~failed])
     losses = failures.sum() - _below(scores[~failed], scores[failed])
     # Ordered by task and then by score, so that one search counts the wins within every task.
@@ -46,10 +41,21 @@ def auroc_interval(scores: Floats, failed: Flags, tasks: Sequence[Hashable]) -> 
     within = _below(keys[failed], keys[~failed]) - (successes.cumsum() - successes)[task[failed]]
     dropped = np.bincount(task[failed], wins - within, count) + np.bincount(task[~failed], losses, count)
     left_out = (wins.sum() - dropped) / ((failures.sum() - failures) * (successes.sum() - successes))
+    return float(wins.sum() / (failures.sum() * successes.sum())), left_out
+
+
+def auroc_interval(scores: Floats, failed: Flags, tasks: Sequence[Hashable]) -> tuple[float, float] | None:
+    """A 95% t interval on the logit scale, from leaving out one task at a time.
+
+    None with too few tasks, or when no task moves the estimate.
+    """
+    task = numbered(tasks)
+    if min(len(np.unique(task[side])) for side in (failed, ~failed)) < FEWEST_TASKS:
+        return None
+    estimate, left_out = auroc_without_each(scores, failed, task)
     if np.ptp(left_out) == 0:
         return None
-    estimate = wins.sum() / (failures.sum() * successes.sum())
-    margin = stdtrit(count - 1, 0.975) * standard_error(left_out) / (estimate * (1 - estimate))
+    margin = stdtrit(len(left_out) - 1, 0.975) * standard_error(left_out) / (estimate * (1 - estimate))
     return float(expit(logit(estimate) - margin)), float(expit(logit(estimate) + margin))
 
 

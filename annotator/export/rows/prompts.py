@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from annotator.export.recipe import Recipe
-from annotator.export.rows.harness import run_contents
-from annotator.model.traces.task_source import task_step
+from annotator.model.critics.view import critic_view
 from annotator.model.traces.trace import Trace
 
 _CUT = " [... rest of this step left out ...]\n"
 #: Less of a step than this is not worth showing.
 _SHORTEST_EXCERPT = 100
-#: Shorter feedback ("retry") could be anyone's words, so it is removed only where it is a whole step.
-_SHORTEST_FEEDBACK = 20
 #: The room left for a verdict. It is fixed, so that a prompt's length says nothing of the answer.
 _ANSWER_ROOM = 200
 
@@ -21,12 +19,6 @@ _ANSWER_ROOM = 200
 class PromptText(NamedTuple):
     text: str
     shortened: bool
-
-
-def _without(content: str, feedback: str) -> str:
-    if content.strip() == feedback:
-        return ""
-    return content.replace(feedback, "") if len(feedback) >= _SHORTEST_FEEDBACK else content
 
 
 class Prompts:
@@ -44,40 +36,20 @@ class Prompts:
         self._trace, self._recipe, self._max_chars = trace, recipe, max_chars
         self._text = partial(recipe.text, modes=modes)
         self.answer_room = min(_ANSWER_ROOM, max_chars // 4)
-        #: What each step says, without a critic's feedback or a harness's verdict.
-        self.contents = run_contents(trace, strict=strict)
-        #: The steps that hold nothing else, with a key of `summary.STEP_REASONS`. They are in no prompt.
-        self.hidden: dict[int, str] = {}
-        self._lines: list[str] = []
+        view = critic_view(trace, strict=strict)
+        self._task = view.task_at
+        self.contents = [step.content for step in view.steps]
+        #: The steps that are in no prompt, each with a key of `summary.STEP_REASONS`.
+        self.hidden = view.hidden
+        self._lines = [
+            ""
+            if number in view.hidden
+            else recipe.step(number=number, agent=step.agent, to=step.to, kind=step.kind, content=content)
+            + "\n"
+            for number, (step, content) in enumerate(zip(view.steps, self.contents, strict=True))
+        ]
         #: For each step, the length of all the history before it.
-        self._offsets = [0]
-        warnings: set[str] = set()
-        for number, step in enumerate(trace.steps):
-            # Feedback may come just before the retry that records it.
-            for each in trace.steps[number : number + 2]:
-                if each.intervention and (feedback := (each.intervention.feedback or "").strip()):
-                    warnings.add(feedback)
-            # A harness hands its critic's feedback to the agent, so the source may repeat it in a message.
-            content = of_run = self.contents[number]
-            for warning in sorted(warnings, key=lambda each: (-len(each), each)):
-                content = _without(content, warning)
-            self.contents[number] = content
-            if not content.strip() and content != step.content:
-                self.hidden[number] = "critic_feedback" if of_run.strip() else "harness"
-                line = ""
-            else:
-                line = recipe.step(
-                    number=number, agent=step.agent, to=step.to, kind=step.kind, content=content
-                )
-                line += "\n"
-            self._lines.append(line)
-            self._offsets.append(self._offsets[-1] + len(line))
-        self._task_step = task_step(trace)
-
-    def _task(self, last: int) -> str:
-        """The task as known at step `last`. One that was taken from a step is shown only as that step is."""
-        task, source = self._trace.task or "", self._task_step
-        return task if source is None or (source <= last and task.strip() in self.contents[source]) else ""
+        self._offsets = [0, *accumulate(map(len, self._lines))]
 
     def lines(self, first: int, last: int) -> str:
         return "".join(self._lines[first : last + 1]).removesuffix("\n")

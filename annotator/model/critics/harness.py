@@ -1,8 +1,8 @@
-"""What a harness adds to a log once the run is over. It gives the outcome away, so no prompt has it."""
+"""What a harness adds to a log once the run is over. It gives the outcome away, so no critic sees it."""
 
 import re
 
-from annotator.model.traces.trace import Trace
+from annotator.model.traces.trace import Step
 
 _MARKER = r"(?:SCENARIO\.PY|RUN\.SH) [^!\n]{1,80} !#!#"
 _IS = r"[\"'*]{0,3} {0,3}[:=][ *\"']{0,6}"
@@ -32,22 +32,14 @@ _POSSIBLE = _line_starts(_MARKER, *_EVALUATION, *_VERDICTS)
 _EXITED = _line_starts(r"SCENARIO\.PY EXITED")
 
 
-def _before_verdict(content: str, verdict: re.Pattern[str]) -> str:
-    found = [verdict.search(content), _EXITED.search(content) and _CRASH.search(content)]
+def before_verdict(step: Step, *, strict: bool) -> str:
+    """A step's content, cut where the harness takes over. `strict` also cuts what may be a verdict."""
+    if strict and step.agent.casefold() in _GRADERS:
+        return ""
+    content = step.content
+    found = [
+        (_POSSIBLE if strict else _CERTAIN).search(content),
+        _EXITED.search(content) and _CRASH.search(content),
+    ]
     starts = [match.start() for match in found if match]
     return content[: min(starts)].rstrip() if starts else content
-
-
-def run_contents(trace: Trace, *, strict: bool) -> list[str]:
-    """Each step's content, cut where the harness takes over. `strict` also cuts what may be a verdict."""
-    contents = [step.content for step in trace.steps]
-    # From the end, back to the last words of an agent.
-    for number in reversed(range(len(contents))):
-        step = trace.steps[number]
-        graded = strict and step.agent.casefold() in _GRADERS
-        contents[number] = (
-            "" if graded else _before_verdict(contents[number], _POSSIBLE if strict else _CERTAIN)
-        )
-        if step.by_agent and contents[number].strip():
-            break
-    return contents

@@ -1,0 +1,1 @@
+"""The built-in critic, and the trivial baselines that any critic has to beat."""

@@ -1,0 +1,1 @@
+"""What any critic may see of a run."""

@@ -1,0 +1,103 @@
+"""What a critic may see of a run: what its harness would. Exports, training and scoring all ask here."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from annotator.model.critics.harness import before_verdict
+from annotator.model.traces.task_source import task_step
+from annotator.model.traces.trace import Part, Step, Trace, is_person
+
+#: Why nothing of a step is shown.
+Hidden = Literal["harness", "critic_feedback", "private"]
+
+#: In these formats the stated task is the script of a simulated user, which the agent never gets.
+_SCRIPTED_USER = frozenset({"tau-bench", "tau2-bench"})
+#: Shorter feedback ("retry") could be anyone's words, so it is removed only where it is a whole step.
+_SHORTEST_FEEDBACK = 20
+
+
+@dataclass(frozen=True, slots=True)
+class RunView:
+    """`steps` keep their numbers, and a hidden one is empty. The task is known from step `task_from`."""
+
+    steps: list[Step]
+    hidden: dict[int, Hidden]
+    task: str
+    task_from: int
+
+    def task_at(self, step: int) -> str:
+        return self.task if step >= self.task_from else ""
+
+    @property
+    def actions(self) -> list[int]:
+        """The steps that a critic scores."""
+        return [
+            number for number, step in enumerate(self.steps) if step.by_agent and number not in self.hidden
+        ]
+
+
+def _is_private(step: Step) -> bool:
+    """Whether it is a person's own use of a tool, or its result."""
+    if step.kind == "tool_result":
+        return bool(step.to) and all(map(is_person, step.to))
+    return step.kind == "tool_call" and is_person(step.agent)
+
+
+def _without_verdicts(steps: list[Step], *, strict: bool, in_progress: bool) -> list[str]:
+    """A harness writes after an agent's last words, so only those and what follows them are cut."""
+    contents, at_the_end = [step.content for step in steps], True
+    for number in reversed(range(len(steps))):
+        if at_the_end or (in_progress and steps[number].by_agent):
+            contents[number] = before_verdict(steps[number], strict=strict)
+            at_the_end &= not (steps[number].by_agent and contents[number].strip())
+    return contents
+
+
+def _without_feedback(content: str, feedback: set[str]) -> str:
+    for each in sorted(feedback, key=lambda each: (-len(each), each)):
+        if content.strip() == each:
+            return ""
+        content = content.replace(each, "") if len(each) >= _SHORTEST_FEEDBACK else content
+    return content
+
+
+def _feedback_of(step: Step) -> set[str]:
+    return {(step.intervention.feedback or "").strip()} - {""} if step.intervention else set()
+
+
+def _task(trace: Trace, steps: list[Step], *, private: bool) -> tuple[str, int]:
+    """A task that was taken from a step is shown only as that step is."""
+    if trace.format in _SCRIPTED_USER and not private:
+        requests = ((step.content, number) for number, step in enumerate(steps) if is_person(step.agent))
+        return next((each for each in requests if each[0]), ("", 0))
+    task, source = trace.task or "", task_step(trace)
+    if source is None:
+        return task, -1
+    return (task if task.strip() in steps[source].content else ""), source
+
+
+def critic_view(
+    trace: Trace, *, strict: bool = False, in_progress: bool = False, private: bool = False
+) -> RunView:
+    """The run without a harness's verdict, a critic's feedback, or what only a simulated user knew.
+
+    `strict` also cuts what merely looks like a verdict. With `in_progress`, any action may be the run's last,
+    so nothing up to an action depends on what follows it. `private` keeps the simulated user's side.
+    """
+    contents = _without_verdicts(trace.steps, strict=strict, in_progress=in_progress)
+    steps: list[Step] = []
+    hidden: dict[int, Hidden] = {}
+    feedback: set[str] = set()
+    for number, (step, of_run) in enumerate(zip(trace.steps, contents, strict=True)):
+        # A harness hands its critic's feedback to the agent, perhaps just before the retry that records it.
+        feedback |= _feedback_of(step)
+        coming = _feedback_of(trace.steps[number + 1]) if number + 1 < len(contents) else set()
+        if not (in_progress and step.by_agent) or of_run.strip() in coming:
+            feedback |= coming
+        content = _without_feedback(of_run, feedback) if feedback else of_run
+        if not private and _is_private(step):
+            content, hidden[number] = "", "private"
+        elif content != step.content and not content.strip():
+            content, hidden[number] = "", "critic_feedback" if of_run.strip() else "harness"
+        steps.append(step if content == step.content else replace(step, parts=[Part("text", content)]))
+    return RunView(steps, hidden, *_task(trace, steps, private=private))
