@@ -46,7 +46,8 @@ def _by_position(known: LabelledSteps, folds: Integers) -> list[Floats]:
         smoothed: Floats = (faults + _PRIOR_STEPS * known.faulty[seen].mean()) / (steps + _PRIOR_STEPS)
         return smoothed[number[scored]]
 
-    return [known.steps * 1.0, known.steps * -1.0, held_out(rates, known, folds)]
+    later = known.steps.astype(np.float64)
+    return [later, -later, held_out(rates, known, folds)]
 
 
 def _by_task_text(known: LabelledSteps, texts: Sequence[str], folds: Integers) -> Floats:
