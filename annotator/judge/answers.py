@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -14,7 +15,15 @@ from annotator.model.traces.step_ranges import range_text
 
 #: The similarity, out of 100, from which a quote counts as found.
 _FOUND = 90
-_WRAPPING = re.compile(r"(?:<think>.*?</think>\s*)?(?:```(?:json)?(.*)```|(.*))", re.DOTALL | re.IGNORECASE)
+#: What ends a model's reasoning. The tag that opens it may be in the chat template, and so not in the answer.
+_END_OF_REASONING = re.compile(
+    r"[<\[◁]/(?:\w+:)?(?:think|thought|reason|analysis|scratchpad|reflection)\w*[>\]▷]|\[end thinking\]"
+    r"|<\|end_(?:of_)?(?:thought|thinking)\|>|<channel\|>|final<\|message\|>|assistantfinal",
+    re.IGNORECASE,
+)
+#: A code fence, or tags such as <answer> and <|return|>, around the JSON.
+_TAGS = r"(?:\s|```(?:json)?|</?(?:answer|response|output)>|<\|(?!\w*th[io])\w+\|>)*+"
+_WRAPPED = re.compile(rf"{_TAGS}(\{{.*\}}){_TAGS}", re.DOTALL | re.IGNORECASE)
 
 
 class Finding(BaseModel):
@@ -50,18 +59,23 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
+def _json_in(text: str) -> Any:
+    """The object that is all of the answer, or all after the reasoning. Either may quote a closing tag."""
+    for start in (0, *(end.end() for end in _END_OF_REASONING.finditer(text))):
+        if match := _WRAPPED.fullmatch(text, start):
+            with suppress(ValueError, RecursionError):
+                return json.loads(match[1], object_pairs_hook=_without_repeats)
+    raise ReviewError("unreadable answer", f"not one JSON object: {text.strip() or '(empty)'}")
+
+
 def read_answer(text: str, window: Window, codes: Collection[str]) -> list[Finding]:
     """The findings in an answer, all or none. JSON amid prose is not read: the prose may be a refusal."""
-    match = _WRAPPING.fullmatch(text.strip())
-    body = (match[1] or match[2] or "") if match else text
     try:
-        findings = Answer.model_validate(json.loads(body, object_pairs_hook=_without_repeats)).findings
+        findings = Answer.model_validate(_json_in(text)).findings
     except ValidationError as invalid:
         first = invalid.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the answer"
         raise ReviewError("unreadable answer", f"{place}: {first['msg']}") from None
-    except (ValueError, RecursionError):
-        raise ReviewError("unreadable answer", f"not one JSON object: {text.strip() or '(empty)'}") from None
     for finding in findings:
         if finding.mode not in codes:
             raise ReviewError("invented code", f"no taxonomy in force has the mode {finding.mode}")

@@ -1,18 +1,20 @@
 """Carrying out a plan. Each review is saved as it arrives."""
 
 import asyncio
-import re
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from annotator.judge.answers import Finding, is_quoted, read_answer
+from annotator.judge.cuts import CHARACTERS_PER_TOKEN, CutDetector, may_be_limit
 from annotator.judge.failures import ReviewError, ServerError
 from annotator.judge.plan import JudgePlan, require_own_name
 from annotator.judge.server import Server
-from annotator.judge.windows import Window, split
-from annotator.model.errors import AnnotatorError, UsageError
+from annotator.judge.windows import SMALLEST_ROOM, Window, split
+from annotator.model.errors import AnnotatorError, UsageError, arg
 from annotator.model.reviews.review import Label, Quote, Review
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import all_steps, ranges_of
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 UNVERIFIED = "[unverified quote]"
 #: This many server errors or time-outs in a row are no longer about the traces.
 _PATIENCE = 5
+#: The cap on an answer that is asked for only to see the count of tokens.
+_BRIEF = 16
 
 
 @dataclass(slots=True)
@@ -37,13 +41,22 @@ class Tally:
     labels: int = 0
     unverified_quotes: int = 0
     windowed: int = 0
-    #: Traces for which the server counted too few tokens to have read all that it was sent.
+    #: The failures in which the server cut the prompt.
     maybe_cut: int = 0
     input_tokens: int | None = None
     output_tokens: int | None = None
     #: Why the run ended early, if it did.
     stopped: str | None = None
     interrupted: bool = False
+
+
+class Waiting(NamedTuple):
+    """How a run stands. The seconds are those spent on the oldest open request, and left of a rate limit."""
+
+    tally: Tally
+    total: int
+    seconds: float
+    limited_for: float
 
 
 def _total(first: int | None, second: int | None) -> int | None:
@@ -58,14 +71,27 @@ class _Run:
     client: "Client"
     tally: Tally
     progress: Callable[[Tally, int], None]
+    on_wait: Callable[[Waiting], None]
+    max_tokens: int
     errors_in_a_row: int = 0
+
+    def __post_init__(self) -> None:
+        self._cuts = CutDetector(lambda messages: self.client.ask(messages, _BRIEF))
+        #: When each trace's open request began.
+        self._since: dict[str, float] = {}
+        #: Reviews and their traces' names, by a count of tokens that may yet prove to be the server's limit.
+        self._counted: defaultdict[int, list[tuple[Review, str]]] = defaultdict(list)
 
     async def all(self, concurrency: int) -> None:
         waiting = iter(self.plan.queue)
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(concurrency):
-                    group.create_task(self._work(waiting))
+                workers = [group.create_task(self._work(waiting)) for _ in range(concurrency)]
+                while (await asyncio.wait(workers, timeout=0.5))[1]:
+                    now = time.monotonic()
+                    seconds = now - min(self._since.values(), default=now)
+                    limited_for = max(self.client.limited_until - now, 0)
+                    self.on_wait(Waiting(self.tally, self.plan.traces, seconds, limited_for))
         except* AnnotatorError as errors:
             self.tally.stopped = str(errors.exceptions[0])
         finally:
@@ -74,15 +100,20 @@ class _Run:
     async def _work(self, waiting: Iterator[str]) -> None:
         for trace_id in waiting:
             trace = load_live_trace(self.db, trace_id)
-            review = await self._review(trace)
+            counts: set[int] = set()
+            review = await self._review(trace, counts)
+            self._since.pop(trace_id, None)
             self._save(review)
-            self._count(trace, review)
+            self._count(trace.name, review)
+            for count in counts:
+                self._counted[count].append((review, trace.name))
+            self._withdraw_cut_reviews()
             self.progress(self.tally, self.plan.traces)
             if self.errors_in_a_row >= _PATIENCE:
                 last = f"{review.skip_reason}: {review.metadata['error']}"
                 raise ServerError(f"stopped after {_PATIENCE} traces in a row got no answer ({last})")
 
-    async def _review(self, trace: Trace) -> Review:
+    async def _review(self, trace: Trace, counts: set[int]) -> Review:
         plan = self.plan
         review = Review(trace.id, plan.annotator, "model", taxonomies=plan.taxonomies, selection="order")
         review.examples = tuple(plan.identity["examples"])
@@ -90,11 +121,9 @@ class _Run:
         try:
             windows = split(trace, plan.room)
             review.metadata["windows"] = len(windows)
-            found = [(each, window) for window in windows for each in await self._ask(window, review)]
+            found = [(each, window) for window in windows for each in await self._ask(window, review, counts)]
         except ReviewError as failure:
-            review.status, review.skip_reason = "skipped", failure.reason
-            review.metadata["error"] = one_line(self.server.redact(failure.detail), 300)
-            return review
+            return self._failed(review, failure)
         self._add_labels(review, trace, found)
         review.status, review.seen = "complete", all_steps(len(trace.steps))
         # Only what the model had before it in one piece can be clean: a step, or the trace as a whole.
@@ -102,20 +131,53 @@ class _Run:
         review.whole_trace = windows[0].whole
         return review
 
-    async def _ask(self, window: Window, review: Review) -> list[Finding]:
+    def _failed(self, review: Review, failure: ReviewError) -> Review:
+        review.status, review.skip_reason = "skipped", failure.reason
+        review.marks, review.seen, review.covered, review.whole_trace = {}, (), (), False
+        review.metadata["error"] = one_line(self.server.redact(failure.detail), 300)
+        return review
+
+    async def _ask(self, window: Window, review: Review, counts: set[int]) -> list[Finding]:
         messages = self.plan.prompt.messages(window)
-        reply = await self.client.ask(messages)
-        facts = review.metadata
+        self._since[review.trace] = time.monotonic()
+        reply = await self.client.ask(messages, self.max_tokens)
+        facts, usage = review.metadata, reply.usage
         facts["response_format"], facts["temperature"] = self.client.format, self.client.temperature
+        facts["system_role"] = self.client.system_role
         facts["served_model"] = reply.model and one_line(self.server.redact(reply.model))
-        if usage := reply.usage:
-            facts["input_tokens"] = _total(facts["input_tokens"], usage.prompt_tokens)
-            facts["output_tokens"] = _total(facts["output_tokens"], usage.completion_tokens)
-            # Some servers drop what does not fit without a word. Tokens are hardly ever fewer than words.
-            words = sum(len(re.findall(r"\w+", message["content"])) for message in messages)
-            if usage.prompt_tokens and usage.prompt_tokens < 0.9 * words:
-                facts["maybe_cut"] = True
-        return read_answer(reply.text(), window, self.plan.prompt.modes)
+        facts["input_tokens"] = _total(facts["input_tokens"], usage.prompt_tokens)
+        facts["output_tokens"] = _total(facts["output_tokens"], usage.completion_tokens)
+        if await self._cuts.was_cut(messages, usage):
+            raise self._cut(review, usage.read)
+        if may_be_limit(usage.read, messages):
+            counts.add(usage.read)
+        return read_answer(reply.text(self.max_tokens), window, self.plan.prompt.modes)
+
+    def _cut(self, review: Review, count: int) -> ReviewError:
+        review.metadata["maybe_cut"] = True
+        # What comes before the steps is prose, at four characters a token.
+        opening = self.plan.identity["max_chars"] - self.plan.room
+        room = int((count - opening / 4) * CHARACTERS_PER_TOKEN)
+        fits = (
+            f", or pass {arg('max_chars')} {(opening + room) // 100 * 100}"
+            if room > SMALLEST_ROOM + 100
+            else ""
+        )
+        return ReviewError(
+            "too long",
+            f"the server cut the prompt to {count:,} tokens; raise its context size (Ollama:"
+            f" OLLAMA_CONTEXT_LENGTH or num_ctx; llama.cpp: --ctx-size){fits}",
+        )
+
+    def _withdraw_cut_reviews(self) -> None:
+        """A count can pass for true until another prompt shows it to be the server's limit."""
+        for count in self._cuts.limits:
+            for review, name in self._counted.pop(count, []):
+                if review.status == "complete":
+                    self._count_completed(review, -1)
+                    self._failed(review, self._cut(review, count))
+                    put_review(self.db, review, actor=review.annotator, action="judge")
+                    self._count_failed(name, review)
 
     def _add_labels(self, review: Review, trace: Trace, found: list[tuple[Finding, Window]]) -> None:
         """One label for each mode and step, with a verified quote if any window gave one."""
@@ -146,21 +208,27 @@ class _Run:
             if not any(each.trace == review.trace and each.status == "complete" for each in stored):
                 put_review(self.db, review, actor=review.annotator, action="judge")
 
-    def _count(self, trace: Trace, review: Review) -> None:
+    def _count(self, name: str, review: Review) -> None:
         tally, facts = self.tally, review.metadata
         tally.input_tokens = _total(tally.input_tokens, facts["input_tokens"])
         tally.output_tokens = _total(tally.output_tokens, facts["output_tokens"])
-        tally.maybe_cut += "maybe_cut" in facts
         unanswered = review.skip_reason in ("server error", "time-out")
         self.errors_in_a_row = self.errors_in_a_row + 1 if unanswered else 0
         if review.skip_reason:
-            failure = {"reason": review.skip_reason, "error": facts["error"]}
-            tally.failed.append({"trace": trace.id, "name": trace.name, **failure})
-            return
-        tally.completed += 1
-        tally.labels += len(review.labels)
-        tally.unverified_quotes += len(facts["unverified"])
-        tally.windowed += not review.whole_trace
+            self._count_failed(name, review)
+        else:
+            self._count_completed(review, 1)
+
+    def _count_failed(self, name: str, review: Review) -> None:
+        self.tally.maybe_cut += "maybe_cut" in review.metadata
+        failure = {"reason": str(review.skip_reason), "error": review.metadata["error"]}
+        self.tally.failed.append({"trace": review.trace, "name": name, **failure})
+
+    def _count_completed(self, review: Review, sign: int) -> None:
+        self.tally.completed += sign
+        self.tally.labels += sign * len(review.labels)
+        self.tally.unverified_quotes += sign * len(review.metadata["unverified"])
+        self.tally.windowed += sign * (not review.whole_trace)
 
 
 def run_plan(
@@ -169,7 +237,9 @@ def run_plan(
     server: Server,
     concurrency: int,
     timeout: float,
+    max_tokens: int,
     progress: Callable[[Tally, int], None],
+    on_wait: Callable[[Waiting], None],
 ) -> Tally:
     if find_spec("openai") is None:
         raise UsageError("`judge` needs the openai package: pip install 'mast-annotator[judge]'")
@@ -178,7 +248,7 @@ def run_plan(
     tally = Tally()
     client = Client(server, plan.identity["model"], plan.prompt.schema, plan.identity["seed"], timeout)
     try:
-        asyncio.run(_Run(db, plan, server, client, tally, progress).all(concurrency))
+        asyncio.run(_Run(db, plan, server, client, tally, progress, on_wait, max_tokens).all(concurrency))
     except KeyboardInterrupt:
         tally.stopped, tally.interrupted = "interrupted", True
     return tally

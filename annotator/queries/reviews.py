@@ -103,6 +103,13 @@ class TraceReviews:
         return Consensus(self.reviews, self.catalog)
 
 
+def _failed_if_cut(review: Review) -> Review:
+    """Studies hold reviews that `judge` saved as complete although the server had cut their prompt."""
+    if review.kind == "model" and review.status == "complete" and review.metadata.get("maybe_cut"):
+        return replace(review, status="skipped", skip_reason="too long")
+    return review
+
+
 def _verdicts(review: Review) -> object:
     marks = {*review.labels, *review.interventions}
     return review.status, review.covered, review.root_cause, review.success, marks
@@ -155,7 +162,7 @@ class Selection:
         while batch := list(islice(remaining, _BATCH)):
             stored: dict[str, list[Review]] = {trace: [] for trace in batch}
             for review in load_reviews(self._db, traces=batch):
-                stored[review.trace].append(review)
+                stored[review.trace].append(_failed_if_cut(review))
             for trace in batch:
                 yield self._select(self.traces[trace], stored[trace])
 
@@ -268,7 +275,7 @@ def model_names(db: Database) -> list[str]:
 
 def reviews_by(db: Database, annotator: str, traces: Iterable[str] | None = None) -> list[Review]:
     """All of someone's own work, whether or not it counts."""
-    return load_reviews(db, annotator=annotator, traces=traces)
+    return list(map(_failed_if_cut, load_reviews(db, annotator=annotator, traces=traces)))
 
 
 def model_work(db: Database, name: str, traces: TraceFilter) -> ModelWork:

@@ -12,7 +12,7 @@ from annotator.study.base import AnyPath, StudyBase, require_range
 
 if TYPE_CHECKING:
     from annotator.judge.plan import JudgePlan
-    from annotator.judge.running import Tally
+    from annotator.judge.running import Tally, Waiting
 
 LARGEST_SEED, MOST_REQUESTS = 2**31 - 1, 256
 _LONGEST_TIMEOUT = 86_400
@@ -41,10 +41,12 @@ class Judging(StudyBase):
         prompt: AnyPath | None = None,
         concurrency: int = 4,
         max_chars: int = 100_000,
+        max_tokens: int = 8192,
         timeout: float = 300,
         dry_run: bool = False,
         on_start: Callable[[str], None] = lambda message: None,
         on_progress: Callable[["Tally", int], None] = lambda tally, total: None,
+        on_wait: Callable[["Waiting"], None] = lambda waiting: None,
     ) -> JudgeRun:
         """`annotator judge`. Failures, and why it stopped early, are in the result and not raised."""
         from annotator.judge.plan import estimate, make_plan
@@ -56,6 +58,7 @@ class Judging(StudyBase):
         if not 0 < timeout <= _LONGEST_TIMEOUT:
             raise UsageError(f"{arg('timeout')} must be more than 0 and at most {_LONGEST_TIMEOUT:,} seconds")
         require_range("limit", limit, 1)
+        require_range("max_tokens", max_tokens, 1)
         require_range("examples", examples, 0)
         require_range("seed", seed, 0, LARGEST_SEED)
         require_range("concurrency", concurrency, 1, MOST_REQUESTS)
@@ -67,4 +70,5 @@ class Judging(StudyBase):
         if server.exposes_key:
             self._warn("the key travels unencrypted; use an https URL if the server has one")
         on_start(server.redact(f"{counted(plan.traces, 'trace')} to send to {server.address}"))
-        return JudgeRun(plan, run_plan(self._db, plan, server, concurrency, timeout, on_progress))
+        tally = run_plan(self._db, plan, server, concurrency, timeout, max_tokens, on_progress, on_wait)
+        return JudgeRun(plan, tally)

@@ -194,12 +194,6 @@ def test_windows_fit_and_lose_nothing(lengths, gap):
         assert all(any(f"<{n}>" in text for text in texts) for n in range(length))
 
 
-def test_a_server_that_read_too_little_is_reported(db, server, judge):
-    store_trace(db)
-    server.reply = lambda _: completion('{"findings": []}', tokens=100)
-    assert "may have cut" in judge().err
-
-
 def test_requests_run_side_by_side(db, server, judge):
     for name in "abc":
         store_trace(db, name)

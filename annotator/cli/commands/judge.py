@@ -1,19 +1,21 @@
 """`judge`: a model labels traces."""
 
+import math
 import sys
+import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from annotator.cli.options import COLLECTION, JSON, flag, option, options_of
-from annotator.cli.output import answer, first_of, tell, warn
+from annotator.cli.output import answer, first_of, tell
 from annotator.model.text import counted
 from annotator.study import Study
 from annotator.study.judging import LARGEST_SEED, MOST_REQUESTS, JudgeRun
 
 if TYPE_CHECKING:
-    from annotator.judge.running import Tally
+    from annotator.judge.running import Tally, Waiting
 
 _LEFT_OUT = {
     "done": "already judged",
@@ -24,6 +26,7 @@ _LEFT_OUT = {
 }
 _FAILURES_SHOWN = 10
 _INTERRUPTED = 130
+_FIRST_SILENCE, _LONGEST_SILENCE = 5, 60
 
 
 def _describe(run: JudgeRun) -> Iterator[str]:
@@ -46,26 +49,43 @@ def _describe(run: JudgeRun) -> Iterator[str]:
         yield f"Left out: {', '.join(reasons)}"
 
 
-def _tell_progress(tally: "Tally", total: int) -> None:
-    done = tally.completed + len(tally.failed)
-    line = f"Judging: {done:,} of {total:,}, {len(tally.failed):,} failed"
-    if sys.stderr.isatty():
-        print(f"\r{line}", end="", file=sys.stderr, flush=True)
-    elif done % max(total // 100, 1) == 0:
-        tell(line)
+class _Progress:
+    """A live line on a terminal. Elsewhere, a line for each hundredth done, and ever fewer during a wait."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        console = Console(stderr=True, markup=False, highlight=False)
+        self.live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
+        self._on_screen = sys.stderr.isatty() and console.is_interactive
+        self._told, self._silence, self._limited = time.monotonic(), _FIRST_SILENCE, False
+
+    def _show(self, tally: "Tally", total: int, wait: str, *, due: bool) -> None:
+        failed = len(tally.failed)
+        line = f"Judging: {tally.completed + failed:,} of {total:,}, {failed:,} failed{wait}"
+        if self._on_screen:
+            self.live.start()
+            self.live.update(line, refresh=True)
+        elif due:
+            tell(line)
+            self._told, self._silence = time.monotonic(), min(2 * self._silence, _LONGEST_SILENCE)
+
+    def done(self, tally: "Tally", total: int) -> None:
+        self._show(tally, total, "", due=(tally.completed + len(tally.failed)) % max(total // 100, 1) == 0)
+
+    def waiting(self, now: "Waiting") -> None:
+        wait = f"; waited {now.seconds:.0f} s for an answer"
+        if limited := now.limited_for > 0:
+            wait = f"; waiting out a rate limit, {math.ceil(now.limited_for)} s left"
+        due = (limited and not self._limited) or time.monotonic() - self._told >= self._silence
+        self._limited = limited
+        self._show(now.tally, now.total, wait, due=due)
 
 
 def _tell_problems(tally: "Tally") -> None:
-    if sys.stderr.isatty():
-        tell("")
     failures = [f"failed: {each['name']}: {each['reason']}: {each['error']}" for each in tally.failed]
     tell(*first_of(failures, _FAILURES_SHOWN, "failure"))
-    if tally.maybe_cut:
-        warn(
-            f"for {counted(tally.maybe_cut, 'trace')} the server counted fewer tokens than the"
-            " prompt has words, so it may have cut it; raise its context size or lower --max-chars, and"
-            " judge again under a new name"
-        )
     if tally.stopped and not tally.interrupted:
         tell(f"error: {tally.stopped}")
     if tally.interrupted or tally.failed or (tally.stopped and tally.completed):
@@ -86,6 +106,7 @@ def _tell_problems(tally: "Tally") -> None:
     option("--prompt FILE", "Your own prompt template."),
     option("--concurrency N", "Requests at a time.", min=1, max=MOST_REQUESTS),
     option("--max-chars N", "The longest request. Longer traces are read in windows."),
+    option("--max-tokens N", "The longest answer, reasoning included.", min=1),
     option("--timeout SECONDS", "How long to wait for an answer."),
     flag("--dry-run", "Estimate the tokens; send nothing."),
 )
@@ -97,7 +118,18 @@ def judge(
     **options: Any,
 ) -> None:
     """Have a model label traces. If the server needs a key, set ANNOTATOR_JUDGE_KEY."""
-    run = study.judge(model, annotator=name, **options, on_start=tell, on_progress=_tell_progress)
+    progress = _Progress()
+    try:
+        run = study.judge(
+            model,
+            annotator=name,
+            **options,
+            on_start=tell,
+            on_progress=progress.done,
+            on_wait=progress.waiting,
+        )
+    finally:
+        progress.live.stop()
     tally = None if isinstance(run.done, dict) else run.done
     if tally:
         _tell_problems(tally)
