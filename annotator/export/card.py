@@ -139,6 +139,7 @@ def card_blocks(
     `agreement` is measured on a sample of the `population` of traces that two people reviewed.
     """
     kind = summary.kind
+    private = "kept (`--include-private`), though no live critic has it" if context.private else "left out"
     splits: list[Sequence[str | int]] = [
         (name, counts.tasks, counts.rows, *(counts.labels[key] for key in kind.classes))
         for name, counts in summary.splits.items()
@@ -149,6 +150,7 @@ def card_blocks(
         _plain(context.recipe.file.description),
         *(f"**Note:** {_plain(warning)}." for warning in summary.warnings),
         card_table(("Column", "Meaning"), [(f"`{column.name}`", column.meaning) for column in kind.columns]),
+        f"What only a simulated user knew, such as its instruction and its own tool calls, is {private}.",
         "## Splits",
         card_table(("Split", "Tasks", "Rows", *map(str.capitalize, kind.classes.values())), splits),
         RULE,

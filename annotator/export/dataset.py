@@ -192,6 +192,7 @@ def export_dataset(
     baseline: str | None = None,
     format: str = "jsonl",
     license: str | None = None,
+    include_private: bool = False,
 ) -> Summary:
     """Write the splits and the card to the folder `out`. `recipe` is a bundled name or a TOML file's path."""
     if max_chars is not None and max_chars < 1:
@@ -206,7 +207,7 @@ def export_dataset(
     )
     baseline = baseline and storable(baseline)
     measured = {} if baseline is None else measure_outcomes(db, baseline, filters.collection)
-    context = Context(loaded, catalog, filters, max_chars or loaded.file.max_chars, measured)
+    context = Context(loaded, catalog, filters, max_chars or loaded.file.max_chars, measured, include_private)
     license = storable(license) if license else loaded.file.license
     summary = Summary(kind, loaded.name, str(out), context.max_chars, format, license, baseline)
     export = _Export(db, context, selection, summary)

@@ -39,6 +39,7 @@ class Exporting(StudyBase):
         baseline: str | None = None,
         format: str | None = None,
         license: str | None = None,
+        include_private: bool = False,
     ) -> Receipt:
         """`annotator export`. The recipe is a bundled name, or the path of your own."""
         from annotator.export import export_dataset
@@ -47,6 +48,7 @@ class Exporting(StudyBase):
         training = given(
             min_step=min_step, max_chars=max_chars, baseline=baseline, format=format, license=license
         )
+        training |= given(include_private=include_private or None)
         if recipe in INTERCHANGE:
             if refused := " or ".join(map(arg, given(modes=modes or None, **training))):
                 raise UsageError(f"{recipe} is not a training recipe, so it takes no {refused}")

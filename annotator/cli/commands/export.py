@@ -17,6 +17,7 @@ from annotator.study import Study
     option("--mode MODE", "Of the failures, keep those with this code or name. Repeatable."),
     option("--min-step N", "No rows for the steps before this one."),
     option("--max-chars N", "Shorten rows to this length. Default: the recipe's."),
+    flag("--include-private", "Keep what only a simulated user knew, such as its instruction."),
     option("--baseline COLLECTION", "Measure interventions' outcomes against this."),
     option("--format FORMAT", "jsonl (the default) or parquet."),
     option("--license ID", "The licence for the card, such as cc-by-4.0."),

@@ -50,13 +50,14 @@ class Filters:
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """`measured` says, by trace, how its run compares with the baseline's."""
+    """`measured` says, by trace, how its run compares with the baseline's. `private` is the view's."""
 
     recipe: Recipe
     catalog: Catalog
     filters: Filters
     max_chars: int
     measured: Mapping[str, PairCell | None] = field(default_factory=dict)
+    private: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,11 +78,13 @@ class ExportTrace:
 
     def prompts(self, *, strict: bool = False) -> Prompts:
         """They offer the modes that the reviews looked for, as only those can be in an answer."""
-        catalog, voices = self.context.catalog, self.consensus.voices
+        context, catalog, voices = self.context, self.context.catalog, self.consensus.voices
         sought = {mode for each in voices for mode in (*each.judged, *each.marked)}
         modes = [mode for code, mode in catalog.modes.items() if code in sought] or catalog.active_modes
         names = tuple(f"{mode.code} {mode.name}" for mode in modes if mode.fault)
-        return Prompts(self.trace, self.context.recipe, self.context.max_chars, modes=names, strict=strict)
+        return Prompts(
+            self.trace, context.recipe, context.max_chars, modes=names, strict=strict, private=context.private
+        )
 
     def place(self, step: int) -> dict[str, Any]:
         return {"trace": self.trace.id, "step": step, "task_id": self.trace.task_id}

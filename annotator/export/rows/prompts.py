@@ -32,11 +32,12 @@ class Prompts:
         *,
         modes: tuple[str, ...] = (),
         strict: bool = False,
+        private: bool = False,
     ) -> None:
         self._trace, self._recipe, self._max_chars = trace, recipe, max_chars
         self._text = partial(recipe.text, modes=modes)
         self.answer_room = min(_ANSWER_ROOM, max_chars // 4)
-        view = critic_view(trace, strict=strict)
+        view = critic_view(trace, strict=strict, private=private)
         self._task = view.task_at
         self.contents = [step.content for step in view.steps]
         #: The steps that are in no prompt, each with a key of `summary.STEP_REASONS`.

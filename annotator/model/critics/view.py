@@ -10,8 +10,10 @@ from annotator.model.traces.trace import Part, Step, Trace, is_person
 #: Why nothing of a step is shown.
 Hidden = Literal["harness", "critic_feedback", "private"]
 
-#: In these formats the stated task is the script of a simulated user, which the agent never gets.
-_SCRIPTED_USER = frozenset({"tau-bench", "tau2-bench"})
+#: In these formats the stated task may be the script of a simulated user, which the agent never gets.
+_SCRIPTED_USER = frozenset({"tau-bench", "tau2-bench", "agentprocessbench"})
+#: tau2-bench's agent for runs with no user. It is given the task's ticket.
+_SOLO_AGENT = "llm_agent_solo"
 #: Shorter feedback ("retry") could be anyone's words, so it is removed only where it is a whole step.
 _SHORTEST_FEEDBACK = 20
 
@@ -46,10 +48,12 @@ def _is_private(step: Step) -> bool:
 def _without_verdicts(steps: list[Step], *, strict: bool, in_progress: bool) -> list[str]:
     """A harness writes after an agent's last words, so only those and what follows them are cut."""
     contents, at_the_end = [step.content for step in steps], True
-    for number in reversed(range(len(steps))):
-        if at_the_end or (in_progress and steps[number].by_agent):
-            contents[number] = before_verdict(steps[number], strict=strict)
-            at_the_end &= not (steps[number].by_agent and contents[number].strip())
+    for number, step in reversed(list(enumerate(steps))):
+        if at_the_end or (in_progress and step.by_agent):
+            whole, contents[number] = contents[number], before_verdict(step, strict=strict)
+            # An empty reply is an action too, so what precedes it must read the same whatever follows.
+            acts = contents[number].strip() or (in_progress and contents[number] == whole)
+            at_the_end &= not (step.by_agent and acts)
     return contents
 
 
@@ -65,14 +69,24 @@ def _feedback_of(step: Step) -> set[str]:
     return {(step.intervention.feedback or "").strip()} - {""} if step.intervention else set()
 
 
+def _request(trace: Trace, steps: list[Step]) -> tuple[str, int]:
+    """What the agent was asked, where a user may have had a script. The stated task, if the user said it."""
+    if trace.system == _SOLO_AGENT and isinstance(task := trace.metadata.get("task"), dict):
+        return str(task.get("ticket") or ""), -1
+    stated = (trace.task or "").strip()
+    for number, step in enumerate(steps):
+        if is_person(step.agent) and (said := step.content):
+            return (stated if stated and stated in said else said), number
+    return "", 0
+
+
 def _task(trace: Trace, steps: list[Step], *, private: bool) -> tuple[str, int]:
     """A task that was taken from a step is shown only as that step is."""
     if trace.format in _SCRIPTED_USER and not private:
-        requests = ((step.content, number) for number, step in enumerate(steps) if is_person(step.agent))
-        return next((each for each in requests if each[0]), ("", 0))
+        return _request(trace, steps)
     task, source = trace.task or "", task_step(trace)
     if source is None:
-        return task, -1
+        return (task if task.strip() else ""), -1
     return (task if task.strip() in steps[source].content else ""), source
 
 
