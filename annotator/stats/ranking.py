@@ -38,7 +38,10 @@ class LabelledSteps:
         )
 
     def only(self, kept: Flags) -> Self:
-        return type(self)(self.faulty[kept], self.steps[kept], self.runs[kept], self.tasks[kept], self.missed)
+        """A task that loses all its steps takes its missed runs with it."""
+        gone = set(np.setdiff1d(self.tasks, self.tasks[kept]).tolist())
+        missed = [task for task in self.missed if task not in gone]
+        return type(self)(self.faulty[kept], self.steps[kept], self.runs[kept], self.tasks[kept], missed)
 
     def tasks_with(self, faulty: bool) -> int:
         return len(np.unique(self.tasks[self.faulty == faulty]))
@@ -51,7 +54,7 @@ class Ranking:
     auroc: float | None
     interval: Bounds | None
     top1: float | None
-    """Of the runs with a faulty step, the share where the highest score is on one."""
+    """Of the runs with a faulty step, the share where the highest score is on one. Null for outcomes."""
     top1_interval: Bounds | None
     top3: float | None
     """The same for the three highest. Tied steps count as if taken in a random order."""
@@ -77,7 +80,9 @@ def _found(scores: Floats, known: LabelledSteps, guesses: int) -> list[tuple[int
 
 
 def ranking(scores: Floats, known: LabelledSteps) -> Ranking:
-    top1, top3 = (proportion(_found(scores, known, guesses)) for guesses in (1, 3))
+    # Where each run has one label throughout, as with outcomes, no guess could be wrong.
+    can_err = known.missed or np.isin(known.runs[known.faulty], known.runs[~known.faulty]).any()
+    top1, top3 = (proportion(_found(scores, known, guesses) if can_err else ()) for guesses in (1, 3))
     area, interval = auroc(scores, known.faulty), auroc_interval(scores, known.faulty, known.tasks.tolist())
     return Ranking(area, interval, top1.share, top1.interval, top3.share, top3.interval)
 
