@@ -120,4 +120,4 @@ class Figures(StudyBase):
         """`annotator critic`. Scores that come with labels need no study."""
         rates = _shares(recovery_rate=recovery_rate, disruption_rate=disruption_rate)
         db = self._counted if compare else self._db_if_any
-        return report("critic", Path(scores), db, "outcome" if target is None else target, compare, **rates)
+        return report("critic", Path(scores), db, target, compare, **rates)

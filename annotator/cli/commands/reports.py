@@ -116,7 +116,9 @@ def reliability(
 
 @options_of(
     Study.critic,
-    option("--target outcome|step", "What is predicted: that the run fails (the default), or a faulty step."),
+    option(
+        "--target outcome|step|root-cause", "What is predicted. By default, what the file says, else outcome."
+    ),
     option("--recovery-rate R", "Failing runs that firing saves, as 0.2 or 20%."),
     option("--disruption-rate D", "Succeeding runs that firing spoils."),
     option("--compare BASELINE TREATMENT", "Take both rates from two collections."),
@@ -130,7 +132,7 @@ def critic(
     label: bool = flag("--label", "Open the interface on the traces, highest score first."),
     **options: Any,
 ) -> None:
-    """Assess a critic's scores: ranking, calibration, when it fires and what that might gain."""
+    """Assess a critic's scores: ranking beside baselines, calibration, when it fires and its net effect."""
     if not label:
         if study.path != DEFAULT_DB and not study.path.exists() and not options["compare"]:
             warn(f"{study.path}: no such study, so the scores are read without one")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -34,8 +35,12 @@ class StepScore:
 
 @dataclass(frozen=True, slots=True)
 class ScoreFile:
+    """`target` is what every row says that it predicts. `hindsight` is whether any saw later steps."""
+
     where: str
     rows: list[StepScore]
+    target: str | None
+    hindsight: bool
 
 
 def _probability(text: str) -> float | None:
@@ -85,7 +90,12 @@ def read_scores(
     faults = table.faults
     found: dict[str, TraceSummary | str] = {}
     rows: dict[tuple[str, int], StepScore] = {}
+    targets, hindsight = set(), False
     for row in table:
+        # Other tools use these two names for other things, so no value in them is a fault.
+        targets.add(row.cells.get("target"))
+        with suppress(ValueError):
+            hindsight |= bool(boolean(row.cells.get("hindsight", "")))
         trace = _cell(row, "trace", lambda text: identifier(text) or None, faults)
         step = _cell(row, "step", whole_number, faults)
         score = _cell(row, "score", _probability, faults)
@@ -117,4 +127,6 @@ def read_scores(
     faults.raise_if_any()
     if not rows:
         raise DataError(f"{table.where}: there are no scores in it")
-    return ScoreFile(table.where, list(rows.values()))
+    return ScoreFile(
+        table.where, list(rows.values()), targets.pop() if len(targets) == 1 else None, hindsight
+    )

@@ -1,32 +1,75 @@
 """The report on a critic, in words, tables and charts."""
 
+from dataclasses import replace
+
 from annotator.model.text import counted
-from annotator.reports.critic.result import ALL, TARGETS, Benefit, CriticAssessment
+from annotator.reports.critic.result import ALL, POOLED, TARGETS, USUAL_THRESHOLD, Benefit, CriticAssessment
+from annotator.reports.critic.standing import standing_table, verdict
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
 from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table
 from annotator.reports.render.wording import percent
-from annotator.stats.calibration import BINS
+from annotator.stats.calibration import BINS, FEWEST_TASKS
 from annotator.stats.triggering import Trigger
 
 #: With fewer tasks than this, an interval is marked as rough.
 _ENOUGH_TASKS = 20
-_USUAL_THRESHOLD = 0.5
 _THRESHOLD_AXIS = Axis("Threshold", limits=(0, 1))
+_TIMING = (
+    "Step, Share and Left are medians over the failing runs where it fires: the step where it first does, the"
+    " share of agent steps taken by then, and the agent steps left. Late counts the runs with none left,"
+    " which cannot recover."
+)
 
 
 def _place(split: str) -> str:
-    return "all rows" if split == ALL else f"the {split} split"
+    return {ALL: "all rows", POOLED: "validation and test together"}.get(split, f"the {split} split")
+
+
+def _headline(result: CriticAssessment) -> str:
+    ranking, tasks = result.standing.ranking, counted(result.splits[result.assessed_on].tasks, "task")
+    if result.assessed_on == "train":
+        return (
+            "All the labelled rows are training rows, so they cannot show how good the critic is. See the"
+            " cross-validation that `annotator train` prints, or label tasks that it was not trained on."
+        )
+    if not result.enough_tasks:
+        if "test" in result.splits and "validation" in result.splits:
+            tasks += f" in test and {result.splits['validation'].tasks:,} in validation"
+        return (
+            f"There are too few {'' if result.assessed_on == ALL else 'held-out '}tasks for a figure"
+            f" ({tasks}): it takes {FEWEST_TASKS} with a row labelled 1 and {FEWEST_TASKS} with a row"
+            " labelled 0."
+        )
+    if result.target == "root-cause":
+        first, three = (Number(share, 0, percent=True) for share in (ranking.top1, ranking.top3))
+        figure = f"the root cause is the first guess in {first} of runs and among the first three in {three}"
+    else:
+        figure = f"AUROC is {Number(ranking.auroc, 3)}"
+        figure += (
+            f"; {result.reason}"
+            if result.reason
+            else f" (95% interval {Interval(ranking.interval, digits=3)})"
+        )
+    return f"On {_place(result.assessed_on)} ({tasks}), {figure}. {verdict(result.standing)}"
+
+
+def _baselines(result: CriticAssessment) -> list[Block]:
+    """Left out where the headline gives no figure, unless no other table has the guesses."""
+    table = standing_table(result.standing, result.target)
+    if result.assessed_on == "train" or not result.enough_tasks:
+        mark = "training rows" if result.assessed_on == "train" else "too few tasks"
+        marked = replace(table, columns=[f"Scored by ({mark})", *table.columns[1:]])
+        return [marked] if result.target == "root-cause" else []
+    if "task_text" in result.standing.baselines:
+        return [table]
+    return [table, "Without a study there is no task text, so that baseline is left out."]
 
 
 def _summary(result: CriticAssessment) -> Section:
-    figures, meaning = result.splits[result.assessed_on], TARGETS[result.target]
-    ranking = f"AUROC is {Number(figures.auroc, 3) if figures.auroc is not None else 'undefined'}"
-    if figures.interval:
-        ranking += f" (95% interval {Interval(figures.interval, digits=3)})"
     blocks: list[Block] = [
-        f"On {_place(result.assessed_on)} ({counted(figures.tasks, 'task')}), {ranking}"
-        f"{f'; {figures.reason}' if figures.reason else ''}.",
-        f"{counted(result.rows, 'score')} of whether {meaning}, against labels from the {result.labels_from}."
+        _headline(result),
+        f"{counted(result.rows, 'score')} of whether {TARGETS[result.target]}, against labels from the"
+        f" {result.labels_from}."
         + (f" Left out for an unknown label: {result.unknown:,}." if result.unknown else ""),
         *result.warnings,
     ]
@@ -37,7 +80,9 @@ def _summary(result: CriticAssessment) -> Section:
             each.rows,
             percent(each.failures / each.rows),
             Number(each.auroc, 3),
-            Interval(each.interval, rough=each.tasks < _ENOUGH_TASKS),
+            Interval(each.interval, rough=each.tasks < _ENOUGH_TASKS)
+            if each.enough_tasks
+            else "too few tasks",
             Number(each.calibration.brier, 3),
             Number(each.calibration.ece, 3),
         ]
@@ -49,21 +94,23 @@ def _summary(result: CriticAssessment) -> Section:
         f" ECE uses {BINS} bins of equal width."
     )
     columns = ["Split", "Tasks", "Rows", "Label 1", "AUROC", "95% interval", "Brier", "ECE"]
-    return Section([*blocks, Table(columns, rows, note=note)])
+    return Section([*blocks, Table(columns, rows, note=note), *_baselines(result)])
 
 
 def _calibration(result: CriticAssessment) -> Section:
-    before, temperature = result.splits[result.assessed_on].calibration, result.temperature
-    curves = {"As scored": before}
+    temperature, curves = result.temperature, {"As scored": result.splits[result.assessed_on].calibration}
     if temperature.value is None:
         finding = f"No temperature was fitted: {temperature.reason}."
     else:
         finding = f"The temperature fitted on validation is {temperature.value:.2f}"
         if after := temperature.after:
-            curves["With temperature"] = after
+            test = result.splits["test"]
+            if result.assessed_on == "test":
+                curves["With temperature"] = after
             finding += (
-                f". On test, it takes ECE from {before.ece:.3f} to {after.ece:.3f} and Brier from"
-                f" {before.brier:.3f} to {after.brier:.3f}. It leaves the ranking as it is."
+                f". On test ({counted(test.tasks, 'task')}), it takes ECE from {test.calibration.ece:.3f} to"
+                f" {after.ece:.3f} and Brier from {test.calibration.brier:.3f} to {after.brier:.3f}. It"
+                " leaves the ranking as it is."
             )
         else:
             finding += f", but {temperature.reason}."
@@ -97,26 +144,32 @@ def _gain(trigger: Trigger) -> float:
     return 100 * (trigger.net_effect or 0)
 
 
-def _trigger_table(triggers: list[Trigger]) -> Table:
-    columns = ["Threshold", "Minimum step", "Fires in failing", "Fires in succeeding"]
-    rows: list[list[Cell]] = [
-        [
-            Number(each.threshold),
-            each.min_step,
-            percent(each.fires_in_failing),
-            percent(each.fires_in_succeeding),
-        ]
-        for each in triggers
-    ]
-    if triggers[0].net_effect is not None:
-        columns.append("Net effect (points)")
-        rows = [[*row, Number(_gain(each), 1)] for row, each in zip(rows, triggers, strict=True)]
-    return Table(columns, rows)
+def _setting(trigger: Trigger) -> dict[str, Cell]:
+    return {
+        "Threshold": Number(trigger.threshold),
+        "Minimum step": trigger.min_step,
+        "Fires in failing": percent(trigger.fires_in_failing),
+        "Fires in succeeding": percent(trigger.fires_in_succeeding),
+    }
+
+
+def _result(trigger: Trigger) -> dict[str, Cell]:
+    return {
+        **({} if trigger.net_effect is None else {"Net effect (points)": Number(_gain(trigger), 1)}),
+        "Step": Number(trigger.first_step, 1),
+        "Share": Number(trigger.first_share, 0, percent=True),
+        "Left": Number(trigger.steps_left, 1),
+        "Late": trigger.too_late,
+    }
+
+
+def _table(rows: list[dict[str, Cell]], note: str = "") -> Table:
+    return Table(list(rows[0]), [list(row.values()) for row in rows], note=note)
 
 
 def _triggering(result: CriticAssessment) -> Section:
     runs, best = result.runs, result.effect.best if result.effect else None
-    threshold, min_step = (best.threshold, best.min_step) if best else (_USUAL_THRESHOLD, 0)
+    threshold, min_step = (best.threshold, best.min_step) if best else (USUAL_THRESHOLD, 0)
     by_threshold = [each for each in result.sweep if each.min_step == min_step]
     by_step = [each for each in result.sweep if each.threshold == threshold]
     curves = {
@@ -140,17 +193,33 @@ def _triggering(result: CriticAssessment) -> Section:
             Axis("Share of runs", percent=True, limits=(0, 1)),
             lines,
         ),
-        _trigger_table(by_threshold),
+        _table([_setting(each) | _result(each) for each in by_threshold], _TIMING),
         f"By minimum step, at the threshold {threshold:.2f} (--json has every combination):",
-        _trigger_table(by_step),
+        _table([_setting(each) | _result(each) for each in by_step]),
     ]
     return Section(blocks, "When it fires")
 
 
+def _beside_always(result: CriticAssessment, benefit: Benefit) -> str:
+    if benefit.best is None or not benefit.beats_always:
+        rival = "always intervening" if _gain(benefit.always) > 0 else "never firing"
+        return f"The critic does no better than {rival}."
+    doubts = {
+        "these are training rows": result.assessed_on == "train",
+        "there are too few tasks": not result.enough_tasks,
+        "its scores do not beat the baselines": not result.standing.beats_baseline,
+        "the setting was picked on these runs": benefit.chosen_on == result.assessed_on,
+    }
+    lead = f"{_gain(benefit.best) - _gain(benefit.always):.1f} points"
+    if doubt := next((why for why, holds in doubts.items() if holds), None):
+        return f"The critic is not shown to do better than always intervening: {lead} ahead, but {doubt}."
+    return f"The critic does better than always intervening, by an estimated {lead}."
+
+
 def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
-    best, chosen_on = benefit.best, _place(benefit.chosen_on)
+    best, always, chosen_on = benefit.best, benefit.always, _place(benefit.chosen_on)
     finding = f"On {chosen_on}, no setting is estimated to do better than never firing."
-    marks = []
+    marks, settings = [], {"Always intervene": always}
     if best is not None:
         finding = (
             f"The best setting on {chosen_on} is the threshold {best.threshold:.2f} from step {best.min_step}"
@@ -158,6 +227,9 @@ def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
             f" {_gain(best):+z.1f} points."
         )
         marks.append(Mark(f"Best on {chosen_on}", best.threshold, _gain(best)))
+        settings = {"The best setting": best} | settings
+    finding += f" Always intervening, from step {always.min_step} on, gives {_gain(always):+z.1f} points."
+    guides = [Guide(0, "Never firing"), Guide(_gain(always), "Always intervene")]
     lines = [
         Line(
             f"From step {step} on",
@@ -168,12 +240,14 @@ def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
     chart = LineChart(
         f"Estimated net effect on {_place(result.assessed_on)}",
         _THRESHOLD_AXIS,
-        Axis("Change in success rate (points)", guides=[Guide(0, "Never firing")]),
+        Axis("Change in success rate (points)", guides=guides),
         lines,
         marks,
     )
     assumptions = [f"{number}. {text}" for number, text in enumerate(benefit.assumptions, 1)]
-    return Section([finding, chart, "What this estimate assumes:", *assumptions], "Net effect")
+    table = _table([{"Setting": name, **_result(each)} for name, each in settings.items()])
+    blocks: list[Block] = [finding, _beside_always(result, benefit), table, chart]
+    return Section([*blocks, "What this estimate assumes:", *assumptions], "Net effect")
 
 
 def document(result: CriticAssessment) -> Document:

@@ -2,14 +2,22 @@
 
 from dataclasses import dataclass
 
+from annotator.learning.baselines import Standing
 from annotator.model.shape import Inline
 from annotator.stats.calibration import Calibration
 from annotator.stats.triggering import Trigger
 
 #: The name of the one split when nothing says how rows are split.
 ALL = "all"
+#: The held-out splits as one, when the test split alone has too few tasks.
+POOLED = "validation+test"
+USUAL_THRESHOLD = 0.5
 #: What a score is the probability of.
-TARGETS = {"outcome": "the run fails", "step": "the step is faulty"}
+TARGETS = {
+    "outcome": "the run fails",
+    "step": "the step is faulty",
+    "root-cause": "the step is the root cause",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +27,8 @@ class Figures:
     rows: int
     failures: int
     tasks: int
+    enough_tasks: bool
+    """Whether enough tasks have each label for an interval. If not, do not quote the figures."""
     auroc: float | None
     interval: tuple[float, float] | None
     reason: str | None
@@ -42,14 +52,19 @@ class Benefit:
     disruption_rate: float
     chosen_on: str
     best: Trigger | None
+    always: Trigger
+    """Intervening in every run, from step 0 or from the minimum step of `best`, whichever gains more."""
+    beats_always: bool
+    """Whether `best` is estimated to gain more than both `always` and never firing."""
     assumptions: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class CriticAssessment:
-    """`auroc`, `interval`, `reason`, `brier` and `ece` are those of the split that it is `assessed_on`."""
+    """The figures at this level are those of the split that it is `assessed_on`."""
 
     target: str
+    hindsight: bool
     labels_from: str
     """`file` or `study`."""
     rows: int
@@ -58,8 +73,9 @@ class CriticAssessment:
     contradictions: int | None
     """Labels in the file that the study contradicts. Null unless there are both."""
     assessed_on: str
-    auroc: float | None
-    interval: tuple[float, float] | None
+    """A key of `splits`. It is `validation+test` if only the two together have enough tasks."""
+    enough_tasks: bool
+    standing: Inline[Standing]
     reason: str | None
     brier: float
     ece: float
