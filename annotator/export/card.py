@@ -162,8 +162,8 @@ def card_blocks(
         *(["## Agreement", *_agreement(agreement, population)] if summary.annotators else []),
         "## Length",
         f"The longest row has {summary.longest:,} characters. {counted(summary.shortened, 'row')} lost"
-        f" earlier steps to the limit of {summary.max_chars:,}. What is learnt from comes last, and"
-        " trainers cut the end: set `max_length` to hold the longest row (about"
+        f" repeated text or earlier steps to the limit of {summary.max_chars:,}. What is learnt from comes"
+        " last, and trainers cut the end: set `max_length` to hold the longest row (about"
         f" {-(-summary.longest // 3):,} tokens, at 3 characters each), or export with a lower `--max-chars`.",
         "## Left out",
         *_left_out(context, summary),

@@ -174,7 +174,7 @@ def test_shortening(lengths, limit):
     text, shortened = Prompts(trace, RECIPE, limit).up_to(last)
     assert text.startswith("Task: Do it\n")
     assert text.endswith(whole.splitlines()[-1])
-    assert shortened == ("left out" in text) == (len(whole) > limit and last > 0)
+    assert shortened == ("[... " in text) == (len(whole) > limit and last > 0)
     assert shortened or text == whole
     assert len(text) <= max(limit, lengths[-1] + 70)
 

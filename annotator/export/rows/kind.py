@@ -34,7 +34,7 @@ _PLACE = (
 )
 TEXT = Column("text", "string", "The task and the steps up to the row's own, which comes last")
 MODES = Column("modes", "string", "The failure modes agreed on; a faulty step may have none", is_list=True)
-_SHORTENED = Column("shortened", "bool", "Whether earlier steps were cut from the input")
+_SHORTENED = Column("shortened", "bool", "Whether repeated text or earlier steps were cut from the input")
 
 
 def said_by(role: str, content: str) -> list[dict[str, str]]:
