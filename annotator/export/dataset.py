@@ -8,6 +8,7 @@ from pathlib import Path
 
 from annotator.export.card import card_blocks
 from annotator.export.folder import digest_of, replacing, write_card
+from annotator.export.near_duplicates import NearDuplicates
 from annotator.export.recipe import Rows, load_recipe
 from annotator.export.rows.interventions import INTERVENTIONS, measure_outcomes
 from annotator.export.rows.kind import Context, ExportRow, ExportTrace, Filters, RowKind
@@ -57,6 +58,7 @@ class _Export:
         #: The traces that two people reviewed, and who those are.
         self.shared: list[str] = []
         self.people: set[str] = set()
+        self.near_duplicates = NearDuplicates()
 
     def _with_steps(self, context: Context, trace: TraceReviews, split: str) -> ExportTrace:
         trusted = self.selection.independent(trace) if split == "test" else None
@@ -111,8 +113,10 @@ class _Export:
                         path = folder / f"{split}.{summary.format}"
                         files[split] = stack.enter_context(writer(path, self.kind.columns))
                     files[split](row)
-                    summary.count(split, row, new_task=task not in tasks)
-                    tasks.add(task)
+                    summary.count(split, task, row)
+                    if task not in tasks:
+                        tasks.add(task)
+                        self.near_duplicates.add(case.trace, split)
                     used.update({review.id: review for review in row.voters})
                     self.classes_by_format[case.trace.format or "unknown"].update(row.classes)
                 summary.credit(used.values())
@@ -221,6 +225,7 @@ def export_dataset(
         if not summary.rows:
             raise _nothing_to_export(kind, summary.left_out)
         summary.finish()
+        summary.warnings += export.near_duplicates.warnings()
         if kind is OUTCOME_CRITIC:
             export.warn_of_telling_sources()
         card = card_blocks(context, summary, digest_of(folder), export.agreement(), len(export.shared))

@@ -1,6 +1,6 @@
 """What an export holds and what it left out."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -79,6 +79,8 @@ class SplitCounts:
     labels: dict[str, int]
     rows: int = 0
     tasks: int = 0
+    #: The tasks that have each class, and under None all of them.
+    tasks_of: Unlisted[dict[str | None, set[str]]] = field(default_factory=lambda: defaultdict(set))
 
 
 @dataclass(slots=True)
@@ -122,14 +124,16 @@ class Summary(Credits):
     left_out: Omissions = field(default_factory=Omissions)
     warnings: list[str] = field(default_factory=list)
 
-    def count(self, split: str, row: ExportRow, *, new_task: bool) -> None:
+    def count(self, split: str, task: str, row: ExportRow) -> None:
         if split not in self.splits:
             self.splits[split] = SplitCounts(dict.fromkeys(sorted(self.kind.classes), 0))
         counts = self.splits[split]
         counts.rows += 1
-        counts.tasks += new_task
         for name in row.classes:
             counts.labels[name] += 1
+            counts.tasks_of[name].add(task)
+        counts.tasks_of[None].add(task)
+        counts.tasks = len(counts.tasks_of[None])
         self.rows += 1
         self.model_labelled += row.by_model
         self.shortened += row.values["shortened"]
@@ -141,18 +145,27 @@ class Summary(Credits):
             self.faulty_only += 1
             self.faulty_only_by = sorted({*self.faulty_only_by, *(each.annotator for each in row.voters)})
 
+    def _shortfall(self, split: str) -> str | None:
+        """Why a split is too small to give an interval, if it is."""
+        if not (counts := self.splits.get(split)):
+            return f"there is no {split} split"
+        size = f"{split} has {counted(counts.tasks, 'task')}"
+        if counts.tasks < FEWEST_TASKS:
+            return size
+        fewest, name = min((len(counts.tasks_of[name]), name) for name in self.kind.classes)
+        lacking = self.kind.needs_both_classes and fewest < FEWEST_TASKS
+        return f"{size} ({fewest} with the label {name})" if lacking else None
+
     def finish(self) -> None:
         """Put everything in a fixed order, and warn of what would mislead a trainer."""
         self.splits = {split: self.splits[split] for split in SPLITS if split in self.splits}
         self.modes = dict(sorted(self.modes.items()))
         if "train" not in self.splits:
             self.warnings.append("the filters leave no rows in train")
-        if "validation" not in self.splits:
-            self.warnings.append("no row fell in validation, so there is no such file; label more tasks")
-        if (tested := self.splits["test"].tasks if "test" in self.splits else 0) < FEWEST_TASKS:
+        if small := " and ".join(filter(None, map(self._shortfall, SPLITS[1:]))):
             self.warnings.append(
-                f"the test split has {counted(tested, 'task')}, too few for `annotator critic` to give an"
-                f" interval, which needs {FEWEST_TASKS} with each label"
+                f"{small}; an interval needs {FEWEST_TASKS} tasks with each label, so add tasks or use"
+                " `annotator train`, which cross-validates instead"
             )
         labels = sum((Counter(counts.labels) for counts in self.splits.values()), Counter[str]())
         if self.kind.needs_both_classes and len(labels) == 1:

@@ -173,9 +173,7 @@ def test_an_export_warns_of_splits_too_small_to_use(add_traces, add_labels, expo
     tasks = [task_in("train"), task_in("test")]
     add_traces(tasks)
     add_labels([row("ann1", name, True) for name in tasks])
-    no_validation, small_test = export()[0]["warnings"]
-    assert "no row fell in validation" in no_validation
-    assert "the test split has 1 task, too few" in small_test
+    assert export()[0]["warnings"][0].startswith("there is no validation split and test has 1 task;")
 
 
 BLOCKS = ({"a": "1.1 1.3 2.2", "b": "1.1 1.3 2.6"}, {"a": "1.5 2.3 2.6", "b": "1.5 2.3 2.2"})
