@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 from annotator.model.errors import AnnotatorError, DataError, StudyError, UsageError
 
 if TYPE_CHECKING:
+    from annotator.learning.critic import Critic
     from annotator.study import Study
 
-__all__ = ["AnnotatorError", "DataError", "Study", "StudyError", "UsageError", "__version__"]
+__all__ = ["AnnotatorError", "Critic", "DataError", "Study", "StudyError", "UsageError", "__version__"]
 __version__ = "0.1.0"
 
 
@@ -17,4 +18,8 @@ def __getattr__(name: str) -> object:
         from annotator.study import Study
 
         return Study
+    if name == "Critic":
+        from annotator.learning.critic import Critic
+
+        return Critic
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

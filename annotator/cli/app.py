@@ -5,6 +5,7 @@ import typer
 from annotator import __version__
 from annotator.cli.commands import (
     corrections,
+    critics,
     export,
     imports,
     interface,
@@ -50,7 +51,7 @@ _add(team.assign, reports.status, team.merge)
 _add(corrections.rename, corrections.remove, corrections.restore, corrections.history)
 _add(reports.agree, interface.adjudicate, interface.dashboard, reports.stats)
 _add(reports.compare, interface.pairs, reports.reliability)
-_add(export.export, reports.critic, judge.judge, corrections.check)
+_add(export.export, critics.train, critics.score, reports.critic, judge.judge, corrections.check)
 
 
 def _print_version(wanted: bool) -> None:

@@ -38,6 +38,10 @@ JSON = flag("--json", "Print JSON.")
 CSV = flag("--csv", "Print the tables as CSV.")
 MARKDOWN = flag("--markdown", "Print Markdown.")
 COLLECTION = option("--collection NAME", "Only this collection's traces.")
+WHERE = option(
+    "--where KEY=VALUE",
+    "Only traces with this outcome, system, model, collection or metadata; != excludes. Repeatable.",
+)
 ANNOTATORS = option("--annotator NAME", "Only this annotator's labels. Repeatable.")
 MODE = option("--mode MODE", "Only this mode.")
 

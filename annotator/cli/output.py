@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -42,6 +43,17 @@ def _terminal_json(value: Any, *, indent: bool = False) -> str:
 
 def print_json(result: Any) -> None:
     print(_terminal_json(json_of(result), indent=True))
+
+
+def print_json_line(value: Any) -> None:
+    print(_terminal_json(value))
+
+
+def working(what: str) -> AbstractContextManager[object]:
+    """A spinner while something slow goes on, if standard error is a terminal."""
+    from rich.console import Console
+
+    return Console(stderr=True).status(what) if sys.stderr.isatty() else nullcontext()
 
 
 def answer(result: Any, as_json: bool, shown: Iterable[str] | Document) -> None:

@@ -13,6 +13,7 @@ from annotator.model.text import to_json
 from annotator.model.traces.native import summary_json
 from annotator.study.base import Json
 from annotator.study.corrections import Corrections
+from annotator.study.critics import Critics
 from annotator.study.exporting import Exporting
 from annotator.study.figures import Figures
 from annotator.study.importing import Importing
@@ -42,7 +43,9 @@ def _giving(convert: Callable[[Any], _Given], method: Callable[_Call, Any]) -> C
     return converted
 
 
-class Study(Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Exporting, Corrections):
+class Study(
+    Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Exporting, Critics, Corrections
+):
     """A study file, for use on one thread. Use it as a context manager, or call `close`."""
 
     import_traces = _giving(_plain, Importing.import_paths)
@@ -54,4 +57,5 @@ class Study(Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Ex
     stats = _giving(_plain, Figures.measure_stats)
     compare = _giving(_plain, Figures.measure_comparison)
     reliability = _giving(_plain, Figures.measure_reliability)
+    train = _giving(_plain, Critics.train_critic)
     export = _giving(_plain, Exporting.write_export)

@@ -39,6 +39,16 @@ def comparable(value: Any) -> str:
             return text
 
 
+def read_outcome(value: Any) -> bool | None:
+    """True, false or unknown, in any of the usual words. Anything else is a ValueError."""
+    text = comparable(value)
+    return (
+        _VERDICTS.get(text)
+        if text in _UNKNOWN or text in _VERDICTS
+        else cells.boolean(as_text(value).strip())
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Condition:
     key: str
@@ -96,11 +106,8 @@ class Mapping:
     def flag(self, name: str, row: Any) -> bool | None:
         if (value := self.value(name, row)) is None:
             return None
-        text = comparable(value)
-        if text in _UNKNOWN or text in _VERDICTS:
-            return _VERDICTS.get(text)
         try:
-            return cells.boolean(as_text(value).strip())
+            return read_outcome(value)
         except ValueError as error:
             raise DataError(f"{name} {one_line(as_text(value), 60)!r} {error}") from None
 

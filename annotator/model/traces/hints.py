@@ -36,10 +36,14 @@ class Hint:
     earlier: int | None = None
 
 
+def reads_as_an_error(text: str) -> bool:
+    return _ERROR.search(text[:_COMPARED_CHARACTERS]) is not None
+
+
 def reports_an_error(step: Step) -> bool:
     """Whether a tool result reads like an error although the source does not flag it as one."""
     results = (part for part in step.parts if part.type == "tool_result" or step.kind == "tool_result")
-    return any(not part.is_error and _ERROR.search(part.text[:_COMPARED_CHARACTERS]) for part in results)
+    return any(not part.is_error and reads_as_an_error(part.text) for part in results)
 
 
 class Hints:

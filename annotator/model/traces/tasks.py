@@ -15,6 +15,12 @@ RULE = (
 )
 
 
+def text_key(text: str) -> str | None:
+    """A hash of a task's text that ignores case and spacing. None if it is blank."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return hashlib.sha256(text.encode()).hexdigest()[:32] if text else None
+
+
 class TaskGroups:
     """Traces that share a task id or text, directly or through others."""
 
@@ -26,8 +32,8 @@ class TaskGroups:
         """`text` is the trace's task, else its opening message."""
         # "id" sorts before "text", so an id names its group, and a new wording cannot move it.
         keys = [f"id {task_id}" for task_id in task_ids if task_id]
-        if text := " ".join(unicodedata.normalize("NFKC", text).casefold().split()):
-            keys.append(f"text {hashlib.sha256(text.encode()).hexdigest()[:32]}")
+        if key := text_key(text):
+            keys.append(f"text {key}")
         roots = [self._root(key) for key in keys or [f"trace {trace}"]]
         self._key_of[trace] = least = min(roots)
         self._parents.update(dict.fromkeys(roots, least))

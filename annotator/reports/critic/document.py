@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from annotator.model.critics.targets import TARGETS
 from annotator.model.text import counted
-from annotator.reports.critic.result import ALL, POOLED, TARGETS, USUAL_THRESHOLD, Benefit, CriticAssessment
+from annotator.reports.critic.result import ALL, POOLED, USUAL_THRESHOLD, Benefit, CriticAssessment
 from annotator.reports.critic.standing import standing_table, verdict
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
 from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table

@@ -8,13 +8,14 @@ import numpy as np
 
 from annotator.importers.tables.scores import SPLITS, StepScore
 from annotator.learning.baselines import Standing, standing_of
+from annotator.model.critics.targets import TARGETS
 from annotator.model.critics.view import critic_view
 from annotator.model.errors import UsageError, arg
 from annotator.model.text import counted
 from annotator.queries.reviews import Purpose, select_reviews
 from annotator.queries.scores import load_scores
 from annotator.reports.critic.benefit import estimate_benefit, find_rates, lateness
-from annotator.reports.critic.result import ALL, POOLED, TARGETS, CriticAssessment, Figures, Temperature
+from annotator.reports.critic.result import ALL, POOLED, CriticAssessment, Figures, Temperature
 from annotator.reports.critic.rows import choose_target, fill_labels, fill_splits
 from annotator.reports.render.wording import judged_note
 from annotator.stats import calibration

@@ -12,12 +12,6 @@ ALL = "all"
 #: The held-out splits as one, when the test split alone has too few tasks.
 POOLED = "validation+test"
 USUAL_THRESHOLD = 0.5
-#: What a score is the probability of.
-TARGETS = {
-    "outcome": "the run fails",
-    "step": "the step is faulty",
-    "root-cause": "the step is the root cause",
-}
 
 
 @dataclass(frozen=True, slots=True)

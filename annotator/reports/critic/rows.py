@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from annotator.importers.tables.scores import ScoreFile, StepScore
+from annotator.model.critics.targets import TARGETS
 from annotator.model.errors import DataError, arg
 from annotator.model.text import counted
 from annotator.model.traces.tasks import split_of
 from annotator.queries.reviews import Selection
-from annotator.reports.critic.result import ALL, TARGETS
+from annotator.reports.critic.result import ALL
 from annotator.reports.render.wording import examples
 
 _LINES_SHOWN = 10

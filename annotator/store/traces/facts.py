@@ -132,7 +132,8 @@ def trace_fields(db: StudyFile, traces: Iterable[str]) -> Iterator[tuple[str, di
     """Each trace's metadata, with its system and model. Metadata can be long, so it comes in batches."""
     ids = sorted(set(traces))
     sql = (
-        f"SELECT t.id, t.system, t.model, x.metadata FROM {_CHOSEN} CROSS JOIN trace_texts x USING (position)"
+        "SELECT t.id, t.system, t.model, t.metadata"
+        " FROM json_each(?) chosen CROSS JOIN v_traces t ON t.id = chosen.value"
     )
     for start in range(0, len(ids), _PAGE):
         for trace, system, model, metadata in db.rows(sql, [json.dumps(ids[start : start + _PAGE])]):

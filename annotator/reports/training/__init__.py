@@ -1,0 +1,1 @@
+"""What `train` found out about the critic that it made."""

@@ -1,0 +1,59 @@
+"""Training the built-in critic, and scoring a study with it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from annotator.model.critics.targets import TARGETS, Target
+from annotator.model.errors import DataError, arg
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Purpose, Scope, select_reviews
+from annotator.reports.registry import Measured, report
+from annotator.study.base import AnyPath, Json, Names, StudyBase, require_one_of, several
+
+
+class Critics(StudyBase):
+    def _chosen(self, collection: str | None, where: Names) -> TraceFilter:
+        from annotator.queries.where import narrowed
+
+        return narrowed(self._db, TraceFilter(collection=collection), several(where))
+
+    def train_critic(
+        self,
+        out: AnyPath,
+        *,
+        target: Target = "step",
+        hindsight: bool = False,
+        collection: str | None = None,
+        where: Names = (),
+        annotators: Names = (),
+        include_models: bool = False,
+    ) -> Measured:
+        """`annotator train`."""
+        from annotator.learning.examples import gather_examples
+        from annotator.learning.file import write_critic
+        from annotator.learning.training import TooFewLabelsError, train
+
+        require_one_of("target", target, TARGETS)
+        scope = Scope(self._chosen(collection, where), several(annotators), include_models=include_models)
+        study = select_reviews(self._counted, Purpose.CONSENSUS, scope)
+        examples = gather_examples(self._db, study, target, hindsight=hindsight or target == "root-cause")
+        try:
+            trained = train(
+                examples, [f"collection={collection}"] * (collection is not None) + several(where)
+            )
+        except TooFewLabelsError as error:
+            advice = [f"Left out: {', '.join(study.left_out.in_words())}"] * bool(study.left_out.in_words())
+            if target == "step" and examples.runs and all(all(run.labels.values()) for run in examples.runs):
+                advice.append(f"If only root causes are marked, add {arg('target')} root-cause")
+            elif target != "outcome" and any(each.success is not None for each in study.traces.values()):
+                advice.append(f"{arg('target')} outcome needs no labels")
+            raise DataError(". ".join([str(error), *advice])) from error
+        write_critic(trained.critic.file, Path(out))
+        return report("train", trained, examples, study, str(out))
+
+    def score(self, critic: AnyPath, *, collection: str | None = None, where: Names = ()) -> Iterator[Json]:
+        """`annotator score`, a trace at a time."""
+        from annotator.learning.critic import Critic
+        from annotator.learning.scoring import score_study
+
+        return score_study(self._db, Critic.load(critic), self._chosen(collection, where))
