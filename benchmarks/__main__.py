@@ -10,7 +10,7 @@ from pathlib import Path
 import annotator
 from benchmarks.harness import Bench, Result
 
-SUITES = ("interface", "importing", "reports", "writers", "coverage")
+SUITES = ("interface", "importing", "reports", "writers", "critic", "coverage")
 
 
 def row(result: Result) -> str:
@@ -22,7 +22,9 @@ def row(result: Result) -> str:
         floor, ratio = f"{result.floor:,.3g} {result.unit}", f"{result.figure:.2f}x"
     if result.limit is not None:
         target = f"{result.limit:g}{'x' if result.floor else ' ' + result.unit}"
-        target += "" if result.holds else " **missed**"
+    if result.least is not None:
+        target = f"at least {result.least:g} {result.unit}".strip()
+    target += "" if result.holds else " **missed**"
     return f"| {result.name} | {measured} | {floor} | {ratio} | {target} |"
 
 

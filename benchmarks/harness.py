@@ -24,13 +24,14 @@ class Bench:
 
 @dataclass(frozen=True)
 class Result:
-    """With a `floor`, `limit` is on the ratio to it; without, on the value itself."""
+    """With a `floor`, `limit` is on the ratio to it; without, on the value itself, as `least` is."""
 
     name: str
     value: float
     unit: str
     floor: float | None = None
     limit: float | None = None
+    least: float | None = None
 
     @property
     def figure(self) -> float:
@@ -38,7 +39,7 @@ class Result:
 
     @property
     def holds(self) -> bool:
-        return self.limit is None or self.figure <= self.limit
+        return (self.limit is None or self.figure <= self.limit) and self.value >= (self.least or self.value)
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,7 @@ def test_the_page_gives_each_signature():
     assert {name: call(getattr(Study, name, Study.__init__)) for name in PROMISED} == PROMISED
     assert set(annotator.__all__) == {
         "AnnotatorError",
+        "Critic",
         "DataError",
         "Study",
         "StudyError",

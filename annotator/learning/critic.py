@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from pydantic import BaseModel
+
 from annotator.learning.file import CriticFile, checksum, read_critic
 from annotator.learning.reasons import reason_for
 from annotator.learning.signals import Row, read_actions
@@ -55,11 +57,17 @@ class Critic:
         """The same for every copy of one critic."""
         return f"critic {checksum(self.file)[:8]}"
 
-    def score(self, messages: Sequence[Mapping[str, Any]]) -> float:
+    def score(self, messages: Sequence[Mapping[str, Any] | BaseModel]) -> float:
         """From 0 to 1, for the agent's latest action in a list of chat messages. Higher is worse."""
         from annotator.importers.chat.messages import read_messages, with_task
 
-        view = view_for(self.target, with_task(Trace(read_messages(list(messages)))))
+        if not isinstance(messages, list | tuple):
+            raise DataError(f"a critic scores a list of chat messages, not {type(messages).__name__}")
+        # Agents often keep a client library's own object for each reply.
+        plain = [
+            each.model_dump(exclude_none=True) if isinstance(each, BaseModel) else each for each in messages
+        ]
+        view = view_for(self.target, with_task(Trace(read_messages(plain))))
         if not (actions := view.actions):
             raise DataError("none of these messages is by an agent, so there is nothing to score")
         rows = read_actions(view, hindsight=self.hindsight, first=actions[-1])

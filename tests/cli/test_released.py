@@ -14,7 +14,9 @@ RELEASED = Path(__file__).with_name("released_options.txt").read_text(encoding="
 def test_every_released_argument_and_option_is_unchanged():
     # An argument that has become optional breaks no script.
     optional = {re.sub(r"=\[(\w+)\]$", r"=\1 required=True", line) for line in surface()}
-    assert sorted(set(RELEASED) - set(surface()) - optional) == []
+    # Nor does a further choice.
+    widened = {line.rpartition("|")[0] for line in surface()}
+    assert sorted(set(RELEASED) - set(surface()) - optional - widened) == []
 
 
 def test_the_version(cli):

@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import pytest
 
+from annotator.learning.examples import gather_examples
 from annotator.model.reviews.history import ASSIST, HistoryRecord
 from annotator.model.reviews.review import Label
+from annotator.queries.reviews import Purpose, select_reviews
 from annotator.store.database import Database
 from annotator.store.file.schema import ATTACHED
 from annotator.store.reviews.history import append_records
@@ -268,6 +270,15 @@ def check_critic(lab, expected):
         assert (figures["rows"], figures["failures"]) == (2, 2 * expected.reference)
 
 
+def check_training(lab, expected):
+    """Two traces are too few to train on, so this looks at the examples."""
+    with Database(lab.path) as db:
+        runs = gather_examples(db, select_reviews(db, Purpose.CONSENSUS), "step", hindsight=False).runs
+    label = None if expected.consensus == TIE else expected.consensus
+    assert [run.labels.get(1) for run in runs] == [label] * 2
+    assert [run.labels.get(1) if run.independent else None for run in runs] == [expected.tested] * 2
+
+
 def check_listings(lab, mode):
     """They show every label, whether or not it counts: here, at least the model's."""
     assert sorted(trace["name"] for trace in lab("traces", "--mode", mode, "--json").json) == [
@@ -324,6 +335,7 @@ def test_every_command_gives_one_answer(scenario, route, cli, tmp_path, study_pa
     check_agree(lab, lab.own_mode, expected)
     check_exports(lab, expected)
     check_critic(lab, expected)
+    check_training(lab, expected)
     check_listings(lab, lab.own_mode)
     check_team(lab, expected)
     check_compare(lab, lab.own_mode, expected)
