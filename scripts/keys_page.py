@@ -12,6 +12,7 @@ from annotator.tui.views.dashboard import DashboardView
 from annotator.tui.views.label import LabelView
 from annotator.tui.views.list import ListView
 from annotator.tui.views.pair import PAIR_COMMANDS
+from annotator.tui.views.pointed import POINTER_COMMANDS
 from annotator.tui.views.sides import CONTRAST_COMMANDS, SIDES_COMMANDS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "keys.md"
@@ -23,6 +24,7 @@ VIEWS = {
     "In the list of traces": ListView.COMMANDS,
     "When adjudicating (with the keys that move and tag in a trace)": DECIDING_COMMANDS,
     "With `--assist` (with the keys of a trace)": ASSISTED_COMMANDS,
+    "With `--critic` or `--learn`, and in the demo (with the keys of a trace)": POINTER_COMMANDS,
     "In a pair (with the keys of a trace)": PAIR_COMMANDS,
     "After `C` (with the keys that move and tag in a trace)": (*SIDES_COMMANDS, *CONTRAST_COMMANDS),
     "In the dashboard": DashboardView.COMMANDS,

@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
 from annotator.model.errors import DataError, UsageError
 from annotator.model.text import counted, printable
@@ -13,6 +14,9 @@ from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.label import LabelView
 from annotator.workflows.labelling.session import Session
 from annotator.workflows.labelling.suggestions import require_model
+
+if TYPE_CHECKING:
+    from annotator.workflows.labelling.pointers import Pointing
 
 
 def _require_terminal() -> None:
@@ -60,14 +64,24 @@ def _leave(shell: Shell) -> None:
 
 
 def label(
-    session: Session, start: TraceSummary | None = None, greeting: str = "", *, assistant: str | None = None
+    session: Session,
+    start: TraceSummary | None = None,
+    greeting: str = "",
+    *,
+    assistant: str | None = None,
+    pointing: "Pointing | None" = None,
 ) -> None:
     """Open the labelling view; with `assistant`, the name of a model, on its suggestions."""
     session.db.require_writable()
     first = start or session.resume()
     if first is None:
         raise DataError("there are no traces to label; give some files, or try `annotator demo`")
-    if assistant is None:
+    if pointing:
+        from annotator.tui.views.pointed import PointedView
+
+        with closing(pointing):
+            run(session, lambda shell: PointedView(shell, first, greeting, pointing))
+    elif assistant is None:
         run(session, lambda shell: LabelView(shell, first, greeting))
     else:
         require_model(session, assistant)

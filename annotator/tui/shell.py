@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.geometry import Size
 from textual.widget import Widget
 
-from annotator.model.reviews.history import FINAL, HistoryRecord
+from annotator.model.reviews.history import FINAL, POINT, HistoryRecord
 from annotator.model.text import counted, one_line
 from annotator.tui import chrome
 from annotator.tui.toolkit.command import Command, Commands, laid_over
@@ -209,7 +209,7 @@ class Shell(Router):
 
     def _confirm(self, edit: HistoryRecord) -> None:
         """Keep what an edit said past the next keys, which may have been typed before it could be read."""
-        if self.editing and self.notice and edit.action not in (*FINAL, "undo", "reveal"):
+        if self.editing and self.notice and edit.action not in (*FINAL, POINT, "undo", "reveal"):
             # After a semicolon comes advice that holds only until the next key.
             self._confirmed = (edit, self.notice[0].partition("; ")[0])
             self.set_timer(_CONFIRMATION_SECONDS, partial(self._expire, edit))

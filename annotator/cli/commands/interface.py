@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,7 @@ from annotator.model.text import counted
 from annotator.model.traces.pairing import PairCell
 
 if TYPE_CHECKING:
+    from annotator.workflows.labelling.pointers import Pointing
     from annotator.workflows.labelling.session import Session
 
 _DEMO_DB = Path("annotator-demo.db")
@@ -40,6 +42,8 @@ def label_until_quit(session: "Session", traces: str = "traces", **view: Any) ->
         launch.label(session, **view)
     done = f"{len(session.finished):,} of {session.total:,} {traces}"
     tell(f"{done} finished by {session.annotator}, saved in {session.db.path}")
+    if (pointing := view.get("pointing")) and pointing.score:
+        tell(f"The critic {pointing.score}. That flatters it: people tag where it points.")
 
 
 def demo(
@@ -47,19 +51,35 @@ def demo(
     name: str | None = AS,
 ) -> None:
     """Open the interface on a bundled study of synthetic traces."""
+    from annotator.workflows.importing.demo import REFERENCE_LABELS
+    from annotator.workflows.labelling.pointers import DemoPointing
+
     with open_study(db, name) as study:
         session = study.session(study.actor, collection=study.demo())
-        keys = "j k move · two digits tag a failure (try 1 3) · c completes the trace"
-        label_until_quit(session, greeting=study.unassigned_warning(session) or keys)
+        keys = "j k move · two digits tag (try 1 3) · c completes · tab asks a critic"
+        greeting = study.unassigned_warning(session) or keys
+        label_until_quit(session, greeting=greeting, pointing=DemoPointing(session, REFERENCE_LABELS))
     where = f"--db {shlex.quote(os.fspath(db))}"
     tell(
-        "Next, compare your tags with the demo's two model-labelled sets, and export critic data:",
+        "Next, compare your tags with the two model-labelled sets, then train or export:",
         f"  annotator agree --include-models {where}",
+        f"  annotator train --include-models --out demo-critic.json {where}",
         f"  annotator export step-critic --include-models --out demo-export {where}",
         "Or see whether a critic helped in its small paired experiment:",
         f"  annotator compare baseline with-critic {where}",
         f"  annotator pairs baseline with-critic --only disrupted {where}",
     )
+
+
+def _pointing(critic: Path | None) -> "Callable[[Session], Pointing]":
+    """A bad file is refused here, before anything is imported."""
+    from annotator.workflows.labelling.critic_jobs import load_packed
+    from annotator.workflows.labelling.pointers import Learning, Pointing
+
+    if critic is None:
+        return Learning
+    packed = load_packed(critic)
+    return lambda session: Pointing(session, packed, packed.name)
 
 
 def label(
@@ -73,9 +93,19 @@ def label(
     assist: str | None = option(
         "--assist MODEL", "Show this model's labels as suggestions. The reviews are then not blind."
     ),
+    critic: Path | None = option(
+        "--critic FILE", "Show where this critic from `train` points. The reviews are then not blind."
+    ),
+    learn: bool = flag(
+        "--learn",
+        "Train a critic on your reviews as you go, and show its pointers once it beats the baselines.",
+    ),
     hints: bool = flag("--hints", "Start with hints on: repeats and tool errors."),
 ) -> None:
     """Tag traces in the terminal, starting with the next one that you have not finished."""
+    if (assist is not None) + (critic is not None) + learn > 1:
+        raise UsageError("give only one of --assist, --critic and --learn")
+    pointing_for = _pointing(critic) if critic or learn else lambda session: None
     annotator, imported, greeting, failed = study.actor, [], "", False
     if paths:
         summary = run_import(study, paths)
@@ -88,8 +118,9 @@ def label(
     session = study.session(annotator, collection=collection or imported, round=round)
     session.hints = hints
     start = study.find_trace(trace) if trace else None
+    greeting = study.unassigned_warning(session) or greeting
     label_until_quit(
-        session, start=start, greeting=study.unassigned_warning(session) or greeting, assistant=assist
+        session, start=start, greeting=greeting, assistant=assist, pointing=pointing_for(session)
     )
     if failed:
         raise typer.Exit(1)

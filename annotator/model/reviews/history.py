@@ -40,6 +40,8 @@ CARRY = "carry over from an earlier version of the trace"
 AFRESH = "start afresh, as the trace was labelled again"
 OPEN_WHY = "open the grader's verdict"
 ASSIST = "show a model's suggestions"
+#: Undo passes over this, which may come between any two acts.
+POINT = "show a critic's pointers"
 #: Undo does not reach past these.
 FINAL = frozenset({IMPORT, REMOVE_IMPORT, REVERT_IMPORT, RESTORE_IMPORT, CARRY, AFRESH, ASSIST})
 

@@ -1,7 +1,7 @@
 """The whole trace in two rows: who acts, and under that the position, errors and tags."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 from rich.segment import Segment
 from rich.style import Style
@@ -20,6 +20,8 @@ class TraceMap(Canvas):
     reader: Reader
     #: The colour of each step that has a mark.
     tagged: Mapping[int, Style] = {}
+    #: The steps that a critic points at, best first.
+    pointed: Sequence[int] = ()
     _surveyed: Hashable = None
     _errors: frozenset[int] = frozenset()
 
@@ -35,7 +37,8 @@ class TraceMap(Canvas):
 
     def pick(self, column: int) -> None:
         steps, heads = self._steps_at(column, self.size.width), self.reader.document.heads
-        notable = (step for step in steps if step in self.tagged or heads[step].has_error)
+        marked = {*self.tagged, *self.pointed}
+        notable = (step for step in steps if step in marked or heads[step].has_error)
         self.reader.go_to(next(notable, steps[0]))
 
     def row_keys(self, size: Size) -> list[Hashable]:
@@ -43,7 +46,8 @@ class TraceMap(Canvas):
         if not document.steps:
             return []
         here = self._column(self.reader.step, size.width)
-        return [(document.look, document.shown.version), (document.look, here, *self.tagged.items())]
+        signs = (document.look, here, *self.pointed, *self.tagged.items())
+        return [(document.look, document.shown.version), signs]
 
     def draw(self, y: int, width: int, base: Style) -> Strip:
         row = self._signs(width) if y else self._agents(width)
@@ -76,6 +80,8 @@ class TraceMap(Canvas):
                 frozenset(self._column(step, width) for step in errors),
             )
         signs = dict.fromkeys(self._errors, ("✗", theme.bad))
+        for rank, step in reversed(list(enumerate(self.pointed, 1))):
+            signs[self._column(step, width)] = (str(rank), theme.accent + BOLD)
         for step, style in self.tagged.items():
             column = self._column(step, width)
             signs[column] = ("✗" if column in self._errors else "◆", style)

@@ -60,8 +60,8 @@ class TracePanes(Widget):
         self._all = (self._outline, self._pane, self.why, self.pin, self.map)
         super().__init__(*self._all)
         self._marks_of, self._moved, self.size_hint = marks_of, on_move, room
-        #: Stays in the reading pane's border.
-        self.warning = ""
+        #: These stay in the reading pane's border, first and last.
+        self.warning = self.aside = ""
         self.outlined, self.laned, self.mapped = True, False, False
         self._regions: Sequence[Region | None] = [None] * len(self._all)
         self._prepared: dict[tuple[str, bool, bool], Reader] = {}
@@ -161,7 +161,7 @@ class TracePanes(Widget):
             states.append("steps {}-{}".format(*sorted((reader.anchor, reader.step))))
         if reader.search:
             states.append(f"/{one_line(reader.search.text, 20)}")
-        states += ["raw"] * document.raw + ["unfolded"] * document.all_open
+        states += ["raw"] * document.raw + ["unfolded"] * document.all_open + [self.aside] * bool(self.aside)
         return f"step {reader.step} of 0-{len(document.steps) - 1} · {agent}", " · ".join(states)
 
     def _by_mouse(self, move: Callable[[int], None], amount: int) -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from annotator.model.bundled import DEMO
 from annotator.model.errors import DataError
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Scope
 from annotator.store.database import Database
 from annotator.store.traces.runs import collection_sizes
 from annotator.workflows.importing.entries import ImportSummary
@@ -15,6 +17,8 @@ COLLECTION = "demo"
 BASELINE = "baseline"
 TREATMENT = "with-critic"
 REFERENCE_ANNOTATORS = ("model-labelled-a", "model-labelled-b")
+#: What the demo's critic learns from.
+REFERENCE_LABELS = Scope(TraceFilter(collection=COLLECTION), REFERENCE_ANNOTATORS)
 
 
 def _sources() -> dict[str, Path]:

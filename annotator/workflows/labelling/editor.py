@@ -11,6 +11,7 @@ from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.history import (
     FACTS,
     FINAL,
+    POINT,
     Changes,
     HistoryRecord,
     apply,
@@ -39,6 +40,8 @@ from annotator.model.traces.trace import Step
 _FACTS = FACTS | {"kind"}
 _TRANSLATE = "translate to the latest taxonomy versions"
 _Act = tuple[str, Changes]
+#: Is told of an act, with the review as that leaves it.
+Listener = Callable[[Review, HistoryRecord], None]
 
 
 class ReviewEditor:
@@ -67,6 +70,7 @@ class ReviewEditor:
         self._facts = facts
         self._warning = warning
         self._save = save
+        self.on_act: Listener = lambda review, record: None
         self._undoable: list[_Act] = []
         self._redoable: list[_Act] = []
         records = list(history)
@@ -89,7 +93,7 @@ class ReviewEditor:
             self._undoable.append((self._redoable.pop()[0], inverse))
         elif record.action in FINAL or record.action in ("undo", "redo", _TRANSLATE):
             self._undoable, self._redoable = [], []
-        elif inverse:
+        elif inverse and record.action != POINT:
             self._undoable.append((record.action, inverse))
             self._redoable = []
         apply(self.review, record.changes)
@@ -110,6 +114,7 @@ class ReviewEditor:
         self.started = True
         self._take(record)
         self._save(record)
+        self.on_act(self.review, record)
         return action
 
     def _edit(self, action: str, changes: Changes, steps: Iterable[int] = ()) -> str:

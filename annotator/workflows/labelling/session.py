@@ -26,7 +26,7 @@ from annotator.store.traces.listing import find_trace
 from annotator.store.traces.paging import page_trace
 from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import load_step
-from annotator.workflows.labelling.editor import ReviewEditor
+from annotator.workflows.labelling.editor import Listener, ReviewEditor
 from annotator.workflows.labelling.queues import Queue
 from annotator.workflows.labelling.reading import Attention, OpenTrace
 from annotator.workflows.labelling.saver import LOCK_SECONDS, Saver
@@ -56,6 +56,7 @@ class Session:
         self.catalog = load_catalog(db)
         self.hints = False
         self.last_edit: HistoryRecord | None = None
+        self.on_act: Listener = lambda review, record: None
         self._ahead: Trace | None = None
         self._closed = False
         self._patience = LOCK_SECONDS
@@ -141,7 +142,9 @@ class Session:
         counts = review.role == "annotation" and review.trace in self.queue
         save = partial(self._save, trace=review.trace, counts=counts)
         options.setdefault("read_step", partial(load_step, self.db, review.trace))
-        return make(review, records.values(), self.catalog, steps, save, **options)
+        editor = make(review, records.values(), self.catalog, steps, save, **options)
+        editor.on_act = self.on_act
+        return editor
 
     def reveal(self, editor: ReviewEditor, action: str = "reveal", **changes: object) -> list[Review]:
         """Others' reviews of a trace. Each of this annotator's records for good that they have been seen."""
