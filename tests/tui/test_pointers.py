@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from annotator import Critic
 from annotator.model.reviews.history import POINT
 from annotator.model.traces.trace import Part, Step
 from annotator.queries.reviews import Scope
@@ -37,7 +38,8 @@ def store_run(db, name, faulty):
 
 def store_labelled(db, annotator, count=24):
     for number in range(count):
-        store_review(db, store_run(db, f"old{number}", number % 6), annotator, [(number % 6, "1.3")])
+        mark = number % 6, ("1.3", "2.6")[number % 2]
+        store_review(db, store_run(db, f"old{number}", number % 6), annotator, [mark])
 
 
 @pytest.fixture(scope="module")
@@ -86,17 +88,20 @@ def label(db, make, *bursts, start=None, annotator="ann", size=(80, 24)):
 
 def test_pointers_are_ranked_and_tab_walks_them(db, with_critic, critic_file):
     trace = store_trace(
-        db, "new", ["worked on", "blunder", "worked on", "worked on", "blunder guessed", "ok"]
+        db, "new", ["new blunder guessed" if n in (1, 4) else "new worked on" for n in range(6)]
     )
-    shown, first, second, again = label(db, with_critic, until("»1"), "M<tab>", "<tab>", "<tab>")
-    assert "» 4, 1" in shown
-    assert "step 4 of" in first
-    assert "1 of 2: says " in first
-    assert "»1  critic: says " in first
-    assert first.splitlines()[-2].split() == ["2", "▲"]
-    assert "step 1 of" in second
-    assert "2 of 2" in second
-    assert "step 4 of" in again
+    best, other = Critic.load(critic_file).pointers(trace)
+    assert {best.step, other.step} == {1, 4}
+    keys = until("»1"), "M<tab>", "<tab>", "<tab>"
+    shown, first, second, again = label(db, with_critic, *keys, size=(160, 40))
+    assert f"» {best.step}, {other.step}" in shown
+    assert f"»1  critic: {best.reason}" in shown
+    assert "likely 1.3 Step Repetition".casefold() in shown.casefold()
+    assert f"1 of 2: {best.reason}" in first
+    assert sorted(first.splitlines()[-2].split()) == ["2", "▲"]
+    assert f"2 of 2: {other.reason}" in second
+    for screen, pointer in ((first, best), (second, other), (again, best)):
+        assert f"step {pointer.step} of" in screen
     review = find_review(db, trace.id, "ann")
     assert (review.labels, review.revealed) == ([], True)
     assert review.assisted_by == load_packed(critic_file).name
@@ -216,13 +221,21 @@ def test_a_critic_no_better_than_the_baselines_points_nowhere(db):
 
 def test_a_failure_of_training_is_one_message(db):
     trace = store_run(db, "a", 3)
+    store_review(db, store_run(db, "b", 3), "ann")
 
     def broken(session):
-        return Learning(session, Scope(traces=None))
+        return Learning(session, Scope(traces="no filter", annotators=["ann"]))
 
     _, tagged = label(db, broken, until("Training failed, but you can label as usual"), "13")
     assert "learning: failed" in tagged
     assert len(find_review(db, trace.id, "ann").labels) == 1
+
+
+def test_a_process_that_cannot_start_leaves_the_review_blind(db, with_critic, monkeypatch, tmp_path):
+    trace = store_run(db, "a", 3)
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "gone"))
+    label(db, with_critic, until("No pointers, but you can label as usual"), "13")
+    assert not find_review(db, trace.id, "ann").revealed
 
 
 def test_a_bad_file_and_mixed_flags_are_refused_first(cli, db, tmp_path):
@@ -233,21 +246,23 @@ def test_a_bad_file_and_mixed_flags_are_refused_first(cli, db, tmp_path):
 
 
 def test_assisted_reviews_stay_out_of_the_test_split_and_of_a_critics_figures(cli, db, critic_file, tmp_path):
-    store_labelled(db, "ann")
-    trace = store_run(db, "new", 3)
-    with Terminal("label", "--critic", critic_file, "--as", "ann", rows=40) as terminal:
+    def exported(folder, *options):
+        cli("export", "step-critic", "--out", tmp_path / folder, *options)
+        files = (tmp_path / folder).glob("*.jsonl")
+        return {
+            json.loads(line)["trace"]: each.stem for each in files for line in each.read_text().splitlines()
+        }
+
+    store_labelled(db, "bob")
+    tested = next(trace for trace, split in exported("blind").items() if split == "test")
+    with Terminal("label", "--critic", critic_file, "--trace", tested, rows=40) as terminal:
         terminal.expect("»1")
         terminal.send("G\t13cq")
         assert terminal.finish() == 0
         assert b"pointed right 1 of 1" in terminal.output
-    trained = cli("train", "--out", tmp_path / "next.json", "--json").json
-    assert trained["untested"] == 1
-    cli("export", "step-critic", "--out", tmp_path / "data", "--split", "0,0,100")
-    tested = {
-        json.loads(line)["trace"] for line in (tmp_path / "data" / "test.jsonl").read_text().splitlines()
-    }
-    assert len(tested) == 24
-    assert trace.id not in tested
+    warnings = cli("train", "--out", tmp_path / "next.json", "--json").json["warnings"]
+    assert "The labels of 1 trace are" in warnings[0]
+    assert exported("assisted").get(tested) != "test"
 
 
 def test_the_demo_points_only_when_asked(cli):

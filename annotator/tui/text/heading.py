@@ -69,4 +69,5 @@ def _facts(step: Step) -> Iterator[str]:
 
 
 def mark_passage(mark: StepMark, theme: Theme) -> Passage:
-    return assembled((mark.chip, mark.style), (f" {mark.detail}" if mark.detail else "", theme.text))
+    detail = f" {mark.detail}" if mark.detail else ""
+    return assembled((mark.chip, mark.style), (detail, mark.detail_style or theme.text))

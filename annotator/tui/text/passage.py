@@ -60,6 +60,7 @@ class StepMark:
     detail: str = ""
     #: The part, start and end of the text that it highlights.
     quoted: tuple[int, int, int] | None = None
+    detail_style: Style | None = None
 
     @property
     def chip(self) -> str:

@@ -9,7 +9,7 @@ from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell
 from annotator.tui.text.passage import StepMark
 from annotator.tui.toolkit.command import Command, Commands
-from annotator.tui.toolkit.theme import BOLD
+from annotator.tui.toolkit.theme import BOLD, ITALIC
 from annotator.tui.views.label import LabelView
 from annotator.workflows.labelling.pointers import Pointing
 from annotator.workflows.labelling.reading import OpenTrace
@@ -83,8 +83,9 @@ class PointedView(LabelView):
 
     def marks_of(self, step: int) -> Sequence[StepMark]:
         found = self._pointing.shown.found if self._pointing.shown else []
+        style = self.shell.styling.accent + ITALIC
         pointers = (
-            StepMark(f"»{rank}", self.shell.styling.accent + BOLD, f"critic: {self._wording(mode, reason)}")
+            StepMark(f"»{rank}", style + BOLD, f"critic: {self._wording(mode, reason)}", detail_style=style)
             for rank, (at, mode, reason) in enumerate(found, 1)
             if at == step
         )
