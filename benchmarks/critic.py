@@ -29,7 +29,7 @@ from annotator.store.traces.traces import add_trace
 from benchmarks.harness import ANNOTATOR, Bench, Result, run
 
 SEEDS, SHUFFLES = range(5), range(20)
-STEPS, WORDS = 20, 60
+STEPS = 20
 TELLS = {"1.3": "again", "2.6": "although", "3.2": "unchecked"}
 #: Each has its path in the corpus, its target, and the least that its figures may be.
 DATA = {
@@ -40,13 +40,13 @@ DATA = {
 FIGURES = {"auroc": "AUROC", "top1": "first guess", "top3": "first three"}
 
 
-def build_study(path: Path, traces: int) -> tuple[list[str], list[bool]]:
+def build_study(path: Path, traces: int, words: int) -> tuple[list[str], list[bool]]:
     """Words follow Zipf's law. One step in ten is faulty, and most of those have a word that tells."""
     rng, texts, faulty = np.random.RandomState(7), [], []
     with Database(path, create=True) as db, db.write() as connection:
         for number in range(traces):
             modes = [rng.choice(list(TELLS)) if rng.rand() < 0.1 else None for _ in range(STEPS)]
-            said = [" ".join(f"w{rank % 50_000}" for rank in rng.zipf(1.2, WORDS)) for _ in modes]
+            said = [" ".join(f"w{rank % 50_000}" for rank in rng.zipf(1.2, words)) for _ in modes]
             said = [
                 f"{t} {TELLS[m]}" if m and rng.rand() < 0.8 else t for t, m in zip(said, modes, strict=True)
             ]
@@ -66,17 +66,17 @@ def build_study(path: Path, traces: int) -> tuple[list[str], list[bool]]:
     return texts, faulty
 
 
-def speed(bench: Bench) -> Iterator[Result]:
+def speed(bench: Bench, words: int) -> Iterator[Result]:
     """The floor has its texts in memory and its libraries loaded. `train` is a whole process."""
-    study, out = bench.folder / "synthetic.db", bench.folder / "critic.json"
-    texts, faulty = build_study(study, bench.size(100_000) // STEPS)
+    study, out = bench.folder / f"synthetic-{words}.db", bench.folder / "critic.json"
+    texts, faulty = build_study(study, bench.size(100_000) // STEPS, words)
     started = time.perf_counter()
     LogisticRegression().fit(TfidfVectorizer().fit_transform(texts), faulty)
     floor = time.perf_counter() - started
     usage = run(*ANNOTATOR, "train", "--out", out, "--db", study)
     file = Critic.load(out).file
     assert (file.trained_on.steps, file.beats_baseline) == (len(texts), True)
-    yield Result(f"`train` on {len(texts):,} steps of {WORDS} words", usage.seconds, "s", floor, 10)
+    yield Result(f"`train` on {len(texts):,} steps of {words} words", usage.seconds, "s", floor, 10)
     yield Result("Peak memory of that", usage.megabytes, "MB")
     yield Result("`score` on the same", run(*ANNOTATOR, "score", out, "--db", study).seconds, "s", floor)
 
@@ -136,7 +136,8 @@ def accuracy(name: str, examples: Examples, wanted: dict[str, float | None]) -> 
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    yield from speed(bench)
+    yield from speed(bench, 100)
+    yield from speed(bench, 15)
     if not (corpus := os.environ.get("ANNOTATOR_CORPUS")):
         print("Set ANNOTATOR_CORPUS to measure critics on public labels.", file=sys.stderr)
         return

@@ -14,6 +14,8 @@ from annotator.stats.ranking import Bounds
 from annotator.stats.ratings import Integers
 
 FEWEST_CASES = 10
+#: A bound on the time to train. Beyond it, the faulty steps are thinned out evenly.
+_MOST_STEPS = 4_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ def learn_modes(
 ) -> tuple[ModeGuesser | None, ModeFigures | None]:
     """`modes` has each row's. There is nothing to learn unless one has enough cases, and has a rival."""
     rows = np.flatnonzero([bool(each) for each in modes])
+    rows = rows[:: len(rows) // _MOST_STEPS + 1]
     table, tasks, folds, modes = table.only(rows), tasks[rows], folds[rows], [modes[row] for row in rows]
     seen_in = defaultdict(list)
     for task, each in zip(tasks.tolist(), modes, strict=True):

@@ -12,8 +12,8 @@ from annotator.stats.ratings import Flags, Floats
 
 _PHRASES = SO_FAR | HINDSIGHT
 _SIGNALS_SHOWN, _WORDS_SHOWN = 5, 8
-#: Shorter words are mostly grammar, which tells a reader nothing.
-_SHORTEST_WORD = 4
+#: Shorter or commoner words are mostly grammar, which tells a reader nothing. A rarity of 3 is 1 step in 7.
+_SHORTEST_WORD, _LEAST_RARITY = 5, 3
 #: These are the same throughout a run, so they never single a step out.
 _OF_THE_RUN = ("steps",)
 #: A reader sees where a step stands, so what it says is the better reason.
@@ -55,9 +55,10 @@ def reliance_of(critic: CriticFile, shares: Floats, table: Table, faulty: Flags)
 
 
 def _telling_words(scorer: Scorer, words: list[str]) -> list[str]:
-    weights = scorer.linear.fields["step"].of(words)[1][:, 0]
-    best = (each for each in np.argsort(-weights, kind="stable") if weights[each] > 0)
-    return [words[each] for each in best if len(words[each]) >= _SHORTEST_WORD][:2]
+    rarity, weights = scorer.linear.fields["step"].of(words)
+    best = np.argsort(-weights[:, 0], kind="stable")
+    telling = (words[each] for each in best if weights[each, 0] > 0 and rarity[each] >= _LEAST_RARITY)
+    return [word for word in telling if len(word) >= _SHORTEST_WORD][:2]
 
 
 def reason_for(critic: CriticFile, row: Row) -> str:

@@ -24,7 +24,8 @@ _CRASH = re.compile(r"^Traceback \(most recent call last\):", re.MULTILINE)
 
 
 def _line_starts(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"^[ \t#*=\[{{\"'-]{{0,40}}(?:{'|'.join(patterns)})", re.MULTILINE | re.IGNORECASE)
+    """For a text with a newline put before it, which is found far sooner than the start of a line."""
+    return re.compile(rf"\n[ \t#*=\[{{\"'-]{{0,40}}(?:{'|'.join(patterns)})", re.MULTILINE | re.IGNORECASE)
 
 
 _CERTAIN = _line_starts(_MARKER, *_EVALUATION)
@@ -36,10 +37,10 @@ def before_verdict(step: Step, *, strict: bool) -> str:
     """A step's content, cut where the harness takes over. `strict` also cuts what may be a verdict."""
     if strict and step.agent.casefold() in _GRADERS:
         return ""
-    content = step.content
+    lines = f"\n{step.content}"
     found = [
-        (_POSSIBLE if strict else _CERTAIN).search(content),
-        _EXITED.search(content) and _CRASH.search(content),
+        (_POSSIBLE if strict else _CERTAIN).search(lines),
+        _EXITED.search(lines) and _CRASH.search(lines),
     ]
     starts = [match.start() for match in found if match]
-    return content[: min(starts)].rstrip() if starts else content
+    return lines[1 : min(starts)].rstrip() if starts else lines[1:]

@@ -26,6 +26,8 @@ _ERROR = re.compile(
     | ["']status["']:\ ?["'](?:error|fail)""",
     re.IGNORECASE | re.VERBOSE,
 )
+#: Whatever matches has one of these, and looking for them is far quicker.
+_IN_EVERY_ERROR = ("error", "exception", "fatal", "fail", "traceback", "exit", "false")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,8 @@ class Hint:
 
 
 def reads_as_an_error(text: str) -> bool:
-    return _ERROR.search(text[:_COMPARED_CHARACTERS]) is not None
+    start = text[:_COMPARED_CHARACTERS]
+    return any(map(start.lower().__contains__, _IN_EVERY_ERROR)) and _ERROR.search(start) is not None
 
 
 def reports_an_error(step: Step) -> bool:
