@@ -15,7 +15,6 @@ from annotator.learning.signals import FIELDS
 from annotator.learning.table import Table, WordTable
 from annotator.stats.ratings import Flags, Floats, Integers
 
-_TREES = 100
 #: Bounds on the time to train and the size of the file.
 _STEPS_PER_FOREST, _STEPS_PER_TREE, _MOST_WORDS = 20_000, 4_000, 20_000
 _DIGITS = 5
@@ -63,10 +62,8 @@ def fit_linear(table: Table, tasks: Integers, answers: list[Flags]) -> Linear:
 def _fit_forest(signals: Floats, faulty: Flags) -> tuple[Forest, Floats]:
     """With how much it relies on each signal."""
     sampled = {"bootstrap": True, "max_samples": _STEPS_PER_TREE} if len(faulty) > _STEPS_PER_TREE else {}
-    leaf = 3 if len(faulty) <= _STEPS_PER_FOREST else 12
-    fitted = ExtraTreesClassifier(
-        _TREES, min_samples_leaf=leaf, max_features=1 / 3, random_state=0, **sampled
-    )
+    trees, leaf = (100, 3) if len(faulty) <= _STEPS_PER_FOREST else (30, 12)
+    fitted = ExtraTreesClassifier(trees, min_samples_leaf=leaf, max_features=1 / 3, random_state=0, **sampled)
     drawn = np.random.RandomState(0).permutation(len(faulty))[:_STEPS_PER_FOREST]
     # However rare a label is, the forest must meet it.
     drawn = np.union1d(drawn, np.unique(faulty, return_index=True)[1])
