@@ -11,6 +11,7 @@ from annotator.cli.commands import (
     interface,
     judge,
     labels,
+    live,
     reports,
     taxonomy,
     team,
@@ -50,7 +51,7 @@ _add(
 _add(team.assign, reports.status, team.merge)
 _add(corrections.rename, corrections.remove, corrections.restore, corrections.history)
 _add(reports.agree, interface.adjudicate, interface.dashboard, reports.stats)
-_add(reports.compare, interface.pairs, reports.reliability)
+_add(live.record, live.pilot, reports.compare, interface.pairs, reports.reliability)
 _add(export.export, critics.train, critics.score, reports.critic, judge.judge, corrections.check)
 
 

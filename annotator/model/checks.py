@@ -65,6 +65,8 @@ _SETTINGS: dict[str, Any] = {
     "removed run ": Literal[True],
     "attached to run ": _Attached,
     "replaced trace ": _Replaced,
+    "replies of trace ": str,
+    "pilot ": dict[str, Any],
     "round ": _Round,
     "assignment ": list[str],
     "taxonomy in force ": _InForce | Literal[False],

@@ -21,6 +21,7 @@ REPORTS = {
     "what-if": "comparison.what_if",
     "reliability": "reliability",
     "critic": "critic",
+    "pilot": "pilot",
     "train": "training",
 }
 

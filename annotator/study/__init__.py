@@ -18,6 +18,7 @@ from annotator.study.exporting import Exporting
 from annotator.study.figures import Figures
 from annotator.study.importing import Importing
 from annotator.study.judging import Judging
+from annotator.study.live import Live
 from annotator.study.reading import Reading
 from annotator.study.sessions import Sessions
 from annotator.study.taxonomies import Taxonomies
@@ -44,7 +45,7 @@ def _giving(convert: Callable[[Any], _Given], method: Callable[_Call, Any]) -> C
 
 
 class Study(
-    Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Exporting, Critics, Corrections
+    Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Exporting, Critics, Live, Corrections
 ):
     """A study file, for use on one thread. Use it as a context manager, or call `close`."""
 

@@ -1,7 +1,6 @@
 """`judge`: a model labels traces."""
 
 import math
-import sys
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from annotator.cli.options import COLLECTION, JSON, flag, option, options_of
-from annotator.cli.output import answer, first_of, tell
+from annotator.cli.output import ProgressLine, answer, first_of, tell
 from annotator.model.text import counted
 from annotator.study import Study
 from annotator.study.judging import LARGEST_SEED, MOST_REQUESTS, JudgeRun
@@ -49,26 +48,18 @@ def _describe(run: JudgeRun) -> Iterator[str]:
         yield f"Left out: {', '.join(reasons)}"
 
 
-class _Progress:
-    """A live line on a terminal. Elsewhere, a line for each hundredth done, and ever fewer during a wait."""
+class _Progress(ProgressLine):
+    """Off a terminal, a line for each hundredth done, and ever fewer during a wait."""
 
     def __init__(self) -> None:
-        from rich.console import Console
-        from rich.live import Live
-
-        console = Console(stderr=True, markup=False, highlight=False)
-        self.live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
-        self._on_screen = sys.stderr.isatty() and console.is_interactive
+        super().__init__()
         self._told, self._silence, self._limited = time.monotonic(), _FIRST_SILENCE, False
 
     def _show(self, tally: "Tally", total: int, wait: str, *, due: bool) -> None:
         failed = len(tally.failed)
         line = f"Judging: {tally.completed + failed:,} of {total:,}, {failed:,} failed{wait}"
-        if self._on_screen:
-            self.live.start()
-            self.live.update(line, refresh=True)
-        elif due:
-            tell(line)
+        self.show(line, due=due)
+        if due:
             self._told, self._silence = time.monotonic(), min(2 * self._silence, _LONGEST_SILENCE)
 
     def done(self, tally: "Tally", total: int) -> None:
@@ -118,8 +109,7 @@ def judge(
     **options: Any,
 ) -> None:
     """Have a model label traces. If the server needs a key, set ANNOTATOR_JUDGE_KEY."""
-    progress = _Progress()
-    try:
+    with _Progress() as progress:
         run = study.judge(
             model,
             annotator=name,
@@ -128,8 +118,6 @@ def judge(
             on_progress=progress.done,
             on_wait=progress.waiting,
         )
-    finally:
-        progress.live.stop()
     tally = None if isinstance(run.done, dict) else run.done
     if tally:
         _tell_problems(tally)

@@ -45,7 +45,7 @@ def _messages(source: Source) -> Iterator[bytes]:
             start = stream.read(4)
 
 
-def _records(data: bytes) -> Iterator[Any]:
+def message_records(data: bytes) -> Iterator[Any]:
     """Nothing says whether a message holds spans, logs or metrics, but only one reading gives valid ids."""
     traces, logs, failure, as_json = (
         library(name, "OTLP protobuf", "live")
@@ -78,4 +78,4 @@ def _records(data: bytes) -> Iterator[Any]:
 
 def protobuf_records(source: Source) -> Iterator[Any]:
     for data in _messages(source):
-        yield from [json.loads(data)] if data.startswith(b"{") else _records(data)
+        yield from [json.loads(data)] if data.startswith(b"{") else message_records(data)

@@ -29,10 +29,14 @@ _JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda _
 
 
 class TableRow(NamedTuple):
-    """`cells` has the non-empty cells by column name: lower case, with underscores between words."""
+    """`cells` has the non-empty cells by column name: lower case, with underscores between words.
+
+    `original` has the file's own keys and values, if the table `keeps_originals`.
+    """
 
     line: int
     cells: dict[str, str]
+    original: dict[str, Any] | None = None
 
 
 class Faults:
@@ -88,13 +92,16 @@ def _is_header(cells: dict[str, str]) -> bool:
     return True
 
 
+def _header_cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True), [])
+
+
 def header_candidates(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
     """Each opening line as a header: its number, a delimiter, and the names that this gives."""
     declared = re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)
     for number, line in enumerate(lines[:HEADER_WITHIN_LINES], 1):
         for delimiter in (declared[1].strip('" ') if declared else "") + _DELIMITERS:
-            cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=delimiter, skipinitialspace=True), [])
-            yield number, delimiter, [column_name(cell) for cell in cells]
+            yield number, delimiter, [column_name(cell) for cell in _header_cells(line, delimiter)]
 
 
 class SourceTable:
@@ -111,6 +118,7 @@ class SourceTable:
         self.where = where
         self.columns: set[str] = set()
         self.faults = Faults(where)
+        self.keeps_originals = False
         self._pieces, self._required, self._is_sheet = pieces, required, is_sheet
 
     def under(self, required: Sequence[str]) -> "SourceTable":
@@ -126,7 +134,7 @@ class SourceTable:
         yield from read(chain([start], pieces))
 
     def _json_rows(self, pieces: Iterator[str]) -> Iterator[TableRow]:
-        for found in json_records(pieces, _JSON):
+        for found in json_records(pieces, json.JSONDecoder() if self.keeps_originals else _JSON):
             if not isinstance(found, JsonRecord):
                 # A table is taken whole or not at all, so a last line that is cut off is a fault too.
                 self.faults.add(found.line or 1, found.message.removesuffix(", so it was left out"))
@@ -140,7 +148,7 @@ class SourceTable:
             if len(cells) < len(item):
                 self.faults.add(line, "two keys differ only in case or spacing")
             elif filled := {name: cell for name, cell in cells.items() if cell}:
-                yield TableRow(line, filled)
+                yield TableRow(line, filled, item if self.keeps_originals else None)
 
     def _find_header(self, lines: list[str]) -> tuple[int, str, list[str]]:
         """The header's line number, its delimiter and its names. Titles and `sep=` lines come before it."""
@@ -170,6 +178,8 @@ class SourceTable:
                 raise DataError(f"{self.where}, line {header_line}: there are two columns called {name!r}")
             self.columns.update([name] if name else [])
         taken: list[str] = []
+        written = _header_cells(opening[header_line - 1], delimiter) if self.keeps_originals else []
+        own_names = {key.strip("\ufeff "): name for key, name in zip(written, names, strict=False) if name}
 
         def body() -> Iterator[str]:
             # A last blank line makes a quote left open on the last row span two lines, like any other.
@@ -199,7 +209,11 @@ class SourceTable:
                 )
             # Files that were joined end to end repeat their header.
             elif cells and not _is_header(cells):
-                yield TableRow(line, cells)
+                yield TableRow(
+                    line,
+                    cells,
+                    {key: cells.get(name, "") for key, name in own_names.items()} if own_names else None,
+                )
 
 
 def _table_text(source: Source) -> tuple[list[str], bool]:

@@ -40,7 +40,7 @@ def _judged(result: Comparison) -> Iterator[str]:
         yield f"{note.removesuffix('.')}: {arms}."
 
 
-def _verdict(result: Comparison) -> Iterator[str]:
+def verdict_lines(result: Comparison) -> Iterator[str]:
     effect = result.effect
     opening = {
         "helps": f"{result.treatment} helps.",
@@ -72,7 +72,7 @@ def _verdict(result: Comparison) -> Iterator[str]:
         )
 
 
-def _cells(cells: Cells, other: str, gained: str, lost: str) -> Table:
+def cells_table(cells: Cells, other: str, gained: str, lost: str) -> Table:
     names, outcomes = ("Both fail", gained, lost, "Both succeed"), product(("fails", "succeeds"), repeat=2)
     rows: list[list[Cell]] = [
         [name, *both, mean_count(count)] for name, both, count in zip(names, outcomes, cells, strict=True)
@@ -81,7 +81,7 @@ def _cells(cells: Cells, other: str, gained: str, lost: str) -> Table:
 
 
 def _pairs(result: Comparison) -> Iterator[Block]:
-    yield _cells(result.effect.cells, "Treatment", "Recovered", "Disrupted")
+    yield cells_table(result.effect.cells, "Treatment", "Recovered", "Disrupted")
     ratios = [
         f"{ratio:.2f} in {kind}"
         for kind, ratio in result.disrupted_per_recovered.items()
@@ -163,7 +163,7 @@ def _noise(result: Comparison) -> Iterator[Block]:
         f"{counted(noise.tasks, 'task')}). With the treatment they differ in "
         f"{percent(result.effect.shares.flips)} of pairs."
     )
-    yield _cells(noise.cells, "Second run", "Gained by chance", "Lost by chance")
+    yield cells_table(noise.cells, "Second run", "Gained by chance", "Lost by chance")
     figures = {"r": noise.recovery_rate, "d": noise.disruption_rate, "Oracle gain": noise.oracle_gain}
     yield Table(
         ["Figure", "By chance alone"],
@@ -198,7 +198,7 @@ def _next_step(result: Comparison) -> Iterator[Section]:
 
 
 def _sections(result: Comparison) -> Iterator[Section]:
-    yield Section(_verdict(result))
+    yield Section(verdict_lines(result))
     yield Section(_pairs(result), "Pairs")
     yield Section([_left_out(result)], "Left out")
     yield Section(_rates(result), "Rates")

@@ -205,6 +205,14 @@ def carry_between(db: Database, old: str, new: str, *, actor: str) -> CarriedTra
     return done
 
 
+def supersede(db: Database, old: str, new: str, *, actor: str) -> None:
+    """Put a run's later state in the place of the one that was stored while it went on."""
+    alignment = align(load_trace(db, old), load_trace(db, new))
+    with db.write():
+        _carry(db, alignment, Blindness(db))
+        _retire(db, alignment, actor)
+
+
 def carry_warnings(carried: list[CarriedTrace]) -> Iterator[str]:
     """Whatever now counts twice, or has stopped counting."""
     if kept := " ".join(trace.old[:10] for trace in carried if not trace.retired):

@@ -1,0 +1,134 @@
+"""`record` and `pilot`: a live agent, and a critic on it."""
+
+import shlex
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from annotator.cli.options import DEFAULT_DB, ActingStudy, argument, flag, option, options_of
+from annotator.cli.output import Output, ProgressLine, say, tell, warn
+from annotator.model.text import counted
+from annotator.study import Study
+
+if TYPE_CHECKING:
+    from annotator.live.trials import Progress
+
+_UPSTREAM = "The model server's base URL, such as http://127.0.0.1:8000/v1. Requests are sent to it."
+_CRITIC = "A file from `train`, module:function, or always."
+_INTERVENING = (
+    option("--mechanism", "Withhold the reply and ask again, or let it stand and warn in later requests."),
+    option("--threshold SCORE", "The critic fires above this score."),
+    option("--min-step N", "Agent actions to leave alone first."),
+    option("--budget N", "Interventions in one run."),
+    option(
+        "--feedback TEXT",
+        "What the model is told; empty for nothing. Default: a short warning.",
+        show_default=False,
+    ),
+    option("--critic-timeout SECONDS", "After this long, the agent goes on without a score."),
+)
+_INTERRUPTED = 130
+
+
+def _tell_what_to_set(variables: dict[str, str]) -> None:
+    tell("Recording until Ctrl-C. Set these where the agent runs:")
+    say(*(f"export {name}={shlex.quote(value)}" for name, value in variables.items()))
+    sys.stdout.flush()
+    tell("Each conversation is a run. To gather several agents' calls in one, put /runs/NAME after the port.")
+
+
+@options_of(
+    Study.record,
+    option("--upstream URL", f"{_UPSTREAM} Without one, only telemetry is received."),
+    option("--port N", "Default: any that is free.", show_default=False),
+    option("--host ADDRESS", "Where to listen. Any but loopback lets others in."),
+    option("--collection NAME", "Where the runs go."),
+    option("--critic CRITIC", _CRITIC),
+    *_INTERVENING,
+)
+def record(
+    study: ActingStudy,
+    command: list[str] | None = argument(
+        "[-- COMMAND...]", "The agent. Without one, it serves until Ctrl-C.", None
+    ),
+    **options: Any,
+) -> None:
+    """Store an agent's runs by standing between it and its model, and let a critic step in."""
+    done = study.record(command or (), **options, on_start=_tell_what_to_set)
+    if done.traces:
+        fired = f", {counted(done.interventions, 'intervention')}" if options["critic"] else ""
+        ended = f"; the command {done.status}" if done.status not in (None, "finished") else ""
+        where = [] if study.path == DEFAULT_DB else ["--db", str(study.path)]
+        tell(
+            f"Stored {counted(len(done.traces), 'run')} ({counted(done.calls, 'model call')}{fired}){ended}."
+            " To read:",
+            f"  {shlex.join(['annotator', 'label', '--collection', done.collection, *where])}",
+        )
+    elif options["upstream"]:
+        warn(
+            "nothing was recorded; the agent must take its address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL"
+        )
+    else:
+        warn("no telemetry with a model or tool call came; to record the model's calls, add --upstream URL")
+    if done.status == "stopped":
+        raise typer.Exit(_INTERRUPTED)
+    if code := done.exit_code:
+        # As a shell reports a command that a signal ended.
+        raise typer.Exit(code if code > 0 else 128 - code)
+
+
+class _Shown(ProgressLine):
+    def __init__(self) -> None:
+        super().__init__()
+        self._begun = False
+
+    def __call__(self, now: "Progress") -> None:
+        if not self._begun and now.done < now.total:
+            tell(
+                "The command's tools really run, in both arms: whatever it sends, buys or deletes happens"
+                " each time."
+            )
+        self._begun = True
+        self.show(
+            f"Runs: {now.done:,} of {now.total:,}, {now.without_outcome:,} with no outcome;"
+            f" {counted(now.interventions, 'intervention')}; {counted(now.tokens, 'token')}",
+            due=now.done % max(now.total // 10, 1) == 0,
+        )
+
+
+@options_of(
+    Study.pilot,
+    option("--name N", "The runs go to N-baseline and N-critic. The same name resumes."),
+    option("--repeats K", "Runs of each task in each arm."),
+    option("--jobs J", "Runs at a time."),
+    option("--timeout SECONDS", "The time limit of one run."),
+    flag("--independent", "Do not replay the baseline's replies."),
+    *_INTERVENING,
+)
+def pilot(
+    study: ActingStudy,
+    output: Output,
+    tasks: Path = argument(
+        "TASKS", "CSV or JSON Lines with a task_id. Each row goes to COMMAND in ANNOTATOR_TASK."
+    ),
+    command: list[str] = argument(
+        "-- COMMAND...", 'The agent. Its last line says {"success": true} or false.'
+    ),
+    upstream: str = option("--upstream URL", _UPSTREAM, ...),
+    critic: str = option("--critic CRITIC", _CRITIC, ...),
+    **options: Any,
+) -> None:
+    """Run each task without and with a critic, and say whether it helps. The agent's tools really run."""
+    try:
+        # Whatever a critic prints must not mix with the report.
+        with _Shown() as shown, redirect_stdout(sys.stderr):
+            result = study.pilot(
+                tasks, command, upstream=upstream, critic=critic, **options, on_progress=shown
+            )
+    except KeyboardInterrupt:
+        tell("Stopped. What has run is saved, and the same command goes on from there.")
+        raise
+    output.emit(result, db=None if study.path == DEFAULT_DB else str(study.path))

@@ -1,0 +1,102 @@
+"""One call of a model, as it passed through the server."""
+
+import gzip
+import io
+import json
+import zlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from annotator.importers.files.compression import decompressed
+from annotator.importers.spans.payloads import prompt_messages
+from annotator.importers.spans.span import Message
+from annotator.live.wire import Api, Reply, read_reply
+from annotator.model.errors import DataError
+from annotator.model.traces.trace import RecordedIntervention
+
+#: The most bytes in a request, before and after decompression.
+LARGEST_BODY = 32 * 2**20
+
+
+def decoded(body: bytes, encoding: str) -> bytes:
+    """A body without its Content-Encoding, cut just past `LARGEST_BODY`. Empty if that cannot be done."""
+    if encoding.lower() in ("", "identity"):
+        return body
+    try:
+        if encoding.lower() == "deflate":
+            return zlib.decompressobj().decompress(body, LARGEST_BODY + 1)
+        with decompressed(io.BytesIO(body), LARGEST_BODY) as content:
+            return content.read(LARGEST_BODY + 1)
+    except (DataError, EOFError, gzip.BadGzipFile, zlib.error):
+        return b""
+
+
+@dataclass
+class Answer:
+    """A response as the model server sent it. `body` grows while it streams."""
+
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytearray = field(default_factory=bytearray)
+    #: Why it broke off, if it did.
+    broken: str | None = None
+    replayed: bool = False
+
+    def header(self, name: str) -> str:
+        return next((value for key, value in self.headers if key.lower() == name), "")
+
+    @property
+    def text(self) -> str:
+        return decoded(bytes(self.body), self.header("content-encoding")).decode(errors="replace")
+
+
+@dataclass
+class Exchange:
+    """`body` is the agent's own request, without any warning. `answer` is what the agent was given.
+
+    `start` and `end` are seconds since 1970. `discarded` are answers that were paid for but not given.
+    """
+
+    number: int
+    api: Api
+    body: bytes
+    start: float
+    end: float | None = None
+    answer: Answer | None = None
+    discarded: list[Answer] = field(default_factory=list)
+    score: float | None = None
+    intervention: RecordedIntervention | None = None
+    #: Why the critic had no say, or could not act.
+    critic_error: str | None = None
+
+    @cached_property
+    def request(self) -> dict[str, Any]:
+        """Empty if it is no JSON object, which is for the model server to complain of."""
+        try:
+            value = json.loads(self.body)
+        except (ValueError, RecursionError):
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    @cached_property
+    def prompt(self) -> list[Message]:
+        return prompt_messages(self.request)
+
+    @property
+    def is_action(self) -> bool:
+        return self.answer is not None and self.answer.status < 300
+
+    def read(self, answer: Answer) -> Reply:
+        return read_reply(self.api, answer.status, answer.text)
+
+    @cached_property
+    def _final_reply(self) -> Reply:
+        return self.read(self.answer) if self.answer else Reply(error="no answer had come")
+
+    @property
+    def reply(self) -> Reply:
+        """What the agent has been given so far."""
+        if self.end is not None:
+            return self._final_reply
+        return self.read(self.answer) if self.answer else Reply()

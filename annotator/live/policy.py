@@ -1,0 +1,119 @@
+"""Which critic scores a live agent's actions, and what happens when it fires."""
+
+import asyncio
+import copy
+import importlib
+import inspect
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from annotator.importers.spans.span import Message
+from annotator.model.errors import DataError, UsageError, arg
+from annotator.model.text import one_line
+
+Scorer = Callable[[list[Message]], Any]
+
+
+class CriticError(Exception):
+    """The critic gave no score. The agent goes on."""
+
+
+def _imported(reference: str) -> Scorer:
+    module, _, name = reference.rpartition(":")
+    # As for `python -m`, modules in the current folder are found.
+    folder = Path(module).parent if module.endswith(".py") else Path()
+    sys.path.insert(0, os.fspath(folder.resolve()))
+    try:
+        function = getattr(
+            importlib.import_module(Path(module).stem if module.endswith(".py") else module), name
+        )
+    except (Exception, SystemExit) as error:
+        raise DataError(f"{arg('critic')} {reference}: {type(error).__name__}: {error}") from error
+    if not callable(function):
+        raise DataError(f"{arg('critic')} {reference}: {name} is not a function")
+    # It may change what it is given, which is also the record of the run.
+    return lambda messages: function(copy.deepcopy(messages))
+
+
+def load_scorer(critic: str) -> tuple[Scorer, str]:
+    """With the name that it is recorded under."""
+    if critic == "always":
+        return lambda _: 1.0, critic
+    if re.fullmatch(r"(.+\.py|[\w.]+):\w+", critic) and not Path(critic).exists():
+        return _imported(critic), critic
+    if not Path(critic).exists():
+        raise DataError(
+            f"{arg('critic')} {critic}: no such file; name a trained one, module:function or always"
+        )
+    from annotator.learning.critic import Critic
+
+    trained = Critic.load(critic)
+    if trained.hindsight:
+        raise UsageError(
+            f"{arg('critic')} {critic}: it was trained to read later steps, which a live run lacks;"
+            " train one for `step` or `outcome`, without --hindsight"
+        )
+    return trained.score, trained.name
+
+
+def _checked(scorer: Scorer, messages: list[Message]) -> float:
+    try:
+        given = scorer(messages)
+        given = asyncio.run(given) if inspect.iscoroutine(given) else given
+    except BaseException as error:
+        raise CriticError(
+            f"the critic failed: {type(error).__name__}: {one_line(str(error), 500)}"
+        ) from error
+    try:
+        if not isinstance(given, str) and 0 <= (score := float(given)) <= 1:
+            return score
+    except (TypeError, ValueError):
+        pass
+    raise CriticError(f"the critic gave {one_line(repr(given), 60)}, which is no score from 0 to 1")
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """With no `scorer` it fires whenever it may, as a person's proposal does."""
+
+    scorer: Scorer | None
+    critic: str
+    mechanism: Literal["rollback", "append"]
+    threshold: float
+    min_step: int
+    budget: int
+    feedback: str
+    seconds: float
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        names = ("critic", "mechanism", "threshold", "min_step", "budget", "feedback")
+        return {name: getattr(self, name) for name in names}
+
+    async def score(self, messages: list[Message]) -> float | None:
+        if (scorer := self.scorer) is None:
+            return None
+        result: Future[float] = Future()
+
+        def work() -> None:
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(_checked(scorer, messages))
+                except CriticError as error:
+                    result.set_exception(error)
+
+        # A thread of its own, so that a critic that hangs holds up no other run, nor the exit.
+        threading.Thread(target=work, daemon=True).start()
+        try:
+            return await asyncio.wait_for(asyncio.wrap_future(result), self.seconds)
+        except TimeoutError:
+            raise CriticError(
+                f"the critic timed out after {self.seconds:g} s ({arg('critic_timeout')})"
+            ) from None

@@ -1,0 +1,1 @@
+"""What a pilot found, and how its runs went."""
