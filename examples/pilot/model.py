@@ -9,6 +9,7 @@ import contextlib
 import json
 import random
 import re
+import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -89,7 +90,18 @@ class Server(ThreadingHTTPServer):
 
     def __init__(self, model, port=0):
         super().__init__(("127.0.0.1", port), Handler)
-        self.model, self.url = model, f"http://127.0.0.1:{self.server_port}/v1"
+        self.model = model
+
+
+@contextlib.contextmanager
+def serving(model):
+    """For use from Python: serves on a free port, and gives the base URL."""
+    with Server(model) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/v1"
+        finally:
+            server.shutdown()
 
 
 if __name__ == "__main__":
