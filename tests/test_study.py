@@ -40,7 +40,7 @@ METHODS = {
 # Flags that choose the study, the actor or what is shown, and those with a method of their own.
 NOT_PARAMETERS = {
     "": "db as json csv markdown latex html",
-    "label": "trace assist hints",
+    "label": "trace assist hints critic learn",
     "import": "list_formats",
     "agree": "full",
     "stats": "by",

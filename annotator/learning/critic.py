@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,7 +17,7 @@ from annotator.learning.table import Table
 from annotator.model.critics.targets import Target
 from annotator.model.critics.view import RunView, critic_view
 from annotator.model.errors import DataError
-from annotator.model.traces.trace import Trace
+from annotator.model.traces.trace import Trace, is_person
 
 #: A trace gets this many pointers at most, and none that scores under this share of its best.
 _POINTERS, _SHARE_OF_BEST = 3, 0.25
@@ -36,8 +38,13 @@ class Pointer(NamedTuple):
     reason: str
 
 
-def view_for(target: Target, trace: Trace) -> RunView:
-    return critic_view(trace, strict=target == "outcome", in_progress=True)
+def view_for(target: Target, trace: Trace, *, in_progress: bool) -> RunView:
+    """A live critic is told no task, so an opening request stands for the stated one."""
+    view = critic_view(trace, strict=target == "outcome", in_progress=in_progress)
+    for number, step in enumerate(takewhile(lambda step: not step.by_agent, view.steps)):
+        if is_person(step.agent) and step.content:
+            return replace(view, task=step.content, task_from=number)
+    return view
 
 
 class Critic:
@@ -57,9 +64,13 @@ class Critic:
         """The same for every copy of one critic."""
         return f"critic {checksum(self.file)[:8]}"
 
+    def view(self, trace: Trace) -> RunView:
+        return view_for(self.target, trace, in_progress=not self.hindsight)
+
     def score(self, messages: Sequence[Mapping[str, Any] | BaseModel]) -> float:
         """From 0 to 1, for the agent's latest action in a list of chat messages. Higher is worse."""
         from annotator.importers.chat.messages import read_messages, with_task
+        from annotator.importers.contract import MALFORMED, cause_of
 
         if not isinstance(messages, list | tuple):
             raise DataError(f"a critic scores a list of chat messages, not {type(messages).__name__}")
@@ -67,7 +78,10 @@ class Critic:
         plain = [
             each.model_dump(exclude_none=True) if isinstance(each, BaseModel) else each for each in messages
         ]
-        view = view_for(self.target, with_task(Trace(read_messages(plain))))
+        try:
+            view = view_for(self.target, with_task(Trace(read_messages(plain))), in_progress=True)
+        except MALFORMED as error:
+            raise DataError(f"these messages cannot be scored: {cause_of(error)}") from error
         if not (actions := view.actions):
             raise DataError("none of these messages is by an agent, so there is nothing to score")
         rows = read_actions(view, hindsight=self.hindsight, first=actions[-1])
@@ -89,7 +103,10 @@ class Critic:
 
     def pointers(self, trace: Trace) -> list[Pointer]:
         """The few steps most worth reading, best first. At most half of a trace's actions get one."""
-        scored = sorted(self._scored(view_for(self.target, trace)), key=lambda each: -each[0].score)
+        scored = sorted(self._scored(self.view(trace)), key=lambda each: -each[0].score)
+        source = self.file.trained_on
+        if scored and self.target == "step" and scored[0][0].score < source.positive_steps / source.steps:
+            return [Pointer(*scored[0][0], "no step stands out, and this is the likeliest")]
         best = scored[: min(_POINTERS, (len(scored) + 1) // 2)]
         return [
             Pointer(*score, reason_for(self.file, row))

@@ -111,7 +111,7 @@ def gather_examples(db: Database, study: Selection, target: Target, *, hindsight
         for reviewed in study.of(sorted(study.traces)):
             if reviewed.facts.is_placeholder or not _may_have_labels(target, study, reviewed):
                 continue
-            view = view_for(target, load_live_trace(db, reviewed.facts.id))
+            view = view_for(target, load_live_trace(db, reviewed.facts.id), in_progress=False)
             run = _labelled(target, study, reviewed, view)
             if target == "root-cause" and not any(run.labels.values()):
                 unscored.append(run)

@@ -107,7 +107,8 @@ def _forest_fits(forest: Forest, signals: int) -> bool:
 def _fits(critic: CriticFile) -> bool:
     signals, guesser = len(critic.signals), critic.mode_guesser
     return (
-        critic.signals == signal_names(hindsight=critic.hindsight)
+        critic.trained_on.steps > 0
+        and critic.signals == signal_names(hindsight=critic.hindsight)
         and _linear_fits(critic.scorer.linear, signals, 1)
         and _forest_fits(critic.scorer.forest, signals)
         and (guesser is None or _linear_fits(guesser.linear, signals, len(guesser.modes)))

@@ -33,6 +33,11 @@ class Reliance:
     """The step's own words, agents and tools with the greatest weights."""
 
 
+def _is_readable(word: str) -> bool:
+    """An id or a number is no reason, and in some scripts a word is one character."""
+    return not word.isascii() or (len(word) >= _SHORTEST_WORD and not any(map(str.isdigit, word)))
+
+
 def _phrase(signal: str, *, high: bool) -> str:
     return _PHRASES[signal][not high]
 
@@ -48,8 +53,10 @@ def reliance_of(critic: CriticFile, shares: Floats, table: Table, faulty: Flags)
     weighed = [
         (-weight, word)
         for name in ("step", "who")
-        for word, weight in zip(fields[name].words, fields[name].weights[0], strict=True)
-        if weight > 0 and len(word) >= _SHORTEST_WORD and not word.startswith("kind ")
+        for word, rarity, weight in zip(
+            fields[name].words, fields[name].rarity, fields[name].weights[0], strict=True
+        )
+        if weight > 0 and rarity > 1 and _is_readable(word) and not word.startswith("kind ")
     ]
     return Reliance(signals, [word for _, word in sorted(weighed)[:_WORDS_SHOWN]])
 
@@ -58,7 +65,7 @@ def _telling_words(scorer: Scorer, words: list[str]) -> list[str]:
     rarity, weights = scorer.linear.fields["step"].of(words)
     best = np.argsort(-weights[:, 0], kind="stable")
     telling = (words[each] for each in best if weights[each, 0] > 0 and rarity[each] >= _LEAST_RARITY)
-    return [word for word in telling if len(word) >= _SHORTEST_WORD][:2]
+    return [word for word in telling if _is_readable(word)][:2]
 
 
 def reason_for(critic: CriticFile, row: Row) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.learning.critic import Critic, view_for
+from annotator.learning.critic import Critic
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import text_key
 from annotator.store.database import Database
@@ -19,7 +19,7 @@ def score_study(db: Database, critic: Critic, wanted: TraceFilter) -> Iterator[d
     for each in facts.values():
         if each.id not in chosen or each.is_placeholder:
             continue
-        view = view_for(critic.target, load_live_trace(db, each.id))
+        view = critic.view(load_live_trace(db, each.id))
         split = "train" if each.task in seen or text_key(view.task) in seen_texts else "test"
         for step, score, mode in critic.step_scores(view):
             row = {"trace": each.id, "step": step, "score": score, "split": split}

@@ -1,5 +1,6 @@
 """Training a critic, and finding out by cross-validation how good it is."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from annotator.learning.baselines import Standing, standing_of
 from annotator.learning.critic import Critic
-from annotator.learning.examples import Examples
+from annotator.learning.examples import Examples, LabelledRun
 from annotator.learning.file import CriticFile, TrainedOn
 from annotator.learning.fitting import fit_scorer
 from annotator.learning.folds import deal_folds, held_out
@@ -18,6 +19,7 @@ from annotator.model.critics.targets import Target
 from annotator.model.errors import DataError
 from annotator.model.text import counted
 from annotator.model.traces.tasks import text_key
+from annotator.stats.calibration import FEWEST_TASKS
 from annotator.stats.ranking import can_be_compared
 from annotator.stats.ratings import Flags, Floats
 
@@ -67,7 +69,7 @@ def require_enough(examples: Examples) -> None:
     if needs := [f"{counted(count, noun)}{what}" for count, noun, what in short if count > 0]:
         raise TooFewLabelsError(
             f"too few labels to train: the study has {counted(len(examples.runs), 'trace')} with {labelled},"
-            f" and needs at least {'; '.join(needs)}",
+            f" and needs at least {'; '.join(needs)}. A verdict takes {FEWEST_TASKS} tasks with each label",
             max(count for count, _, _ in short),
         )
 
@@ -93,6 +95,12 @@ def cross_validate(examples: Examples, seed: int = 0) -> tuple[Standing, bool]:
     return standing, strictly
 
 
+def _telling_texts(runs: list[LabelledRun]) -> list[str]:
+    """The keys of the tasks' texts, without any that several tasks share, such as a greeting."""
+    tasks = Counter(key for key, _ in {(text_key(run.task_text), run.task) for run in runs})
+    return sorted(key for key, count in tasks.items() if key and count == 1)
+
+
 def train(examples: Examples, where: Sequence[str] = ()) -> Trained:
     """`where` has the conditions that chose the traces, to be recorded."""
     require_enough(examples)
@@ -113,7 +121,7 @@ def train(examples: Examples, where: Sequence[str] = ()) -> Trained:
             sorted({review.annotator for run in runs for review in run.reviews}),
             list(where),
             [run.trace for run in runs],
-            sorted({key for run in runs if (key := text_key(run.task_text))}),
+            _telling_texts(runs),
         ),
         signal_names(hindsight=examples.hindsight),
         scorer,

@@ -58,7 +58,7 @@ def load_scorer(critic: str) -> tuple[Scorer, str]:
     if trained.hindsight:
         raise UsageError(
             f"{arg('critic')} {critic}: it was trained to read later steps, which a live run lacks;"
-            " train one for `step` or `outcome`, without --hindsight"
+            " train one for `step` or `outcome`, without hindsight"
         )
     return trained.score, trained.name
 

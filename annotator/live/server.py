@@ -106,7 +106,7 @@ class Server:
         plain: bytes,
     ) -> web.StreamResponse:
         if (upstream := self._upstream) is None:
-            raise RefusedError(502, "no model server was named; start `record` with --upstream URL")
+            raise RefusedError(502, "no model server was named; start it as `record --upstream URL`")
         delivery = Delivery(request)
         if api is None:
             return await delivery.end(

@@ -75,7 +75,7 @@ class LeftOut:
             (self.skipped, "skipped review", ""),
             (self.models, "review", f" by a model{MODELS_HINT}"),
             (self.practice, "practice review", ""),
-            (self.not_blind, "review", " completed with others' labels visible"),
+            (self.not_blind, "review", " completed with others' labels visible, or with pointers"),
             (self.superseded, "review", " replaced in a later round"),
         ]
         return [counted(number, noun) + rest for number, noun, rest in causes if number]

@@ -43,8 +43,13 @@ class Critics(StudyBase):
             )
         except TooFewLabelsError as error:
             advice = [f"Left out: {', '.join(study.left_out.in_words())}"] * bool(study.left_out.in_words())
-            if target == "step" and examples.runs and all(all(run.labels.values()) for run in examples.runs):
-                advice.append(f"If only root causes are marked, add {arg('target')} root-cause")
+            if (
+                target != "outcome"
+                and examples.runs
+                and all(all(run.labels.values()) for run in examples.runs)
+            ):
+                other = "root-cause" if target == "step" else "step"
+                advice.append(f"No step is known to be otherwise, so try {arg('target')} {other}")
             elif target != "outcome" and any(each.success is not None for each in study.traces.values()):
                 advice.append(f"{arg('target')} outcome needs no labels")
             raise DataError(". ".join([str(error), *advice])) from error

@@ -42,16 +42,19 @@ STEPS = st.builds(
 @given(st.lists(STEPS, max_size=8), st.lists(STEPS, max_size=5), st.sampled_from(["step", "outcome"]))
 def test_no_later_step_or_outcome_changes_a_score(trained, so_far, later, target):
     critic = Critic.load(trained[1])
-    now = view_for(target, Trace(so_far, task="word1", format="native"))
+    now = view_for(target, Trace(so_far, task="word1", format="native"), in_progress=True)
     ended = Trace(so_far + later, task="word1", format="native", success=False, metadata={"reward": 0})
-    rows, whole = read_actions(now, hindsight=False), view_for(target, ended)
+    rows, whole = read_actions(now, hindsight=False), view_for(target, ended, in_progress=True)
     assert read_actions(whole, hindsight=False)[: len(rows)] == rows
     assert critic.step_scores(whole)[: len(rows)] == critic.step_scores(now)
 
 
 def test_with_hindsight_a_later_step_does():
     steps = steps_of(chat(random.Random(0), {}))
-    short, long = (read_actions(view_for("step", Trace(each)), hindsight=True) for each in (steps[:4], steps))
+    short, long = (
+        read_actions(view_for("step", Trace(each), in_progress=False), hindsight=True)
+        for each in (steps[:4], steps)
+    )
     assert short[0].signals != long[0].signals
 
 
@@ -154,3 +157,23 @@ def test_a_file_that_could_not_be_walked_is_refused_whatever_its_checksum(traine
     write_critic(file, tmp_path / "made.json")
     with Study(trained[0]) as study, pytest.raises(DataError, match="do not fit"):
         study.score(tmp_path / "made.json")
+
+
+@pytest.mark.parametrize("line", ["Evaluation:", "Reward: 500 points", "Ground truth: 4"])
+def test_a_line_like_a_harness_s_hides_nothing_that_follows_it(trained, line):
+    critic, (*earlier, last) = Critic.load(trained[1]), chat(random.Random(1), {9: "1.3"})
+    with_line = {**last, "content": f"{line}\n{last['content']}"}
+    assert critic.score([*earlier, with_line]) == critic.score([*earlier, last])
+    assert critic.score([{**last, "content": line}]) == critic.score([{**last, "content": ""}])
+
+
+def test_a_stated_task_changes_no_score_where_a_request_opens_the_run(trained):
+    critic, messages = Critic.load(trained[1]), chat(random.Random(1), {})
+    stored = Trace(steps_of(messages), task="word1 word2 word3", format="native")
+    assert critic.step_scores(critic.view(stored))[-1].score == critic.score(messages)
+
+
+def test_a_run_that_it_learnt_from_is_known_in_another_format(trained, cli, tmp_path):
+    (tmp_path / "chat.json").write_text(json.dumps({"messages": chat(random.Random(0), {})}))
+    cli("import", tmp_path / "chat.json")
+    assert {json.loads(line)["split"] for line in cli("score", trained[1]).out.splitlines()} == {"train"}

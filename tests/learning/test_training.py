@@ -84,7 +84,7 @@ def test_too_few_labels_say_how_many_more(cli, db, tmp_path):
 def test_root_causes_alone_point_to_their_target(cli, db):
     for number in range(12):
         store_review(db, store_trace(db, f"run-{number}"), "ann", root_cause=RootCause(1), taxonomies=())
-    assert "add --target root-cause" in train(cli, code=1).err
+    assert "try --target root-cause" in train(cli, code=1).err
 
 
 def test_assisted_reviews_teach_but_are_not_measured_on(cli, db):

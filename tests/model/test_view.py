@@ -65,10 +65,10 @@ def test_private_keeps_the_users_side():
     assert (view.task_at(0), view.steps, view.hidden) == (SCRIPT, call().steps, {})
 
 
-def test_a_verdict_is_cut_from_the_last_words_or_in_progress_from_any():
+def test_a_verdict_is_cut_from_the_last_words_or_in_progress_its_line_from_any_action():
     trace = Trace([said("a", "One\nreward: 1"), said("a", "Two\nreward: 0"), said("system", "Evaluation")])
     assert contents(critic_view(trace)) == ["One\nreward: 1", "Two", ""]
-    assert contents(critic_view(trace, in_progress=True)) == ["One", "Two", ""]
+    assert contents(critic_view(trace, in_progress=True)) == ["One", "Two", "Evaluation"]
 
 
 def test_a_critics_own_message_is_no_action():

@@ -131,5 +131,5 @@ def test_the_page_never_replaces_a_study(db, cli, study_path, tmp_path):
     link.symlink_to(study_path)
     for target in (study_path, link, f"{study_path}-wal", tmp_path):
         assert cli("stats", "--html", target, code=2).out == ""
-    assert "cannot write the page" in cli("stats", "--html", study_path / "page.html", code=1).err
+    assert "cannot write a web page" in cli("stats", "--html", study_path / "page.html", code=1).err
     assert cli("stats", "--json").json["traces"] == 0

@@ -30,6 +30,7 @@ def _line_starts(*patterns: str) -> re.Pattern[str]:
 
 _CERTAIN = _line_starts(_MARKER, *_EVALUATION)
 _POSSIBLE = _line_starts(_MARKER, *_EVALUATION, *_VERDICTS)
+_MARKED = _line_starts(_MARKER)
 _EXITED = _line_starts(r"SCENARIO\.PY EXITED")
 
 
@@ -44,3 +45,13 @@ def before_verdict(step: Step, *, strict: bool) -> str:
     ]
     starts = [match.start() for match in found if match]
     return lines[1 : min(starts)].rstrip() if starts else lines[1:]
+
+
+def without_verdict_lines(step: Step, *, strict: bool) -> str:
+    """A step's content without the lines that may be a harness's. What follows them may be the agent's."""
+    lines, verdict = f"\n{step.content}", _POSSIBLE if strict else _CERTAIN
+    if not verdict.search(lines):
+        return lines[1:]
+    if _MARKED.search(lines):
+        return before_verdict(step, strict=False)
+    return "\n".join(line for line in lines[1:].split("\n") if not verdict.match(f"\n{line}"))

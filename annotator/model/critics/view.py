@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from annotator.model.critics.harness import before_verdict
+from annotator.model.critics.harness import before_verdict, without_verdict_lines
 from annotator.model.traces.task_source import task_step
 from annotator.model.traces.trace import Part, Step, Trace, is_person
 
@@ -47,13 +47,15 @@ def _is_private(step: Step) -> bool:
 
 def _without_verdicts(steps: list[Step], *, strict: bool, in_progress: bool) -> list[str]:
     """A harness writes after an agent's last words, so only those and what follows them are cut."""
-    contents, at_the_end = [step.content for step in steps], True
+    if in_progress:
+        return [
+            without_verdict_lines(step, strict=strict) if step.by_agent else step.content for step in steps
+        ]
+    contents = [step.content for step in steps]
     for number, step in reversed(list(enumerate(steps))):
-        if at_the_end or (in_progress and step.by_agent):
-            whole, contents[number] = contents[number], before_verdict(step, strict=strict)
-            # An empty reply is an action too, so what precedes it must read the same whatever follows.
-            acts = contents[number].strip() or (in_progress and contents[number] == whole)
-            at_the_end &= not (step.by_agent and acts)
+        contents[number] = before_verdict(step, strict=strict)
+        if step.by_agent and contents[number].strip():
+            break
     return contents
 
 
@@ -95,8 +97,9 @@ def critic_view(
 ) -> RunView:
     """The run without a harness's verdict, a critic's feedback, or what only a simulated user knew.
 
-    `strict` also cuts what merely looks like a verdict. With `in_progress`, any action may be the run's last,
-    so nothing up to an action depends on what follows it. `private` keeps the simulated user's side.
+    `strict` also cuts what merely looks like a verdict. With `in_progress` no action is known to be the
+    last, so each loses just such lines, and nothing up to it depends on what follows. `private` keeps the
+    simulated user's side.
     """
     contents = _without_verdicts(trace.steps, strict=strict, in_progress=in_progress)
     steps: list[Step] = []
@@ -111,7 +114,7 @@ def critic_view(
         content = _without_feedback(of_run, feedback) if feedback else of_run
         if not private and _is_private(step):
             content, hidden[number] = "", "private"
-        elif content != step.content and not content.strip():
+        elif content != (of_run if in_progress else step.content) and not content.strip():
             content, hidden[number] = "", "critic_feedback" if of_run.strip() else "harness"
         steps.append(step if content == step.content else replace(step, parts=[Part("text", content)]))
     return RunView(steps, hidden, *_task(trace, steps, private=private))

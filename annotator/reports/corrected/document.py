@@ -12,7 +12,7 @@ from annotator.stats.correction import ENOUGH_LABELS
 
 _LEFT_OUT = {
     "not_random": ("human review", " not drawn by `assign` (if the draw was random, add --assume-random)"),
-    "not_blind": ("human review", " completed with others' labels visible"),
+    "not_blind": ("human review", " completed with others' labels visible, or with pointers"),
     "unfinished": ("human review", " skipped or in draft"),
     "not_judged": ("human review", " with no counterpart by the judge"),
     "failed": ("failed review", " by the judge"),

@@ -8,8 +8,8 @@ import numpy as np
 
 from annotator.importers.tables.scores import SPLITS, StepScore
 from annotator.learning.baselines import Standing, standing_of
+from annotator.learning.critic import view_for
 from annotator.model.critics.targets import TARGETS
-from annotator.model.critics.view import critic_view
 from annotator.model.errors import UsageError, arg
 from annotator.model.text import counted
 from annotator.queries.reviews import Purpose, select_reviews
@@ -39,8 +39,10 @@ def _is_in(row: StepScore, split: str) -> bool:
 
 
 def _steps(rows: list[StepScore]) -> LabelledSteps:
-    runs, tasks = [row.trace for row in rows], [row.task for row in rows]
-    return LabelledSteps.of([bool(row.label) for row in rows], [row.step for row in rows], runs, tasks)
+    runs, tasks = [row.trace for row in rows], [row.task or "" for row in rows]
+    known = LabelledSteps.of([bool(row.label) for row in rows], [row.step for row in rows], runs, tasks)
+    # Numbered as `train` does, so that the order of the rows does not change the baselines' folds.
+    return replace(known, tasks=np.unique(tasks, return_inverse=True)[1])
 
 
 def _by_split(rows: list[StepScore]) -> dict[str, list[StepScore]]:
@@ -117,7 +119,7 @@ def _as_seen(db: Database | None, rows: list[StepScore]) -> tuple[dict[str, str]
     tasks, actions = {}, {}
     if db is not None:
         for trace in {row.trace for row in rows}:
-            view = critic_view(load_trace(db, trace))
+            view = view_for("step", load_trace(db, trace), in_progress=False)
             tasks[trace], actions[trace] = view.task, view.actions
     return tasks, actions
 

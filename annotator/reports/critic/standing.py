@@ -15,7 +15,8 @@ def verdict(standing: Standing) -> str:
     if standing.beats_baseline:
         return "It beats the baselines."
     unbeaten = [_NAMES[name] for name, each in baselines.items() if not each.beaten]
-    return f"It is no better than the baselines: it has no clear lead over {' or '.join(unbeaten)}."
+    listed = " or ".join(filter(None, (", ".join(unbeaten[:-1]), unbeaten[-1])))
+    return f"It is no better than the baselines: it has no clear lead over {listed}."
 
 
 def _cells(ranking: Ranking, target: str) -> list[Cell]:

@@ -41,7 +41,7 @@ def document(result: Training) -> Document:
         f"The critic scores whether {TARGETS[result.target]}, and sees {sees}. {verdict(result.standing)}",
         f"It learnt from {counted(result.steps, 'step')} ({positive})"
         f" in {counted(result.traces, 'trace')} of {counted(result.tasks, 'task')}. The figures are from"
-        f" {FOLDS}-fold cross-validation by task.",
+        f" {min(FOLDS, result.tasks)}-fold cross-validation by task.",
         standing_table(result.standing, result.target),
         _modes(result),
         *result.warnings,
@@ -56,5 +56,6 @@ def document(result: Training) -> Document:
         command("score", result.file, collection=None) + " > scores.jsonl",
         command("label", "--critic", result.file, collection=None),
     ]
-    sections = [Section(summary), Section(reliance, "What raises its score"), Section(following, "Next")]
+    heading = "What raises its score" + ("" if result.standing.beats_baseline else ", perhaps by chance")
+    sections = [Section(summary), Section(reliance, heading), Section(following, "Next")]
     return Document("Trained critic", sections)
