@@ -13,6 +13,7 @@ from rich.text import Text
 from annotator.model.text import printable
 from annotator.reports.render.charts import Chart
 from annotator.reports.render.document import Bar, Cell, Document, Excerpt, Table, cell_text
+from annotator.reports.render.wording import COMMAND_START
 
 _BAR_WIDTH = 10
 _GAP = 2
@@ -103,6 +104,10 @@ def renderables(document: Document, width: int) -> Iterator[RenderableType]:
 def print_document(document: Document, console: Console | None = None) -> None:
     console = console or Console()
     for renderable in renderables(document, console.width):
+        # A line break would spoil a command that is copied.
+        if isinstance(renderable, Text) and renderable.plain.startswith(COMMAND_START):
+            console.print(renderable, soft_wrap=True)
+            continue
         for line in console.render_lines(renderable, pad=False):
             length = cell_len("".join(segment.text for segment in line).rstrip())
             console.print(Segments([*Segment.adjust_line_length(line, length), Segment.line()]), end="")

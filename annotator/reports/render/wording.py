@@ -7,6 +7,7 @@ from annotator.model.text import counted, one_line
 from annotator.reports.render.document import Interval, Number
 
 ATTACH_ADVICE = "give the runs their outcomes and task ids with `annotator import TABLE --attach`"
+COMMAND_START = "    annotator "
 
 
 def percent(share: float | None) -> Number:
@@ -44,9 +45,7 @@ def within(collection: str | None) -> str:
 
 
 def command(*words: str, collection: str | None) -> str:
-    return "    " + shlex.join(
-        ["annotator", *words, *([] if collection is None else ["--collection", collection])]
-    )
+    return COMMAND_START + shlex.join([*words, *([] if collection is None else ["--collection", collection])])
 
 
 def tallied(counts: Mapping[str, int], causes: Mapping[str, tuple[str, str]]) -> list[str]:
