@@ -10,16 +10,18 @@ from pathlib import Path
 import annotator
 from benchmarks.harness import Bench, Result
 
-SUITES = ("interface", "importing", "reports", "writers", "critic", "coverage")
+SUITES = ("interface", "importing", "reports", "writers", "critic", "replay", "coverage")
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{value:,.3g} {unit}" if value < 100 else f"{value:,.0f} {unit}"
 
 
 def row(result: Result) -> str:
-    measured = (
-        f"{result.value:,.3g} {result.unit}" if result.value < 100 else f"{result.value:,.0f} {result.unit}"
-    )
+    measured = amount(result.value, result.unit)
     floor = ratio = target = ""
     if result.floor:
-        floor, ratio = f"{result.floor:,.3g} {result.unit}", f"{result.figure:.2f}x"
+        floor, ratio = amount(result.floor, result.unit), f"{result.figure:.2f}x"
     if result.limit is not None:
         target = f"{result.limit:g}{'x' if result.floor else ' ' + result.unit}"
     if result.least is not None:

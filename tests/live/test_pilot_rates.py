@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from annotator.stats.paired_power import pairs_needed
+from benchmarks.replay import tasks_for_power
 from examples.pilot.model import Model, serving
 from tests.support import ROOT
 
@@ -106,7 +108,7 @@ def test_without_a_seed_the_model_does_not_repeat_itself():
     assert Model(seed=1).reply(messages) == Model(seed=1).reply(messages)
 
 
-def test_the_example_runs_as_its_page_shows():
+def test_the_example_runs_as_its_page_shows(study_path):
     lines = re.search(r"```sh\n(.*?)```", (EXAMPLE / "README.md").read_text(), re.DOTALL)[1]
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -117,5 +119,10 @@ def test_the_example_runs_as_its_page_shows():
     )
     assert done.returncode == 0, done.stderr
     assert "Verdict: pilot-critic helps" in done.stdout
-    assert "annotator pairs pilot-baseline pilot-critic --only disrupted" in done.stdout
+    # On one line, however long, so that it can be copied.
+    assert f"annotator pairs pilot-baseline pilot-critic --only disrupted --db {study_path}\n" in done.stdout
     assert int(re.search(r"Disrupted +succeeds +fails +(\d+)", done.stdout)[1]) > 0
+
+
+def test_the_benchmarks_resampled_power_agrees_with_the_exact_sum():
+    assert tasks_for_power(-0.145, 0.45) == pytest.approx(pairs_needed(-0.145, 0.45), rel=0.1)
