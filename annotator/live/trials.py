@@ -56,10 +56,13 @@ def _facts(run: LiveRun, ending: Ending, row: dict[str, Any]) -> TrialFacts:
         if answer and answer.status < 300 and not answer.replayed
     ]
     refusals = [error for each in run.exchanges if (error := each.reply.error)]
+    # An agent's traceback may give only the status of a refusal, and not its cause.
+    unanswered = refusals and not any(each.is_action for each in run.exchanges)
+    errors = refusals[-1] if ending.success is None and refusals and (unanswered or not ending.errors) else ""
     return TrialFacts(
         ending.status,
         ending.exit_code,
-        ending.errors or (refusals[-1] if refusals and ending.success is None else ""),
+        errors or ending.errors,
         row_key(row),
         calls=sum(each.is_action for each in run.exchanges),
         replayed=run.replay.given if run.replay else None,

@@ -22,6 +22,7 @@ CELLS = {
     (True, False): "disrupted",
     (True, True): "both_succeed",
 }
+AGENT = (sys.executable, "-S", EXAMPLE / "agent.py")
 CRITIC = f"{EXAMPLE / 'critic.py'}:score"
 #: No score is above 1.
 NEVER = ("--critic", CRITIC, "--threshold", 1)
@@ -36,9 +37,8 @@ def pilot(cli, tmp_path, monkeypatch):
     def run(model, tasks, *options):
         path = tmp_path / "tasks.csv"
         path.write_text("\n".join((EXAMPLE / "tasks.csv").read_text().splitlines()[: tasks + 1]))
-        agent = (sys.executable, "-S", EXAMPLE / "agent.py")
         with serving(model) as url:
-            return cli("pilot", path, "--upstream", url, *options, "--json", "--", *agent).json
+            return cli("pilot", path, "--upstream", url, *options, "--json", "--", *AGENT).json
 
     return run
 
@@ -100,6 +100,25 @@ def test_independent_arms_flip_by_chance(pilot, mechanism):
     assert cells(result) == logged_cells(model)
     assert result["recovered"] + result["disrupted"] > 0 == result["pilot"]["fired_in"]
     assert model.asked.total() == 2 * 4 * 12
+
+
+def test_it_says_what_to_do_when_the_critic_never_fired(cli, tmp_path):
+    (tasks := tmp_path / "tasks.csv").write_text("task_id,item,quantity,price,shipping\nA,mug,2,8,5")
+    with serving(Model(seed=1)) as url:
+        out = cli("pilot", tasks, "--upstream", url, "--critic", "always", "--min-step", 9, "--", *AGENT).out
+    assert "Try a lower --min-step or --threshold" in " ".join(out.split())
+    assert "--only" not in out
+
+
+def test_it_says_that_the_model_is_not_running(cli):
+    # Bound, so nothing else has the port, but not listening.
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
+        said = cli(
+            "pilot", EXAMPLE / "tasks.csv", "--upstream", url, "--critic", "always", "--", *AGENT, code=1
+        )
+    assert "cannot reach" in said.err
 
 
 def test_without_a_seed_the_model_does_not_repeat_itself():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from annotator.model.errors import arg
 from annotator.model.text import counted
 from annotator.reports.comparison.document import cells_table, verdict_lines
 from annotator.reports.pilot.measure import Pilot, PilotRuns
@@ -15,6 +16,8 @@ def warnings(result: Pilot) -> list[str]:
 
 def _runs(runs: PilotRuns) -> Iterator[str]:
     yield f"The critic fired in {runs.fired_in:,} of {counted(runs.critic.runs, 'run')}."
+    if not runs.fired_in:
+        yield f"So this says nothing about intervening. Try a lower {arg('min_step')} or {arg('threshold')}."
     if (replay := runs.replay) is None:
         yield "The arms ran independently, so a task can also flip by chance."
     else:
@@ -39,9 +42,9 @@ def document(result: Pilot, db: str | None = None) -> Document:
     arms = [comparison.baseline, comparison.treatment]
     study = [] if db is None else ["--db", db]
     cells = comparison.effect.cells
-    only = ["--only", "disrupted" if cells.disrupted or not cells.recovered else "recovered"]
+    only = ["--only", "disrupted" if cells.disrupted else "recovered"] if cells.flips else []
     following = [
-        f"To read the {only[1]} pairs, and for every figure:",
+        f"To read the {' '.join([*only[1:], 'pairs'])}, and for every figure:",
         command("pairs", *arms, *only, *study, collection=None),
         command("compare", *arms, *study, collection=None),
     ]
