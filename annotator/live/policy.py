@@ -1,7 +1,6 @@
 """Which critic scores a live agent's actions, and what happens when it fires."""
 
 import asyncio
-import copy
 import importlib
 import inspect
 import os
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from annotator.importers.spans.span import Message
+from annotator.live.wire import strict_copy
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.text import one_line
 
@@ -39,7 +39,7 @@ def _imported(reference: str) -> Scorer:
     if not callable(function):
         raise DataError(f"{arg('critic')} {reference}: {name} is not a function")
     # It may change what it is given, which is also the record of the run.
-    return lambda messages: function(copy.deepcopy(messages))
+    return lambda messages: function(strict_copy(messages))
 
 
 def load_scorer(critic: str) -> tuple[Scorer, str]:

@@ -37,6 +37,8 @@ class Replay:
         #: Whether the run asked something new before anything had fired.
         self.diverged = False
         self.given = 0
+        #: For each call that was answered, its number in the earlier run.
+        self.numbers: dict[int, int] = {}
 
     def end(self) -> None:
         self._ended = True
@@ -49,5 +51,6 @@ class Replay:
             return None
         taped = waiting.popleft()
         self.given += 1
+        self.numbers[exchange.number] = taped.call
         body = bytearray(taped.body.encode(errors="replace"))
         return Answer(200, [("Content-Type", taped.content_type)], body, replayed=True)

@@ -3,11 +3,14 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from itertools import islice
 from secrets import token_hex
 
 from annotator.importers.contract import MALFORMED, cause_of
 from annotator.importers.spans.envelopes import RawSpan
+from annotator.importers.spans.payloads import prompt_messages
 from annotator.importers.spans.span import Message
+from annotator.live.agents import plays_user
 from annotator.live.exchange import Answer, Exchange
 from annotator.live.policy import CriticError, Policy
 from annotator.live.replay import Replay
@@ -16,6 +19,10 @@ from annotator.model.traces.trace import RecordedIntervention
 
 #: Sends a request's body to the model server, or for None the agent's own, and gives the whole answer.
 Ask = Callable[[bytes | None], Awaitable[Answer]]
+
+
+def _is_reference(turn: object) -> bool:
+    return isinstance(turn, dict) and turn.get("type") == "item_reference"
 
 
 @dataclass(eq=False)
@@ -51,30 +58,39 @@ class LiveRun:
         self.touch()
 
     def whole_prompt(self, exchange: Exchange) -> list[Message]:
-        """With the earlier turns, where the model server keeps those."""
-        turns, latest = list[Message](), exchange
-        for earlier in (
-            reversed(self.exchanges[: exchange.number]) if is_kept_by_server(exchange.request) else ()
-        ):
+        """With the earlier turns and items, where the model server keeps those."""
+        if exchange.api != "responses":
+            return exchange.prompt
+        before = [each for each in self.exchanges[: exchange.number] if each.is_action]
+        turns, latest = list(turns_in(exchange.api, exchange.request)), exchange
+        for earlier in reversed(before) if is_kept_by_server(exchange.request) else ():
             previous, thread = (latest.request.get(key) for key in ("previous_response_id", "conversation"))
             same_thread = thread and thread == earlier.request.get("conversation")
-            if earlier.is_action and (same_thread or (previous and previous == earlier.reply.id)):
-                turns[:0], latest = (
-                    [*turns_in(earlier.api, earlier.request), *earlier.reply.messages],
-                    earlier,
-                )
-        own = len(exchange.prompt) - len(turns_in(exchange.api, exchange.request))
-        return [*exchange.prompt[: max(own, 0)], *turns, *exchange.prompt[max(own, 0) :]]
+            if same_thread or (previous and previous == earlier.reply.id):
+                turns[:0] = [*turns_in(earlier.api, earlier.request), *earlier.reply.messages]
+                latest = earlier
+        if any(map(_is_reference, turns)):
+            items = {item.get("id"): item for each in before for item in each.reply.messages}
+            # One that is in no reply was reasoning with nothing to read, or came before this run.
+            turns = [items.get(turn.get("id")) if _is_reference(turn) else turn for turn in turns]
+        return prompt_messages(exchange.request | {"input": turns}) if turns else exchange.prompt
+
+    def _is_users(self, exchange: Exchange) -> bool:
+        """A critic leaves a simulated user alone. One that turns out to talk to nobody is the agent."""
+        if not (self.policy and self.policy.scorer and plays_user(exchange.prompt)):
+            return False
+        return len(self.exchanges) == 1 or not all(plays_user(each.prompt) for each in self.exchanges)
 
     def may_fire(self) -> bool:
         """Whether the next reply must be held for the critic."""
         if self.policy is None or self._fired >= self.policy.budget:
             return False
-        return self.earlier_actions + sum(each.is_action for each in self.exchanges) >= self.policy.min_step
+        actions = (each for each in self.exchanges if each.is_action and not self._is_users(each))
+        return self.earlier_actions + len(list(islice(actions, self.policy.min_step))) >= self.policy.min_step
 
     def remarks_for(self, exchange: Exchange) -> list[tuple[int, str]]:
         """Each appended warning stays where it was first put, so that a cached prompt stays valid."""
-        if not (self.policy and self.policy.feedback and self._warnings):
+        if not (self.policy and self.policy.feedback and self._warnings) or self._is_users(exchange):
             return []
         end, is_kept = len(turns_in(exchange.api, exchange.request)), is_kept_by_server(exchange.request)
         due = [end if place is None else place for place in self._warnings if place is None or not is_kept]
@@ -86,9 +102,11 @@ class LiveRun:
     ) -> Answer:
         """The answer to give the agent. Whatever goes wrong here, it gets the proposed one."""
         assert self.policy
-        if (reply := exchange.read(proposed)).error or not reply.messages:
+        if (reply := exchange.read(proposed)).error or self._is_users(exchange):
             return proposed
         try:
+            if not reply.messages:
+                raise CriticError("the critic was not asked, as the reply was to be made in the background")
             score = exchange.score = await self.policy.score(
                 as_chat(exchange.api, [*self.whole_prompt(exchange), *reply.messages])
             )

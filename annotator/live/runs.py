@@ -4,36 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
-from annotator.importers.chat.messages import MessageReader
 from annotator.importers.contract import MALFORMED
+from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.span import Message
 from annotator.importers.values import as_text
 from annotator.live.exchange import Exchange
 from annotator.live.policy import Policy
 from annotator.live.run import LiveRun
-from annotator.live.wire import Api, as_chat, turns_in
+from annotator.live.telemetry import tells_of
+from annotator.live.wire import Api, as_chat, is_instruction, last_words, turns_in
 
 #: A reply or a call's id of this length is no coincidence, so it finds its run even if old turns were edited.
 _DISTINCTIVE = 24
 
 
-def _last_words(messages: list[Message]) -> str | None:
-    """The id of the model's latest call, or else what it last said."""
-    with suppress(*MALFORMED):
-        for message in reversed(messages):
-            if (step := MessageReader().step(message)).by_agent and step.kind != "thought":
-                return step.parts[-1].call_id or step.parts[-1].readable.strip()
-    return None
-
-
 def _dialogue(exchange: Exchange) -> list[Message]:
     """Without the instructions, which change when another agent takes over."""
-    turns = turns_in(exchange.api, exchange.request)
-    return [
-        each
-        for each in turns
-        if not isinstance(each, dict) or each.get("role") not in ("system", "developer")
-    ]
+    return [each for each in turns_in(exchange.api, exchange.request) if not is_instruction(each)]
 
 
 class Runs:
@@ -42,6 +29,8 @@ class Runs:
     def __init__(self, policy: Policy | None = None, *, open: bool = False) -> None:
         self._policy, self._open = policy, open
         self._by_token: dict[str, LiveRun] = {}
+        #: By the id of a telemetry trace, where the address names no run.
+        self._by_trace: dict[str, LiveRun] = {}
         #: The run of requests that name none.
         self.default: LiveRun | None = None
         self._unindexed: list[tuple[LiveRun, Exchange]] = []
@@ -56,30 +45,49 @@ class Runs:
         return run
 
     def forget(self, run: LiveRun) -> None:
-        del self._by_token[run.token]
+        self._by_token.pop(run.token, None)
+        self._by_trace = {trace: each for trace, each in self._by_trace.items() if each is not run}
         for key, ends in list(self._ends.items()):
             ends[:] = [each for each in ends if each[0] is not run]
             if not ends:
                 del self._ends[key]
 
-    def named(self, token: str | None, trace: str | None = None) -> LiveRun | None:
-        """`trace` is the id of a telemetry trace, which stands in where the address names no run."""
-        if token is None and self.default:
+    def named(self, token: str | None) -> LiveRun | None:
+        if token is None:
             return self.default
-        if (key := token or trace) and self._open and key not in self._by_token:
-            self.add(LiveRun(self._policy, token=key, name=token or ""))
-        return self._by_token.get(key or "")
+        if self._open and token not in self._by_token:
+            self.add(LiveRun(self._policy, token=token, name=token))
+        return self._by_token.get(token)
+
+    def of_span(self, token: str | None, span: RawSpan) -> LiveRun | None:
+        """Where the address names no run, a span's whole trace joins the run whose call it tells of."""
+        if (run := self.named(token)) or not self._open:
+            return run
+        if (own := self._by_trace.get(span.trace)) and own.exchanges:
+            return own
+        callers = [each for each in self if tells_of(span, each.exchanges)]
+        run = callers[0] if len(callers) == 1 else own or self.add(LiveRun(self._policy))
+        if own and own is not run:
+            run.telemetry += own.telemetry
+            self.forget(own)
+        self._by_trace[span.trace] = run
+        return run
+
+    def _of_thread(self, thread: str) -> LiveRun:
+        return self._by_token.get(thread) or self.add(LiveRun(self._policy, token=thread))
 
     def begin(
         self, token: str | None, trace: str | None, api: Api, body: bytes
     ) -> tuple[LiveRun, Exchange] | None:
-        """None if there is no such run."""
-        if run := self.named(token, trace):
+        """`trace` is the id of the request's telemetry trace. None if there is no such run."""
+        if run := self.named(token):
             return run, run.begin(api, body)
         if not self._open:
             return None
         exchange = Exchange(0, api, body, 0)
-        run = self._continued_by(exchange) or self._new_run(exchange)
+        run = self._by_trace.get(trace or "") or self._continued_by(exchange) or self._new_run(exchange)
+        if trace:
+            self._by_trace[trace] = run
         begun = run.begin(api, body)
         begun.request = exchange.request
         self._unindexed.append((run, begun))
@@ -100,7 +108,7 @@ class Runs:
             # An agent may go on as soon as it has read the last event, before the stream is closed.
             if (reply := each.reply).messages and not reply.error:
                 for key in filter(
-                    None, (reply.id if each.api == "responses" else None, _last_words(reply.messages))
+                    None, (reply.id if each.api == "responses" else None, last_words(reply.messages))
                 ):
                     self._ends[key].append((run, each))
             elif each.end:
@@ -112,10 +120,10 @@ class Runs:
     def _continued_by(self, new: Exchange) -> LiveRun | None:
         self._index()
         if thread := new.request.get("conversation"):
-            return self.named(None, f"conversation {as_text(thread)}")
+            return self._of_thread(f"conversation {as_text(thread)}")
         previous, said = as_text(new.request.get("previous_response_id")), _dialogue(new)
         # A client sends a request again if it failed.
-        keys: list[str | bytes] = [new.body, previous, _last_words(said) or ""]
+        keys: list[str | bytes] = [new.body, previous, last_words(said) or ""]
         for key in filter(None, keys):
             ends = self._ends.get(key, [])
             fitting = [

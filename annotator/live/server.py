@@ -90,7 +90,7 @@ class Server:
         except MALFORMED as error:
             raise RefusedError(400, f"this is not OTLP: {cause_of(error)}") from error
         for span in spans:
-            if (run := self.runs.named(token, span.trace)) is None:
+            if (run := self.runs.of_span(token, span)) is None:
                 raise RefusedError(404, _NO_RUN)
             run.telemetry.append(span)
             run.touch()

@@ -6,11 +6,21 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from annotator.importers.values import as_text, parsed
+from annotator.importers.values import as_text, dig, parsed
 
 Json = dict[str, Any]
 #: A chunk repeats these, where it continues other texts.
 _REPEATED = frozenset({"role", "id", "type", "index", "format"})
+#: An item of these lists may come in pieces even without an index.
+_IN_PIECES = ("tool_calls", "content", "thinking")
+#: For each kind of a Responses delta, the list in its item that it adds to, and the type of the part there.
+_PARTS = {
+    "output_text": ("content", "output_text"),
+    "refusal": ("content", "output_text"),
+    "reasoning_text": ("content", "reasoning_text"),
+    "reasoning_summary_text": ("summary", "summary_text"),
+}
+_ARGUMENTS = {"function_call_arguments": "arguments", "custom_tool_call_input": "input"}
 
 
 def events(text: str) -> Iterator[Json]:
@@ -22,19 +32,36 @@ def events(text: str) -> Iterator[Json]:
                 yield event
 
 
+def _continues(item: Json, last: Json) -> bool:
+    """Some servers give parallel calls no index, or all the same one."""
+    if item.get("type") and last.get("type") not in (None, item["type"]):
+        return False
+    if not (dig(item, "function", "name") and dig(last, "function", "name")):
+        return True
+    if item.get("id") and last.get("id"):
+        return bool(item["id"] == last["id"])
+    is_whole = isinstance(parsed(last["function"].get("arguments")), dict)
+    return not (is_whole and item["function"].get("arguments"))
+
+
+def _listed(value: Any) -> list[Any]:
+    """A content may switch between a text and a list of blocks."""
+    return value if isinstance(value, list) else [{"type": "text", "text": value}] if value else []
+
+
 def _grow(whole: Json, delta: Json) -> None:
     for key, value in delta.items():
         own = whole.get(key)
         if isinstance(value, dict):
-            _grow(whole.setdefault(key, {}), value)
-        elif isinstance(value, list):
-            items = whole.setdefault(key, [])
-            for item in value:
-                # Without an index, it is whole.
-                index = item.get("index") if isinstance(item, dict) else None
-                same = [each for each in items if index is not None and each.get("index") == index]
-                if same:
-                    _grow(same[0], item)
+            whole[key] = own or {}
+            _grow(whole[key], value)
+        elif isinstance(value, list) or isinstance(own, list):
+            items = whole[key] = _listed(own)
+            for item in _listed(value):
+                index = dig(item, "index")
+                same = items if index is None else [each for each in items if dig(each, "index") == index]
+                if same and (index is not None or key in _IN_PIECES) and _continues(item, same[-1]):
+                    _grow(same[-1], item)
                 else:
                     items.append(item)
         elif isinstance(value, str) and isinstance(own, str) and key not in _REPEATED:
@@ -50,33 +77,41 @@ def chat_completion(chunks: Iterator[Json]) -> Json:
         whole |= {key: value for key, value in chunk.items() if value}
         for choice in chunk.get("choices") or ():
             own = choices.setdefault(
-                choice.get("index", 0), {"message": {"role": "assistant", "content": None}}
+                choice.get("index") or 0, {"message": {"role": "assistant", "content": None}}
             )
             _grow(own["message"], choice.get("delta") or {})
             own["finish_reason"] = choice.get("finish_reason") or own.get("finish_reason")
     for choice in choices.values():
         for call in choice["message"].get("tool_calls") or ():
             call.pop("index", None)
-    return whole | {"choices": list(choices.values())}
+    return whole | {"choices": [choices[index] for index in sorted(choices)]}
+
+
+def _add_delta(item: Json, kind: str, delta: str) -> None:
+    """These matter only if the stream breaks off, as each item comes again whole."""
+    if kind in _ARGUMENTS:
+        _grow(item, {_ARGUMENTS[kind]: delta})
+    elif kind in _PARTS:
+        key, part = _PARTS[kind]
+        item[key] = item.get(key) or [{"type": part}]
+        _grow(item[key][-1], {"text": delta})
 
 
 def response(stream: Iterator[Json]) -> Json:
     whole: Json = {}
     items: dict[Any, Json] = {}
     for event in stream:
-        kind, place = as_text(event.get("type")), event.get("output_index")
-        if kind == "error":
+        kind = as_text(event.get("type"))
+        place = event.get("output_index", event.get("item_id") or dig(event, "item", "id"))
+        if kind == "error" or event.get("error"):
             whole["error"] = event.get("error") or event
         elif "response" in event:
-            whole = event["response"]
+            whole = event["response"] | {"error": event["response"].get("error") or whole.get("error")}
         elif "item" in event:
             items[place] = event["item"]
-        elif kind == "response.output_text.delta":
+        elif kind.endswith(".delta") and (place in items or kind == "response.output_text.delta"):
             item = items.setdefault(place, {"type": "message", "role": "assistant"})
-            item["content"] = item.get("content") or [{"type": "output_text", "text": ""}]
-            item["content"][-1]["text"] += event["delta"]
-        elif kind == "response.function_call_arguments.delta" and place in items:
-            items[place]["arguments"] = items[place].get("arguments", "") + event["delta"]
+            _add_delta(item, kind.split(".")[1], event["delta"])
     return whole | {"output": whole.get("output") or list(items.values())}
 
 
@@ -90,7 +125,9 @@ def anthropic_message(stream: Iterator[Json]) -> Json:
             case "content_block_start":
                 blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
-                _grow(blocks.setdefault(event["index"], {"type": "text"}), event["delta"])
+                delta = event["delta"]
+                delta = {"citations": [delta["citation"]]} if "citation" in delta else delta
+                _grow(blocks.setdefault(event["index"], {"type": "text"}), delta)
             case "message_delta":
                 usage = {key: value for key, value in (event.get("usage") or {}).items() if value is not None}
                 whole |= {**event["delta"], "usage": (whole.get("usage") or {}) | usage}

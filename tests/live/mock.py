@@ -8,21 +8,30 @@ from itertools import count
 _IDS = count()
 
 
+def _split(said, number):
+    """A reply's text, and its calls with their ids."""
+    parts = said if isinstance(said, list) else [said]
+    calls = [(f"{number}_{at}", *each) for at, each in enumerate(parts) if not isinstance(each, str)]
+    return next((each for each in parts if isinstance(each, str)), None), calls
+
+
 def _chat(said, number):
-    message = {"role": "assistant", "content": said if isinstance(said, str) else None}
-    if not isinstance(said, str):
-        function = {"name": said[0], "arguments": json.dumps(said[1])}
-        message["tool_calls"] = [{"id": f"call_{number}", "type": "function", "function": function}]
-    ending = "stop" if isinstance(said, str) else "tool_calls"
+    text, calls = _split(said, number)
+    message = {"role": "assistant", "content": text}
+    deltas = [{"role": "assistant"}] + (
+        [] if text is None else [{"content": text[:3]}, {"content": text[3:]}]
+    )
+    for index, (own, name, arguments) in enumerate(calls):
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        call = {"id": f"call_{own}", "type": "function", "function": function}
+        message.setdefault("tool_calls", []).append(call)
+        pieces = [call | {"function": {"name": name, "arguments": ""}}]
+        pieces += [{"function": {"arguments": each}} for each in ("{", function["arguments"][1:])]
+        deltas += [{"tool_calls": [each | {"index": index}]} for each in pieces]
+    ending = "tool_calls" if calls else "stop"
     head = {"id": f"chatcmpl-{number}", "created": 0, "model": "scripted"}
     usage = {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 12}
     whole = head | {"choices": [{"index": 0, "message": message, "finish_reason": ending}], "usage": usage}
-    if isinstance(said, str):
-        deltas = [{"role": "assistant", "content": said[:3]}, {"content": said[3:]}]
-    else:
-        first = {**message["tool_calls"][0], "index": 0, "function": {"name": said[0], "arguments": ""}}
-        rest = [{"index": 0, "function": {"arguments": each}} for each in ("{", function["arguments"][1:])]
-        deltas = [{"role": "assistant", "tool_calls": [first]}, *({"tool_calls": [each]} for each in rest)]
     choices = [{"delta": each, "finish_reason": None} for each in deltas] + [
         {"delta": {}, "finish_reason": ending}
     ]
@@ -41,55 +50,67 @@ def _named(events):
 
 
 def _responses(said, number):
-    if isinstance(said, str):
-        content = [{"type": "output_text", "text": said, "annotations": []}]
-        item = {"type": "message", "role": "assistant", "content": content}
-    else:
-        item = {
-            "type": "function_call",
-            "call_id": f"call_{number}",
-            "name": said[0],
-            "arguments": json.dumps(said[1]),
-        }
-    item |= {"id": f"item_{number}", "status": "completed"}
+    text, calls = _split(said, number)
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    items = [] if text is None else [{"type": "message", "role": "assistant", "content": content}]
+    items += [
+        {"type": "function_call", "call_id": f"call_{own}", "name": name, "arguments": json.dumps(arguments)}
+        for own, name, arguments in calls
+    ]
     whole = {"id": f"resp_{number}", "object": "response", "created_at": 0, "model": "scripted"}
-    usage = {"input_tokens": 10, "output_tokens": 2, "total_tokens": 12}
-    done = whole | {"status": "completed", "output": [item], "usage": usage}
-    return done, _named(
-        [
-            {"type": "response.created", "response": whole | {"status": "in_progress", "output": []}},
-            {"type": "response.output_item.added", "output_index": 0, "item": item},
-            {"type": "response.output_item.done", "output_index": 0, "item": item},
-            {"type": "response.completed", "response": done},
+    events = [{"type": "response.created", "response": whole | {"status": "in_progress", "output": []}}]
+    for index, item in enumerate(items):
+        item |= {"id": f"item_{number}_{index}", "status": "completed"}
+        if item["type"] == "message":
+            empty, kind, delta = {"content": []}, "output_text", {"delta": text, "content_index": 0}
+        else:
+            empty, kind, delta = {"arguments": ""}, "function_call_arguments", {"delta": item["arguments"]}
+        own = [
+            {"type": "response.output_item.added", "item": item | empty},
+            {"type": f"response.{kind}.delta", "item_id": item["id"], **delta},
+            {"type": "response.output_item.done", "item": item},
         ]
-    )
+        events += [each | {"output_index": index} for each in own]
+    usage = {"input_tokens": 10, "output_tokens": 2, "total_tokens": 12}
+    done = whole | {"status": "completed", "output": items, "usage": usage}
+    return done, _named([*events, {"type": "response.completed", "response": done}])
 
 
 def _messages(said, number):
-    if isinstance(said, str):
-        block, empty, delta = (
-            {"type": "text", "text": said},
-            {"text": ""},
-            {"type": "text_delta", "text": said},
-        )
-    else:
-        block = {"type": "tool_use", "id": f"toolu_{number}", "name": said[0], "input": said[1]}
-        empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(said[1])}
-    ending = {"stop_reason": "end_turn" if isinstance(said, str) else "tool_use"}
+    text, calls = _split(said, number)
+    blocks = [] if text is None else [{"type": "text", "text": text}]
+    blocks += [
+        {"type": "tool_use", "id": f"toolu_{own}", "name": name, "input": given} for own, name, given in calls
+    ]
     head = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted"}
-    return head | ending | {"content": [block], "usage": {"input_tokens": 10, "output_tokens": 2}}, _named(
-        [
-            {
-                "type": "message_start",
-                "message": head | {"content": [], "usage": {"input_tokens": 10, "output_tokens": 0}},
-            },
-            {"type": "content_block_start", "index": 0, "content_block": block | empty},
-            {"type": "content_block_delta", "index": 0, "delta": delta},
-            {"type": "content_block_stop", "index": 0},
-            {"type": "message_delta", "delta": ending, "usage": {"output_tokens": 2}},
-            {"type": "message_stop"},
+    begun = head | {"content": [], "usage": {"input_tokens": 10, "output_tokens": 0}}
+    events = [{"type": "message_start", "message": begun}]
+    for index, block in enumerate(blocks):
+        if block["type"] == "text":
+            empty, delta = {"text": ""}, {"type": "text_delta", "text": text}
+        else:
+            empty, delta = (
+                {"input": {}},
+                {"type": "input_json_delta", "partial_json": json.dumps(block["input"])},
+            )
+        events += [
+            {"type": "content_block_start", "index": index, "content_block": block | empty},
+            {"type": "content_block_delta", "index": index, "delta": delta},
+            {"type": "content_block_stop", "index": index},
         ]
+    ending = {"stop_reason": "tool_use" if calls else "end_turn"}
+    events += [
+        {"type": "message_delta", "delta": ending, "usage": {"output_tokens": 2}},
+        {"type": "message_stop"},
+    ]
+    return head | ending | {"content": blocks, "usage": {"input_tokens": 10, "output_tokens": 2}}, _named(
+        events
     )
+
+
+def reply_to(api, said):
+    """A reply as it comes whole, and its events as they are streamed."""
+    return {"responses": _responses, "messages": _messages}.get(api, _chat)(said, next(_IDS))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -104,8 +125,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(said, int):
             status, kind, pieces = said, "application/json", [json.dumps({"error": {"message": "Not now."}})]
         else:
-            shape = {"completions": _chat, "responses": _responses, "messages": _messages}
-            whole, events = shape[self.path.partition("?")[0].rpartition("/")[2]](said, next(_IDS))
+            whole, events = reply_to(self.path.partition("?")[0].rpartition("/")[2], said)
             status, kind, pieces = 200, "application/json", [json.dumps(whole)]
             if request.get("stream"):
                 kind, pieces = "text/event-stream", events
@@ -117,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Model(ThreadingHTTPServer):
-    """`script` turns a request into a text, a tool's name with its arguments, or an error's status."""
+    """`script` turns a request into a text, a tool's name with its arguments, several, or a status."""
 
     request_queue_size = 128
 

@@ -1,6 +1,8 @@
 """One trace from the OpenTelemetry spans that share its id."""
 
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
 
 from annotator.importers.chat.messages import first_request
 from annotator.importers.items import TraceItem
@@ -10,6 +12,7 @@ from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.facts import kept_attributes, turn_facts
 from annotator.importers.spans.gaps import span_item
 from annotator.importers.spans.smolagents import tidy_smolagents
+from annotator.importers.spans.span import Span
 from annotator.importers.spans.steps import steps_from_spans
 from annotator.importers.spans.tree import graders_among
 from annotator.importers.values import as_id, pick, unwrapped
@@ -33,6 +36,9 @@ _KEPT = {
 
 def _with_logs(records: list[RawSpan]) -> list[RawSpan]:
     """Newer instrumentations send messages as log records that name their span, or that stand in for it."""
+    if any(raw.is_log for raw in records):
+        # The records are left as they are, since a live run is read again as it grows.
+        records = [replace(raw, events=list(raw.events)) for raw in records]
     spans = [raw for raw in records if not raw.is_log]
     by_id = {raw.id: raw for raw in reversed(spans)}
     for raw in records:
@@ -56,8 +62,10 @@ def differ(one: RawSpan, other: RawSpan) -> bool:
     return abs(one.start - other.start) > _SAME_MOMENT or any(unlike)
 
 
-def trace_from_records(records: list[RawSpan]) -> TraceItem | None:
-    """None if no span is a model call, a tool call or an agent's turn."""
+def trace_from_records(
+    records: list[RawSpan], amended: Callable[[list[Span]], list[Span]] = list
+) -> TraceItem | None:
+    """None if no span is a model call, a tool call or an agent's turn. `amended` gives the spans to read."""
     spans = _with_logs(records)
     nodes = [graph_node(raw.attributes) for raw in spans]
     # A lone node is the assistant, and naming it would change the trace's id.
@@ -73,7 +81,7 @@ def trace_from_records(records: list[RawSpan]) -> TraceItem | None:
         return None
     tidy_smolagents(pairs)
     retold = tidy_adk(pairs)
-    steps = steps_from_spans(span for _, span in pairs)
+    steps = steps_from_spans(amended([span for _, span in pairs]))
     if not steps:
         return None
     began = active[0][0].start or 0
