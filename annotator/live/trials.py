@@ -13,7 +13,7 @@ from annotator.live.keeping import Filing, Keeper
 from annotator.live.run import LiveRun
 from annotator.live.runs import Runs
 from annotator.live.server import Server
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
 from annotator.model.servers import NamedServer
 from annotator.model.shape import json_of
@@ -21,8 +21,8 @@ from annotator.model.text import one_line
 from annotator.model.traces.trace import Run
 from annotator.model.trials import TRIAL, TrialFacts
 
-#: It gives up once this many runs have got no answer from the model, and none has got one.
-_HOPELESS = 4
+#: It gives up once this many tasks have got no answer from the model, and none has got one.
+_HOPELESS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Trials:
     ) -> None:
         self._server, self._launcher, self.keeper, self.stop = server, launcher, keeper, stop
         self._progress, self._show = progress, show
-        self._unanswered: int | None = 0
+        self._unanswered: set[str] | None = None if progress.done else set()
 
     async def run(self, run: LiveRun, row: dict[str, Any], filing: Filing) -> Run | None:
         """Run the agent on a row, and store what happens. None if the user has stopped it all."""
@@ -123,16 +123,17 @@ class Trials:
         progress.interventions += facts.interventions
         progress.tokens += facts.tokens
         self._show(progress)
-        if facts.calls or ending.success is not None or self._unanswered is None:
+        under_way = (each.is_action for run in self._server.runs for each in run.exchanges)
+        if self._unanswered is None or facts.calls or ending.success is not None or any(under_way):
             self._unanswered = None
         elif not self.stop.is_set():
-            self._unanswered += 1
-            if self._unanswered >= _HOPELESS:
+            self._unanswered.add(facts.row)
+            if len(self._unanswered) >= _HOPELESS:
                 said = one_line(self._server.secrets.redact(facts.errors)[-400:], 400) or "nothing"
+                how = f"timed out ({arg('timeout')})" if ending.status == "timed out" else ending.status
                 raise DataError(
-                    f"the first {_HOPELESS} runs got no answer from the model, so the rest were not started."
-                    " The last"
-                    f" one {ending.status} with the exit code {ending.exit_code}, and said: {said}"
+                    f"the first {_HOPELESS} tasks got no answer from the model, so the rest were not started."
+                    f" The last run {how}, and said: {said}"
                 )
 
     async def each(self, jobs: Iterable[Callable[[], Awaitable[object]]], at_once: int) -> None:

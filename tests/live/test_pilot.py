@@ -7,6 +7,7 @@ import pytest
 
 from annotator import Study
 from annotator.live.tasks import read_tasks
+from annotator.store.traces.tapes import Taped, load_tape, save_tape
 from tests.live.mock import Model
 from tests.live.running import AGENT, ANNOTATOR, FEEDBACK, annotator, eventually, three_calls
 
@@ -99,9 +100,9 @@ def test_it_resumes_after_a_kill_and_leaves_no_process(pilot, model, tmp_path, s
 def test_it_gives_up_early_if_the_model_never_answers_and_can_then_go_on(pilot, model):
     model.script = lambda _: 401
     assert "401" in annotator(*pilot([{}] * 40, "--jobs", 1), code=1).stderr
-    assert len(model.requests) == 4
+    assert len(model.requests) == 2 * 4 + 1
     model.script = three_calls
-    assert report(pilot([{}] * 3))["pairs"] == 3
+    assert report(pilot([{}] * 5))["pairs"] == 5
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_it_gives_up_early_if_the_model_never_answers_and_can_then_go_on(pilot, 
         ),
         (
             "a.csv",
-            '\ufefftask_id;Big Number;x\r\n7;"a; b";\r\n',
+            '\ufefftask_id;Big Number;x\r\n7;"a; b";\r\n```',
             {"task_id": "7", "Big Number": "a; b", "x": ""},
         ),
     ],
@@ -130,3 +131,10 @@ def test_bad_input_is_refused_before_anything_runs(pilot, model, cli, study_path
     assert "ModuleNotFoundError" in cli(*pilot([{}], "--critic", "absent:score"), code=1).err
     assert "from 0 to 1" in cli(*pilot([{}], "--threshold", "nan"), code=2).err
     assert (model.requests, study_path.exists()) == ([], False)
+
+
+def test_a_later_pilot_replays_its_own_requests_though_it_shares_a_trace(db):
+    first, second = Taped(0, "of one model", "", "a"), Taped(0, "of another", "", "b")
+    for tape in ([first], [first], [second]):
+        save_tape(db, "trace", tape, actor="ann")
+    assert load_tape(db, "trace") == [first, second]

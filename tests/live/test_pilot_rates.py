@@ -137,7 +137,9 @@ def test_the_example_runs_as_its_page_shows(study_path):
         ["bash", "-c", script], cwd=ROOT, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
-    assert "Verdict: pilot-critic helps" in done.stdout
+    readme = (ROOT / "README.md").read_text()
+    assert lines in readme
+    assert re.search(r"```text\n(Verdict.*?)```", readme, re.DOTALL)[1] in done.stdout
     # On one line, however long, so that it can be copied.
     assert f"annotator pairs pilot-baseline pilot-critic --only disrupted --db {study_path}\n" in done.stdout
     assert int(re.search(r"Disrupted +succeeds +fails +(\d+)", done.stdout)[1]) > 0

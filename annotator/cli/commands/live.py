@@ -52,7 +52,7 @@ def _tell_what_to_set(variables: dict[str, str]) -> None:
 def record(
     study: ActingStudy,
     command: list[str] | None = argument(
-        "[-- COMMAND...]", "The agent. Without one, it serves until Ctrl-C.", None
+        "-- COMMAND", "The agent. Without one, it serves until Ctrl-C.", None
     ),
     **options: Any,
 ) -> None:
@@ -114,9 +114,7 @@ def pilot(
     tasks: Path = argument(
         "TASKS", "CSV or JSON Lines with a task_id. Each row goes to COMMAND in ANNOTATOR_TASK."
     ),
-    command: list[str] = argument(
-        "-- COMMAND...", 'The agent. Its last line says {"success": true} or false.'
-    ),
+    command: list[str] = argument("-- COMMAND", 'The agent. Its last line says {"success": true} or false.'),
     upstream: str = option("--upstream URL", _UPSTREAM, ...),
     critic: str = option("--critic CRITIC", _CRITIC, ...),
     **options: Any,

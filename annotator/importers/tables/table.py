@@ -207,8 +207,8 @@ class SourceTable:
                 self.faults.add(
                     line, f"more cells than the header has columns; quote any cell that holds {delimiter!r}"
                 )
-            # Files that were joined end to end repeat their header.
-            elif cells and not _is_header(cells):
+            # Files that were joined end to end repeat their header, and pasted ones end with a fence.
+            elif cells and not _is_header(cells) and record != ["```"]:
                 yield TableRow(
                     line,
                     cells,

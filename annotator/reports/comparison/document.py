@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from annotator.model.text import counted
+from annotator.model.trials import trial_facts
 from annotator.reports.comparison.detail.document import detail_sections
 from annotator.reports.comparison.result import UNPAIRED, Comparison, Comparisons
 from annotator.reports.comparison.what_if import effect_chart
@@ -145,6 +146,14 @@ def _net_effect(result: Comparison) -> list[Cell]:
 
 
 def _noise(result: Comparison) -> Iterator[Block]:
+    trials = (trial_facts(pair.treatment) for pair in result.pairing.pairs if pair.treatment.metadata)
+    if any(facts and facts.replayed is not None for facts in trials):
+        yield (
+            "The treatment replayed the baseline until the critic fired, so chance flips a task only from"
+            " there on. A floor from whole runs overstates it."
+        )
+        if not result.noise:
+            return
     if not result.noise:
         yield (
             f"There is no noise floor, as {result.reasons['noise']}. Runs also flip by chance, "

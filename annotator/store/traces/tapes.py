@@ -23,9 +23,11 @@ class Taped(NamedTuple):
 
 
 def save_tape(db: StudyFile, trace: str, tape: list[Taped], *, actor: str) -> None:
-    """Runs that share a trace share the first one's tape."""
-    if tape and setting(db, TAPE + trace) is None:
-        packed = base64.b64encode(zlib.compress(json.dumps(tape).encode())).decode()
+    """Runs that share a trace share a tape. They may still have asked differently, as of another model."""
+    held = load_tape(db, trace) if tape else []
+    keys = {each.key for each in held}
+    if new := [each for each in tape if each.key not in keys]:
+        packed = base64.b64encode(zlib.compress(json.dumps(held + new).encode())).decode()
         change_settings(db, {TAPE + trace: packed}, actor=actor, action="keep a run's replies, to replay")
 
 
