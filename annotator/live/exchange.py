@@ -1,14 +1,13 @@
 """One call of a model, as it passed through the server."""
 
-import gzip
 import io
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from annotator.importers.files.compression import decompressed
+from annotator.importers.files.compression import decompressed, zstd
 from annotator.importers.spans.payloads import prompt_messages
 from annotator.importers.spans.span import Message
 from annotator.live.wire import Api, Reply, read_reply
@@ -17,6 +16,9 @@ from annotator.model.traces.trace import RecordedIntervention
 
 #: The most bytes in a request, before and after decompression.
 LARGEST_BODY = 32 * 2**20
+_PIECE = 4_096
+#: So many conversations of one run can take turns and still share what they repeat.
+_CONVERSATIONS = 8
 
 
 def decoded(body: bytes, encoding: str) -> bytes:
@@ -28,7 +30,7 @@ def decoded(body: bytes, encoding: str) -> bytes:
             return zlib.decompressobj().decompress(body, LARGEST_BODY + 1)
         with decompressed(io.BytesIO(body), LARGEST_BODY) as content:
             return content.read(LARGEST_BODY + 1)
-    except (DataError, EOFError, gzip.BadGzipFile, zlib.error):
+    except (DataError, EOFError, OSError, zlib.error, zstd.ZstdError):
         return b""
 
 
@@ -51,16 +53,38 @@ class Answer:
         return decoded(bytes(self.body), self.header("content-encoding")).decode(errors="replace")
 
 
+class Repeats:
+    """Holds once what a run's requests repeat. Otherwise memory would grow with the square of its length."""
+
+    def __init__(self) -> None:
+        self._pieces: dict[bytes, bytes] = {}
+        self._values: dict[tuple[str, int], tuple[Any, ...]] = {}
+
+    def pieces(self, body: bytes) -> list[bytes]:
+        pieces = (body[at : at + _PIECE] for at in range(0, len(body), _PIECE))
+        return [self._pieces.setdefault(piece, piece) for piece in pieces]
+
+    def shared(self, key: str, value: Any, at: int = -1) -> Any:
+        """An equal value, made of what earlier requests had in the same places."""
+        if isinstance(value, list) and at < 0:
+            return [self.shared(key, item, place) for place, item in enumerate(value)]
+        for each in (earlier := self._values.get((key, at), ())):
+            if each == value:
+                return each
+        self._values[key, at] = (value, *earlier)[:_CONVERSATIONS]
+        return value
+
+
 @dataclass
 class Exchange:
-    """`body` is the agent's own request, without any warning. `answer` is what the agent was given.
+    """`sent` is the agent's own request, without any warning. `answer` is what the agent was given.
 
     `start` and `end` are seconds since 1970. `discarded` are answers that were paid for but not given.
     """
 
     number: int
     api: Api
-    body: bytes
+    sent: InitVar[bytes]
     start: float
     end: float | None = None
     answer: Answer | None = None
@@ -69,15 +93,22 @@ class Exchange:
     intervention: RecordedIntervention | None = None
     #: Why the critic had no say, or could not act.
     critic_error: str | None = None
+    repeats: Repeats = field(default_factory=Repeats)
+
+    def __post_init__(self, sent: bytes) -> None:
+        self._pieces = self.repeats.pieces(sent)
+
+    @property
+    def body(self) -> bytes:
+        return b"".join(self._pieces)
 
     @cached_property
     def request(self) -> dict[str, Any]:
         """Empty if it is no JSON object, which is for the model server to complain of."""
         try:
-            value = json.loads(self.body)
-        except (ValueError, RecursionError):
+            return {key: self.repeats.shared(key, value) for key, value in json.loads(self.body).items()}
+        except (ValueError, AttributeError, RecursionError):
             return {}
-        return value if isinstance(value, dict) else {}
 
     @cached_property
     def prompt(self) -> list[Message]:

@@ -27,6 +27,8 @@ _OF_THE_CONNECTION = frozenset(
 )
 _NOT_SENT_ON = _OF_THE_CONNECTION | {"host", "content-length", "accept-encoding", "expect"}
 _SECONDS_TO_CONNECT = 30
+#: A signed token can outgrow the library's own limit.
+LONGEST_HEADER = 2**16
 
 
 def _without(headers: Iterable[tuple[str, str]], names: frozenset[str]) -> list[tuple[str, str]]:
@@ -40,11 +42,13 @@ class Upstream:
         self._address = server.address
         self._base = server.url if urlsplit(server.url).path else f"{server.url}/v1"
         parts = urlsplit(server.url)
-        direct = server.is_local or proxy_bypass(parts.hostname or "")
+        # Only HTTPS passes a proxy unread.
+        direct = server.is_local or parts.scheme != "https" or proxy_bypass(parts.hostname or "")
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             auto_decompress=False,
+            max_field_size=LONGEST_HEADER,
             skip_auto_headers=("User-Agent", "Accept", "Content-Type"),
             timeout=aiohttp.ClientTimeout(connect=_SECONDS_TO_CONNECT),
             proxy=None if direct else getproxies().get(parts.scheme),

@@ -34,6 +34,8 @@ async def read_body(request: web.BaseRequest) -> tuple[bytes, bytes]:
     too_large = RefusedError(413, f"a request may have at most {LARGEST_BODY // 2**20} MiB")
     if (request.content_length or 0) > LARGEST_BODY:
         raise too_large
+    if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     body = bytearray()
     async for chunk in request.content.iter_any():
         body += chunk

@@ -2,14 +2,18 @@
 
 import asyncio
 import json
+import os
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from annotator.importers.contract import MALFORMED, cause_of
 from annotator.live.assembly import trace_of
+from annotator.live.exchange import Exchange
 from annotator.live.replay import tape_of
 from annotator.live.run import LiveRun
 from annotator.live.secrets import Secrets
@@ -27,6 +31,8 @@ from annotator.workflows.corrections.carry import supersede
 
 _Result = TypeVar("_Result")
 FORMAT = "recorded"
+#: Once one run has waited for the study in vain, the others wait this long.
+_SECONDS_AFTER_FAILURE = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,39 +69,25 @@ def _readable(run: LiveRun) -> Trace:
     return Trace([Step("system", [Part("text", text)], "event") for text in texts])
 
 
-def _redacted(trace: Trace, secrets: Secrets) -> Trace:
-    for step in trace.steps:
-        step.parts = [replace(part, text=secrets.redact(part.text)) for part in step.parts]
-        step.metadata = secrets.redact(step.metadata)
-        if (mark := step.intervention) is not None:
-            texts = secrets.redact({"feedback": mark.feedback, "rolled_back": mark.rolled_back})
-            step.intervention = replace(mark, **texts)
-    return replace(
-        trace, **secrets.redact({"task": trace.task, "metadata": trace.metadata, "name": trace.name})
-    )
-
-
 class Keeper:
     """Close it with `close`. The study must exist."""
 
     def __init__(self, path: Path, secrets: Secrets, actor: str) -> None:
         self._path, self._secrets, self._actor = path, secrets, actor
         self._thread = ThreadPoolExecutor(1)
-        self._db: Database | None = None
+        self._db = Database(path)
+        self._rescues: dict[str, Path] = {}
 
     async def do(self, work: Callable[[Database], _Result]) -> _Result:
-        def with_study() -> _Result:
-            self._db = self._db or Database(self._path)
-            return work(self._db)
-
-        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(with_study)))
+        return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, self._db)))
 
     def close(self) -> None:
-        self._thread.submit(lambda: self._db.close() if self._db else None)
+        self._thread.submit(self._db.close)
         self._thread.shutdown()
 
     async def keep(self, run: LiveRun, filing: Filing, *, even_if_empty: bool = True) -> Run | None:
-        """If the study cannot be written, the trace goes to a file beside it, which the error names."""
+        """If the study cannot be written, the trace goes to a file, which the error names."""
+        self._secrets.learn(filing.metadata.items())
         # Calls may go on arriving meanwhile.
         now = replace(run, exchanges=list(run.exchanges), telemetry=list(run.telemetry))
         return await self.do(lambda db: self._store(db, now, filing, even_if_empty))
@@ -107,27 +99,43 @@ class Keeper:
         trace.name, trace.source_id, trace.format = storable(filing.name), filing.source_id, FORMAT
         trace.task_id, trace.repeat, trace.success = filing.task_id, filing.repeat, filing.success
         trace.metadata |= filing.metadata
-        trace = _redacted(trace, self._secrets)
+        trace = self._secrets.redact(trace)
         trace.id = trace_id(trace)
         run = replace(run_of(trace, filing.collection), metadata=self._secrets.redact(filing.facts))
         if not trace.steps:
             run = replace(run, trace=None, id=bare_run_id(filing.collection, live.identity))
-        tape = tape_of(live.exchanges) if filing.with_tape and trace.steps else []
+        tape = tape_of(filter(self._has_no_key, live.exchanges)) if filing.with_tape and trace.steps else []
         try:
             with db.write():
                 if trace.steps:
                     add_trace(db, trace)
                 add_run(db, run)
-                save_tape(
-                    db,
-                    trace.id,
-                    [each._replace(body=self._secrets.redact(each.body)) for each in tape],
-                    actor=self._actor,
-                )
+                save_tape(db, trace.id, tape, actor=self._actor)
                 if filing.replaces not in (None, trace.id) and trace.steps:
                     supersede(db, filing.replaces or "", trace.id, actor=self._actor)
         except StudyError as error:
-            rescue = self._path.with_name(f"{self._path.name}.run-{live.identity[:8]}.json")
-            rescue.write_text(json.dumps(to_native(trace)), encoding="utf-8")
-            raise StudyError(f"{error}. The run is in {rescue}, for `annotator import`") from error
+            db.wait_at_most(_SECONDS_AFTER_FAILURE)
+            raise StudyError(f"{error}. {self._rescue(live.identity, trace)}") from error
+        self._drop_rescue(live.identity)
         return run
+
+    def _has_no_key(self, exchange: Exchange) -> bool:
+        """Replaying a redacted reply could change the outcome. A stream may have the key in pieces."""
+        said = [exchange.answer and exchange.answer.text, exchange.reply.messages]
+        return bool(self._secrets.redact(said) == said)
+
+    def _rescue(self, identity: str, trace: Trace) -> str:
+        """Says where it is."""
+        for folder in (self._path.parent, None):
+            with suppress(OSError):
+                handle, name = tempfile.mkstemp(".json", f"{self._path.name}.run-", folder)
+                with os.fdopen(handle, "w", encoding="utf-8") as file:
+                    json.dump(to_native(trace), file)
+                self._drop_rescue(identity)
+                self._rescues[identity] = Path(name)
+                return f"The run is in {name}, for `annotator import`"
+        return "No file could be written for the run either"
+
+    def _drop_rescue(self, identity: str) -> None:
+        with suppress(KeyError, OSError):
+            self._rescues.pop(identity).unlink()

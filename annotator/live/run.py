@@ -11,7 +11,7 @@ from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.payloads import prompt_messages
 from annotator.importers.spans.span import Message
 from annotator.live.agents import plays_user
-from annotator.live.exchange import Answer, Exchange
+from annotator.live.exchange import Answer, Exchange, Repeats
 from annotator.live.policy import CriticError, Policy
 from annotator.live.replay import Replay
 from annotator.live.wire import Api, Reply, as_chat, is_kept_by_server, turns_in, with_remarks
@@ -41,6 +41,7 @@ class LiveRun:
     #: Since when it has had something that is not stored, and when it last changed, by `time.monotonic`.
     unsaved_since: float | None = None
     changed: float = field(default_factory=time.monotonic)
+    _repeats: Repeats = field(default_factory=Repeats)
     _fired: int = 0
     #: For each appended warning, how many turns come before it; None until a request has carried it.
     _warnings: list[int | None] = field(default_factory=list)
@@ -50,7 +51,8 @@ class LiveRun:
         self.unsaved_since = self.unsaved_since or self.changed
 
     def begin(self, api: Api, body: bytes) -> Exchange:
-        self.exchanges.append(exchange := Exchange(len(self.exchanges), api, body, time.time()))
+        exchange = Exchange(len(self.exchanges), api, body, time.time(), repeats=self._repeats)
+        self.exchanges.append(exchange)
         return exchange
 
     def finish(self, exchange: Exchange) -> None:

@@ -89,7 +89,6 @@ class Runs:
         if trace:
             self._by_trace[trace] = run
         begun = run.begin(api, body)
-        begun.request = exchange.request
         self._unindexed.append((run, begun))
         return run, begun
 

@@ -3,13 +3,30 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 from annotator.model.secrets import SHORTEST_SECRET, key_pattern
 
 _NAMES = re.compile(
-    r"authorization|(api|access|subscription)[-_]?key|(auth|access|api)[-_]?token|^key$", re.IGNORECASE
+    r"authorization$|(api|access|secret|master|subscription)[-_]?key(?!.*(file|path|header)$)"
+    r"|(auth|access|api|[-_])token$|[-_]secret$",
+    re.IGNORECASE,
 )
+#: What people give a server that wants no key: these words alone, or something short with no digit.
+_STAND_IN = re.compile(
+    r"([-_]?(any(thing)?|api|dummy|empty|fake|here|key|lm|local|needed|no(ne|t)?|ollama|placeholder|required"
+    rf"|sk|studio|test|token|(un)?used|vllm|your))+|.{{,5}}|\D{{,{SHORTEST_SECRET - 1}}}",
+    re.IGNORECASE,
+)
+
+
+def _whole_or_cut(key: str) -> str:
+    """A text may have been shortened in the middle of a key, at either end."""
+    if len(key) <= SHORTEST_SECRET:
+        return key_pattern(key)
+    start, end, more = map(re.escape, (key[:SHORTEST_SECRET], key[-SHORTEST_SECRET:], "".join(set(key))))
+    return rf"{key_pattern(key)}|{start}[{more}]{{,{len(key)}}}(…|\Z)|\A[{more}]{{,{len(key)}}}{end}"
 
 
 class Secrets:
@@ -19,23 +36,29 @@ class Secrets:
         self._keys = frozenset(known)
         self.learn(os.environ.items())
 
-    def learn(self, pairs: Iterable[tuple[str, str]]) -> None:
-        """From headers, a query or the environment."""
+    def learn(self, pairs: Iterable[tuple[str, Any]]) -> None:
+        """From names with their values, such as headers."""
         for name, value in pairs:
-            if _NAMES.search(name) and len(key := value.strip().rpartition(" ")[2]) >= SHORTEST_SECRET:
-                self._keys |= {key}
+            if isinstance(value, str) and _NAMES.search(name):
+                key = value.strip().rpartition(" ")[2]
+                if key not in self._keys and not _STAND_IN.fullmatch(key):
+                    self._keys |= {key}
 
     def redact(self, value: Any) -> Any:
-        """A text, or JSON with texts in it."""
+        """A text, or a copy of JSON or of a dataclass with texts in it."""
         if not (keys := sorted(self._keys, key=len, reverse=True)):
             return value
-        pattern = re.compile("|".join(map(key_pattern, keys)))
+        pattern = re.compile("|".join(map(_whole_or_cut, keys)))
 
         def clean(item: Any) -> Any:
+            if isinstance(item, str):
+                return pattern.sub("[key]", item)
             if isinstance(item, dict):
                 return {clean(key): clean(each) for key, each in item.items()}
-            if isinstance(item, list):
-                return list(map(clean, item))
-            return pattern.sub("[key]", item) if isinstance(item, str) else item
+            if isinstance(item, list | tuple):
+                return type(item)(map(clean, item))
+            if is_dataclass(item) and not isinstance(item, type):
+                return replace(item, **{each.name: clean(getattr(item, each.name)) for each in fields(item)})
+            return item
 
         return clean(value)

@@ -1,15 +1,17 @@
 """The local server. `/runs/TOKEN/v1/...` is one run's address, and `/v1/...` is anyone's."""
 
+import logging
 import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import unquote
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from annotator.importers.contract import MALFORMED, cause_of
 from annotator.live.exchange import Answer
-from annotator.live.forwarding import Delivery, Upstream
+from annotator.live.forwarding import LONGEST_HEADER, Delivery, Upstream
 from annotator.live.guards import RefusedError, check_caller, read_body
 from annotator.live.run import LiveRun
 from annotator.live.runs import Runs
@@ -22,6 +24,9 @@ from annotator.model.servers import NamedServer, is_loopback
 _ADDRESS = re.compile(r"(?:/runs/(?P<run>[^/]{1,200}))?/v1/(?P<path>.+)")
 _TRACEPARENT = re.compile(r"\w\w-([0-9a-f]{32})-")
 _NO_RUN = "no run has this address; use the one in OPENAI_BASE_URL or ANTHROPIC_BASE_URL"
+_LOG = logging.getLogger(__name__)
+# The library would quote a request that is not HTTP, with any key in it. Its sender is told.
+_LOG.addFilter(lambda entry: not (entry.exc_info and isinstance(entry.exc_info[1], HttpProcessingError)))
 
 
 class Server:
@@ -41,7 +46,12 @@ class Server:
                 stack.push_async_callback(self._upstream.close)
             # An agent that hangs up stops the model too.
             server = web.Server(
-                self._handle, access_log=None, handler_cancellation=True, auto_decompress=False
+                self._handle,
+                logger=_LOG,
+                max_field_size=LONGEST_HEADER,
+                access_log=None,
+                handler_cancellation=True,
+                auto_decompress=False,
             )
             runner = web.ServerRunner(server, shutdown_timeout=0.5)
             await runner.setup()
@@ -71,7 +81,9 @@ class Server:
                 raise RefusedError(404, "only paths below /v1/ are served")
             token, path = address["run"] and unquote(address["run"]), address["path"]
             sent, plain = await read_body(request)
-            self.secrets.learn([*request.headers.items(), *request.query.items()])
+            # In a query, a bare `key` or `token` is one too, and its + may not be escaped.
+            in_query = ((f"api-{name}", value.replace(" ", "+")) for name, value in request.query.items())
+            self.secrets.learn([*request.headers.items(), *in_query])
             if request.method == "POST" and path in SIGNALS:
                 return self._receive(request, token, path, plain)
             api = APIS.get(path.rstrip("/")) if request.method == "POST" else None
