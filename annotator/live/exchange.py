@@ -112,7 +112,7 @@ class Exchange:
 
     @cached_property
     def prompt(self) -> list[Message]:
-        return prompt_messages(self.request)
+        return prompt_messages(self.request or self.body.decode(errors="replace"))
 
     @property
     def is_action(self) -> bool:

@@ -110,6 +110,9 @@ def texts_in(path):
     with Study(path) as study:
         traces = [study.trace(each["id"]) for each in study.traces()]
     return [
-        [step.get("content") or "".join(part["text"] for part in step.get("parts", ())) for step in trace["steps"]]
+        [
+            step.get("content") or "".join(part["text"] for part in step.get("parts", ()))
+            for step in trace["steps"]
+        ]
         for trace in traces
     ]
