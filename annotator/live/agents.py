@@ -106,7 +106,9 @@ def _names(calls: list[Call], told: dict[Call, str]) -> dict[Call, str | None]:
     for number, each in enumerate(agents, 1):
         found = (signed.get(each), handed.get(each), each.stated)
         free = (name for name in found if name and name not in names.values() and Step(name, []).by_agent)
-        names[each] = told.get(each) or next(free, f"agent-{number}")
+        # Telemetry that names some agents and not this one takes it for the main one.
+        is_main = told and each.span.parent
+        names[each] = told.get(each) or (_ASSISTANT if is_main else next(free, f"agent-{number}"))
     return names
 
 

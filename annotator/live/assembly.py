@@ -4,6 +4,7 @@ from functools import partial
 from itertools import pairwise
 
 from annotator.importers.chat.messages import USER, first_request
+from annotator.importers.spans.smolagents import plain_prompt
 from annotator.importers.spans.span import Span
 from annotator.importers.spans.steps import steps_from_spans
 from annotator.importers.spans.telemetry import trace_from_records
@@ -31,7 +32,7 @@ def _span(run: LiveRun, exchange: Exchange) -> Span:
         role="model",
         start=exchange.start,
         end=exchange.end,
-        inputs=run.whole_prompt(exchange),
+        inputs=plain_prompt(run.whole_prompt(exchange)),
         outputs=reply.messages,
         error=reply.error,
         model=reply.model,
@@ -71,7 +72,7 @@ def trace_of(run: LiveRun) -> Trace:
         steps = steps_from_spans(_with_calls(run, []))
         models = (step.metadata.get("model") for step in steps if step.agent != USER)
         trace = Trace(steps, task=first_request(steps), model=next(filter(None, models), None))
-    replies = {step.locator: step for step in trace.steps if step.by_agent}
+    replies = {step.locator: step for step in trace.steps if step.by_agent or step.agent == USER}
     for each in run.exchanges:
         if each.intervention and (step := replies.get(locator_of(each.number))):
             step.intervention = each.intervention

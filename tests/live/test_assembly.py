@@ -22,6 +22,7 @@ from annotator.live.runs import Runs
 from annotator.live.server import Server
 from annotator.live.telemetry import spans_in
 from annotator.model.identity import trace_id
+from annotator.model.traces.growth import align
 from annotator.model.traces.trace import RecordedIntervention
 from tests.importers.spans import otlp
 from tests.live.mock import reply_to
@@ -110,6 +111,30 @@ def test_a_handoff_names_who_takes_over(passes_on):
     assert [(step.agent, step.kind, step.to) for step in trace_of(run).steps if step.by_agent] == [
         ("agent-1", "handoff", ("billing",)),
         ("billing", "message", ()),
+    ]
+
+
+def test_marks_keep_their_steps_when_a_second_agent_gives_the_first_a_name():
+    run = LiveRun()
+    reply = ask(run, "Route.", [user("Refund me.")], ("transfer_to_billing", {}))
+    early = trace_of(run)
+    ask(run, "Pay.", [user("Refund me."), reply, result(reply, "ok")], "Paid.")
+    assert align(early, trace_of(run)).placed == {0: 0, 1: 1, 2: 2}
+
+
+def test_calls_that_smolagents_writes_as_text_are_said_once():
+    run = LiveRun()
+    ask(run, "Help.", [user("Count.")], ("count", {}))
+    retold = {
+        "role": "assistant",
+        "content": "Calling tools:\n[{'id': 'a', 'function': {'name': 'count', 'arguments': {}}}]",
+    }
+    ask(run, "Help.", [user("Count."), retold, user("Observation:\n3")], "Three.")
+    assert outline(run) == [
+        ("user", "Count."),
+        ("assistant", "count({})"),
+        ("count", "3"),
+        ("assistant", "Three."),
     ]
 
 

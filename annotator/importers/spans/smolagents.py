@@ -31,30 +31,31 @@ def _text(message: Message) -> str:
     return content_text(message.get("content"), {})
 
 
-def _plain_prompt(messages: list[Message]) -> list[Message]:
+def plain_prompt(messages: list[Message]) -> list[Message]:
+    """With the calls and results that smolagents writes as text put back in their places."""
     plain = []
     tool = None
     for message in messages:
         text = _text(message)
-        if call := _CALL.search(text) if message["role"] == "assistant" else _CALL.match(text):
+        if call := _CALL.search(text) if message.get("role") == "assistant" else _CALL.match(text):
             # It restates the answer before it, to which it may be joined.
             tool = match[1] if (match := _TOOL.search(text, call.start(), call.start() + 300)) else "tool"
             if said := text[: call.start()].strip():
                 plain.append(message | {"content": said})
             continue
-        if (tool or message["role"] == "tool-response") and (match := _RESULT.match(text)):
+        if (tool or message.get("role") == "tool-response") and (match := _RESULT.match(text)):
             result = {"role": "tool", "name": tool, "tool_call_id": match[1], "content": text[match.end() :]}
             plain.append(result | {"is_error": True} if match[2] else result)
-        elif message["role"] == "user" and text.lstrip().startswith(_HARNESS):
+        elif message.get("role") == "user" and text.lstrip().startswith(_HARNESS):
             plain.append(message | {"role": "system"})
         else:
-            plain.append(message | {"role": "tool"} if message["role"] == "tool-response" else message)
+            plain.append(message | {"role": "tool"} if message.get("role") == "tool-response" else message)
         tool = None
     return plain
 
 
 def _given_name(span: Span) -> str | None:
-    found = (_NAMED.search(_text(message)) for message in span.inputs[:2] if message["role"] == "user")
+    found = (_NAMED.search(_text(message)) for message in span.inputs[:2] if message.get("role") == "user")
     return next((match[1] for match in found if match), None)
 
 
@@ -66,7 +67,7 @@ def tidy_smolagents(pairs: list[tuple[RawSpan, Span]]) -> None:
         if span.role == "model":
             if not has_agents:
                 span.agent = span.agent or _given_name(span)
-            span.inputs = _plain_prompt(span.inputs)
+            span.inputs = plain_prompt(span.inputs)
         elif span.role == "agent" and (
             span.name.endswith("Agent.run") or "smolagents.max_steps" in raw.attributes
         ):

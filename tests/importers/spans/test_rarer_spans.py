@@ -9,7 +9,7 @@ from annotator.importers.spans import Span, steps_from_spans
 from annotator.importers.spans.genai_messages import indexed_messages, plain_messages
 from annotator.importers.spans.langchain_runs import fill_tool
 from annotator.importers.spans.recordings import recorded_trace
-from annotator.importers.spans.smolagents import _plain_prompt
+from annotator.importers.spans.smolagents import plain_prompt
 from tests.importers.reading import read_saved, told
 
 CALL = 'tides({"port": "Brest"})'
@@ -88,5 +88,5 @@ def test_a_subagent_recorded_beside_its_call_nests_and_is_briefed_by_no_person()
 
 def test_smolagents_harness_prompts_and_restated_calls():
     restated = "Look it up.\nCalling tools:\n[{'id': 'c', 'function': {'name': 'tides'}}]"
-    plain = _plain_prompt([said("user", "Now proceed and carry out this plan."), said("assistant", restated)])
+    plain = plain_prompt([said("user", "Now proceed and carry out this plan."), said("assistant", restated)])
     assert plain == [said("system", "Now proceed and carry out this plan."), said("assistant", "Look it up.")]
