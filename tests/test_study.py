@@ -36,6 +36,7 @@ METHODS = {
     "dashboard": "dashboard_session",
     "pairs": "pairs_session",
     "compare": "compare what_if",
+    "pilot": "pilot test_proposals",
 }
 # Flags that choose the study, the actor or what is shown, and those with a method of their own.
 NOT_PARAMETERS = {
@@ -48,6 +49,7 @@ NOT_PARAMETERS = {
     "export": "list print_recipe",
     "reliability": "label",
     "critic": "label",
+    "pilot": "proposals",
 }
 
 

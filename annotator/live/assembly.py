@@ -12,10 +12,7 @@ from annotator.live.agents import Call, tell_apart
 from annotator.live.exchange import Exchange
 from annotator.live.run import LiveRun
 from annotator.live.telemetry import agent_above, put_below, sent_once
-from annotator.model.traces.trace import Trace
-
-#: Keys of a step's metadata.
-CRITIC_SCORE, CRITIC_ERROR = "critic_score", "critic_error"
+from annotator.model.traces.trace import CRITIC_ERROR, CRITIC_SCORE, Trace
 
 
 def locator_of(call: int) -> str:

@@ -21,7 +21,7 @@ from annotator.store.settings import change_settings, setting
 from annotator.store.traces.runs import collection_sizes, load_runs, set_removed
 from annotator.store.traces.tapes import load_tape
 
-_PILOT = "pilot "
+PILOT = "pilot "
 #: A task and a repeat.
 Place = tuple[str | None, int | None]
 
@@ -56,7 +56,7 @@ def resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], di
     # A command or an address may hold a key, so only hashes are stored.
     shared = {"command": stable_id(*setup.command)}
     own = shared | plan.policy.settings | {"independent": plan.independent}
-    before = setting(db, _PILOT + plan.name) or own
+    before = setting(db, PILOT + plan.name) or own
     if changed := [
         key for key in (own if treated else shared if baseline else ()) if before.get(key) != own[key]
     ]:
@@ -65,9 +65,9 @@ def resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], di
             f"the pilot {plan.name!r} was begun with another {what}; choose another {arg('name')}"
         )
     with db.write():
-        if setting(db, _PILOT + plan.name) != own:
+        if setting(db, PILOT + plan.name) != own:
             change_settings(
-                db, {_PILOT + plan.name: own}, actor=setup.actor, action=f"begin the pilot {plan.name}"
+                db, {PILOT + plan.name: own}, actor=setup.actor, action=f"begin the pilot {plan.name}"
             )
         if again := redo + redo_too:
             action = f"remove {counted(len(again), 'unfinished run')} of {plan.name}, to make again"

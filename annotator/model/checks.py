@@ -54,6 +54,11 @@ class _Replaced(_Closed):
     edits: list[int] = []
 
 
+class _Rerun(_Closed):
+    with_note: bool
+    fault: str | None = None
+
+
 class _InForce(_Closed):
     place: int
     keys: dict[str, str]
@@ -67,6 +72,7 @@ _SETTINGS: dict[str, Any] = {
     "replaced trace ": _Replaced,
     "replies of trace ": str,
     "pilot ": dict[str, Any],
+    "rerun of trace ": _Rerun,
     "round ": _Round,
     "assignment ": list[str],
     "taxonomy in force ": _InForce | Literal[False],

@@ -40,3 +40,8 @@ def trial_facts(run: Run) -> TrialFacts | None:
 def arms_of(pilot: str) -> tuple[str, str]:
     """The collections without the critic and with it."""
     return f"{pilot}-baseline", f"{pilot}-critic"
+
+
+def rerun_arms_of(pilot: str) -> tuple[str, str]:
+    """The collections that test proposals: without the note and with it."""
+    return f"{pilot}-rerun", f"{pilot}-proposed"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from annotator.model.errors import DataError
 from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reruns import rerun_traces
 from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import (
@@ -27,7 +28,9 @@ def assigned_traces(*rounds: Round) -> set[str]:
 
 
 def assignable(db: Database, collection: str | None = None) -> set[str]:
-    return trace_ids(db, TraceFilter(collection=collection, readable=True))
+    """Reruns give away what somebody proposed, so their collection must be named."""
+    traces = trace_ids(db, TraceFilter(collection=collection, readable=True))
+    return traces - rerun_traces(db) if collection is None else traces
 
 
 def counted_rounds(

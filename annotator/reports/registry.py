@@ -22,6 +22,7 @@ REPORTS = {
     "reliability": "reliability",
     "critic": "critic",
     "pilot": "pilot",
+    "proposals": "proposals",
     "train": "training",
 }
 

@@ -24,6 +24,13 @@ def wilson_interval(share: float, size: float) -> tuple[float, float]:
     return 0.0 if share == 0 else centre - margin, 1.0 if share == 1 else centre + margin
 
 
+def newcombe_interval(share: float, size: int, other: float, other_size: int) -> tuple[float, float]:
+    """For one share less another, of independent samples (Newcombe 1998, method 10)."""
+    (low, high), (other_low, other_high) = wilson_interval(share, size), wilson_interval(other, other_size)
+    below, above = math.hypot(share - low, other_high - other), math.hypot(high - share, other - other_low)
+    return share - other - below, share - other + above
+
+
 def modified_wilson(share: float, size: float) -> tuple[float, float]:
     """With Poisson's bound where 2 answers or fewer go one way (Brown, Cai and DasGupta 2001)."""
     from scipy.special import gammaincinv

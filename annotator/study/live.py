@@ -161,3 +161,27 @@ class Live(StudyBase):
         if not run_pilot(self._open(create=True), plan, setup, on_progress):
             raise KeyboardInterrupt
         return report("pilot", self._db, plan.name)
+
+    def test_proposals(
+        self,
+        tasks: AnyPath,
+        command: Sequence[str],
+        *,
+        upstream: str,
+        name: str = "pilot",
+        repeats: int = 5,
+        jobs: int = 4,
+        timeout: float = 600,
+        on_progress: "Callable[[Progress], None]" = lambda _: None,
+    ) -> Measured:
+        """`annotator pilot --proposals`, for the actor's own. It is interrupted as `pilot` is."""
+        setup = self._setup(command, upstream, jobs, timeout)
+        from annotator.live.proposals import run_proposals
+        from annotator.live.tasks import read_tasks
+        from annotator.workflows.importing.entries import collection_name
+
+        require_range("repeats", repeats, 1, 1_000)
+        name, rows = collection_name(name), read_tasks(Path(tasks), self._warn)
+        if (proposals := run_proposals(self._db, name, rows, repeats, setup, on_progress)) is None:
+            raise KeyboardInterrupt
+        return report("proposals", self._db, name, proposals)

@@ -8,6 +8,9 @@ from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFil
 from annotator.model.traces.native import to_native
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.queries.audit import audit_trail
+from annotator.queries.reruns import Proposal, Reruns, reruns_of, tested
+from annotator.queries.reviews import reviews_by
+from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
 from annotator.store.traces.listing import find_trace, iter_traces
 from annotator.store.traces.runs import collections_of
@@ -71,6 +74,12 @@ class Reading(StudyBase):
 
     def collections_of(self, trace: Trace) -> list[str]:
         return collections_of(self._db, trace.id)
+
+    def tested_proposals(self, trace: Trace) -> dict[Proposal, Reruns]:
+        """The actor's own, with what `test_proposals` has measured."""
+        reruns = reruns_of(self._db, trace.id)
+        own = reviews_by(self._db, current_name(self._db, self.actor), [trace.id]) if reruns else []
+        return dict(each for review in own for each in tested(reruns, review))
 
     def label_rows(
         self,

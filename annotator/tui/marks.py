@@ -12,9 +12,11 @@ from annotator.model.reviews.review import Cause, Intervention, JudgedSuccess, L
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import range_text
+from annotator.queries.reruns import tested
 from annotator.tui.text.passage import StepMark
 from annotator.tui.toolkit.theme import REVERSE, Theme
 from annotator.workflows.labelling.editor import ReviewEditor
+from annotator.workflows.labelling.reading import OpenTrace
 
 if TYPE_CHECKING:
     from annotator.model.traces.hints import Hint
@@ -132,6 +134,15 @@ def others_marks(
             names.setdefault((step, lettered), []).append(name)
     for (step, mark), who in names.items():
         yield step, replace(mark, detail=f"{', '.join(who)}: {mark.detail}")
+
+
+def measured_marks(opened: OpenTrace, others: list[Review], theme: Theme) -> Marks:
+    """What came of testing the proposals that are on show."""
+    for review in (own := opened.editor.review, *others):
+        whose = "" if review is own else f"{review.annotator}'s proposal: "
+        for proposal, reruns in tested(opened.reruns, review):
+            detail = whose + reruns.in_words(opened.trace.success)
+            yield proposal.step, StepMark("measured", theme.accent + REVERSE, detail)
 
 
 def chips(marks: list[StepMark]) -> Text:

@@ -18,6 +18,7 @@ from annotator.tui.marks import (
     chips,
     hint_mark,
     mark_name,
+    measured_marks,
     others_marks,
     outcome_text,
     review_marks,
@@ -156,6 +157,7 @@ class TraceView(View):
     def gather_marks(self, theme: Theme) -> Marks:
         yield from review_marks(self.editor.review, self.catalog, theme)
         yield from others_marks(self.others or [], self.catalog, theme, self.letters)
+        yield from measured_marks(self.opened, self.others or [], theme)
 
     def marks_of(self, step: int) -> Sequence[StepMark]:
         hint = self.opened.hints and self.opened.hints.at(step)

@@ -69,7 +69,8 @@ def closed(schema):
     return {key: closed(value) for key, value in schema.items()} | strict
 
 
-@pytest.mark.parametrize("name", REPORTS)
+# These two need a live agent.
+@pytest.mark.parametrize("name", sorted(REPORTS.keys() - {"pilot", "proposals"}))
 def test_what_is_printed_fits_its_schema(study, cli, name):
     jsonschema = pytest.importorskip("jsonschema")
     schema = closed(json.loads((FOLDER / f"{name}.schema.json").read_text(encoding="utf-8")))

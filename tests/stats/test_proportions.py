@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from annotator.stats.proportions import effective_size, phi, proportion
+from annotator.stats.proportions import effective_size, newcombe_interval, phi, proportion
 
 
 def answers(clusters):
@@ -73,3 +73,18 @@ def test_phi_is_pearsons_correlation():
     expected = stats.pearsonr(one * 1, other * 1).statistic
     assert phi((one & other).sum(), one.sum(), other.sum(), 50) == pytest.approx(expected)
     assert phi(3, 10, 3, 10) is None
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ((56, 70, 48, 80), (0.052431, 0.333873)),
+        ((5, 5, 0, 5), (0.385549, 1.0)),
+        ((0, 5, 0, 5), (-0.434482, 0.434482)),
+        ((1, 3, 7, 9), (-0.75937, 0.118081)),
+    ],
+)
+def test_a_difference_of_shares_has_the_interval_that_statsmodels_gives(counts, expected):
+    yes, size, other, other_size = counts
+    found = newcombe_interval(yes / size, size, other / other_size, other_size)
+    assert found == pytest.approx(expected, abs=1e-6)

@@ -3,6 +3,7 @@
 import shlex
 import sys
 from contextlib import redirect_stdout
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +11,10 @@ import typer
 
 from annotator.cli.options import DEFAULT_DB, ActingStudy, argument, flag, option, options_of
 from annotator.cli.output import Output, ProgressLine, say, tell, warn
+from annotator.model.errors import UsageError, arg
 from annotator.model.text import counted
 from annotator.study import Study
+from annotator.study.base import given
 
 if TYPE_CHECKING:
     from annotator.live.trials import Progress
@@ -88,8 +91,8 @@ class _Shown(ProgressLine):
     def __call__(self, now: "Progress") -> None:
         if not self._begun and now.done < now.total:
             tell(
-                "The command's tools really run, in both arms: whatever it sends, buys or deletes happens"
-                " each time."
+                "The command's tools really run, in both arms and in the replayed part too: whatever it"
+                " sends, buys or deletes happens each time."
             )
         self._begun = True
         self.show(
@@ -102,7 +105,6 @@ class _Shown(ProgressLine):
 @options_of(
     Study.pilot,
     option("--name N", "The runs go to N-baseline and N-critic. The same name resumes."),
-    option("--repeats K", "Runs of each task in each arm."),
     option("--jobs J", "Runs at a time."),
     option("--timeout SECONDS", "The time limit of one run."),
     flag("--independent", "Do not replay the baseline's replies."),
@@ -116,17 +118,25 @@ def pilot(
     ),
     command: list[str] = argument("-- COMMAND", 'The agent. Its last line says {"success": true} or false.'),
     upstream: str = option("--upstream URL", _UPSTREAM, ...),
-    critic: str = option("--critic CRITIC", _CRITIC, ...),
+    critic: str | None = option("--critic CRITIC", _CRITIC),
+    proposals: bool = flag("--proposals", "In place of a critic, test what you proposed with p on its runs."),
+    repeats: int | None = option("--repeats K", "Runs in each arm. Default: 1 for a task, 5 for a proposal."),
     **options: Any,
 ) -> None:
     """Run each task without and with a critic, and say whether it helps. The agent's tools really run."""
+    if proposals == (critic is not None):
+        raise UsageError("give either --critic CRITIC, or --proposals to test your own on an earlier pilot")
+    options |= given(critic=critic, repeats=repeats, upstream=upstream)
+    if proposals:
+        for name in options.keys() - signature(Study.test_proposals).parameters.keys():
+            if options.pop(name) != signature(Study.pilot).parameters[name].default:
+                raise UsageError(f"{arg(name)} is for a critic, and does not go with --proposals")
     try:
         # Whatever a critic prints must not mix with the report.
         with _Shown() as shown, redirect_stdout(sys.stderr):
-            result = study.pilot(
-                tasks, command, upstream=upstream, critic=critic, **options, on_progress=shown
-            )
+            run = study.test_proposals if proposals else study.pilot
+            result = run(tasks, command, **options, on_progress=shown)
     except KeyboardInterrupt:
         tell("Stopped. What has run is saved, and the same command goes on from there.")
         raise
-    output.emit(result, db=None if study.path == DEFAULT_DB else str(study.path))
+    output.emit(result, **given(db=None if proposals or study.path == DEFAULT_DB else str(study.path)))

@@ -10,7 +10,7 @@ from annotator.cli.options import COLLECTION, JSON, ActingStudy, argument, optio
 from annotator.cli.output import print_columns, print_json, print_json_list, say, tell
 from annotator.model.text import one_line, printable
 from annotator.model.traces.native import summary_json
-from annotator.model.traces.trace import Step, Trace
+from annotator.model.traces.trace import CRITIC_ERROR, Step, Trace
 from annotator.study import Study
 
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
@@ -63,6 +63,8 @@ def _print_step(number: int, step: Step) -> None:
     facts = [] if step.kind == "message" else [step.kind.replace("_", " ")]
     if step.parent is not None:
         facts.append(f"under step {step.parent}")
+    if (passed := step.critic_score) is not None:
+        facts.append(f"critic {round(passed, 3):g}")
     print()
     _heading(f"[{number}] {one_line(step.agent + recipients)}" + (f" ({', '.join(facts)})" if facts else ""))
     for part in step.parts:
@@ -70,6 +72,8 @@ def _print_step(number: int, step: Step) -> None:
             words = (part.type.replace("_", " "), part.name, "(error)" if part.is_error else None)
             _heading(f"· {one_line(' '.join(filter(None, words)))}")
         _text(part.readable)
+    if error := step.metadata.get(CRITIC_ERROR):
+        _heading(f"· the agent went on without the critic: {one_line(str(error))}")
     if recorded := step.intervention:
         score = "" if recorded.score is None else f", score {recorded.score:g}"
         _heading(f"· intervention: {recorded.mechanism}{score}")
@@ -78,11 +82,12 @@ def _print_step(number: int, step: Step) -> None:
                 _text(f"{title}: {text}")
 
 
-def _print_trace(trace: Trace, collections: list[str]) -> None:
+def _print_trace(study: Study, trace: Trace) -> None:
+    tested = study.tested_proposals(trace)
     _heading(one_line(trace.name))
     facts = {
         "id": trace.id,
-        "collection": ", ".join(collections) or None,
+        "collection": ", ".join(study.collections_of(trace)) or None,
         "task id": trace.task_id,
         "repeat": trace.repeat,
         "system": trace.system,
@@ -96,10 +101,13 @@ def _print_trace(trace: Trace, collections: list[str]) -> None:
             _text(f"{title:<12}{value}")
     for number, step in enumerate(trace.steps):
         _print_step(number, step)
+        for proposal in (each for each in tested if each.step == number):
+            _heading(f"· your proposal: {proposal.mechanism}")
+            _text(f"note: {proposal.note}\nmeasured: {tested[proposal].in_words(trace.success)}")
 
 
 def show(
-    study: Study,
+    study: ActingStudy,
     trace: str = argument("TRACE", "An id, a unique id prefix, a unique name, or collection/name."),
     as_json: bool = JSON,
 ) -> None:
@@ -107,5 +115,4 @@ def show(
     if as_json:
         print_json(study.native_trace(trace))
     else:
-        found = study.load_trace(trace)
-        _print_trace(found, study.collections_of(found))
+        _print_trace(study, study.load_trace(trace))

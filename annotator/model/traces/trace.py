@@ -13,6 +13,8 @@ Mechanism = Literal["rollback", "append", "human", "other"]
 
 #: The format of a trace that only stands in for a run whose labels were published without it.
 PLACEHOLDER = "placeholder"
+#: Keys of the metadata of a step that a live critic was asked about.
+CRITIC_SCORE, CRITIC_ERROR = "critic_score", "critic_error"
 _NOT_AGENT_KINDS = frozenset({"tool_result", "system", "event"})
 _NOT_AGENT_NAMES = frozenset({"user", "human", "system", "tool"})
 
@@ -72,6 +74,12 @@ class Step:
     @property
     def has_error(self) -> bool:
         return any(part.is_error for part in self.parts)
+
+    @property
+    def critic_score(self) -> float | None:
+        """Of an action that a live critic let pass. Where it fired, the intervention has the score."""
+        score = self.metadata.get(CRITIC_SCORE)
+        return score if isinstance(score, int | float) and not self.intervention else None
 
     @property
     def by_agent(self) -> bool:

@@ -59,6 +59,14 @@ def load_runs(db: StudyFile, collection: str | None = None) -> list[Run]:
     if collection is not None:
         require_collection(db, collection)
     where, parameters = ("", []) if collection is None else ("WHERE collection = ?", [collection])
+    return _select(db, where, parameters)
+
+
+def live_run(db: StudyFile, run_id: str) -> Run | None:
+    return next(iter(_select(db, "WHERE id = ?", [run_id])), None)
+
+
+def _select(db: StudyFile, where: str, parameters: list[str]) -> list[Run]:
     rows = db.rows(f"SELECT {_COLUMNS} FROM live_runs {where} ORDER BY position", parameters)
     return [
         Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run_id)

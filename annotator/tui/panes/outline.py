@@ -9,6 +9,7 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from annotator.model.text import counted, one_line
+from annotator.model.traces.trace import CRITIC_ERROR
 from annotator.tui.panes.lanes import Lanes
 from annotator.tui.reading.document import TraceText
 from annotator.tui.reading.reader import Reader
@@ -47,7 +48,7 @@ def _words(document: TraceText, number: int, room: int, width: int, *, current: 
         (names[step.agent], document.agents[step.agent]),
         ("→" + cut(",".join(names[name] for name in to), longest) if to else "", theme.dim),
         (" ✗" if step.has_error else "", theme.bad),
-        (" ⚑" if step.intervention else "", theme.warn),
+        (" ⚑" if step.intervention else " ⚐" * (CRITIC_ERROR in step.metadata), theme.warn),
         *zip(document.gists[number], repeat(theme.text if step.by_agent or current else theme.dim)),
     ]
     segments = []

@@ -58,6 +58,8 @@ def _facts(step: Step) -> Iterator[str]:
         yield step.kind.replace("_", " ")
     if step.parent is not None:
         yield f"under step {step.parent}"
+    if (score := step.critic_score) is not None:
+        yield f"critic {round(score, 3):g}"
     units = {"model": "", "time": "", "seconds": " s", "input_tokens": " in", "output_tokens": " out"}
     for key, unit in units.items():
         value = step.metadata.get(key)

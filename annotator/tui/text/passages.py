@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from annotator.model.text import one_line, to_json
-from annotator.model.traces.trace import Part, Step
+from annotator.model.traces.trace import CRITIC_ERROR, Part, Step
 from annotator.tui.text.calls import call
 from annotator.tui.text.diffs import is_patch, patch_spans
 from annotator.tui.text.json_text import indented, parsed
@@ -42,9 +42,11 @@ def body(steps: Sequence[Step], number: int, theme: Theme, *, raw: bool) -> list
 
 
 def _recorded(step: Step, theme: Theme) -> Iterator[Passage]:
+    if error := step.metadata.get(CRITIC_ERROR):
+        yield Passage(f"⚐ the agent went on without the critic: {error}", theme.warn + BOLD)
     if (recorded := step.intervention) is None:
         return
-    score = "" if recorded.score is None else f" · score {recorded.score}"
+    score = "" if recorded.score is None else f" · score {recorded.score:g}"
     yield Passage(f"⚑ recorded intervention: {recorded.mechanism}{score}", theme.warn + BOLD)
     for name, text in (("feedback", recorded.feedback), ("rolled back", recorded.rolled_back)):
         if text:
@@ -97,7 +99,7 @@ def _as_meant(whole: Passage, part: Part, theme: Theme) -> list[Passage]:
 
 def may_show(step: Step, text: str) -> bool:
     """Whether a step could show a text that it does not hold as written, judged without rendering it."""
-    if step.intervention is not None:
+    if step.intervention is not None or CRITIC_ERROR in step.metadata:
         return True
     written = " ".join(f"{part.name or ''} {part.text[:MAX_TEXT]}" for part in step.parts).lower()
     # Rendering changes what lies between words, and only an escape can spell a word differently.

@@ -12,7 +12,7 @@ from annotator.model.traces.trace import Run
 from annotator.tui.commands.looking import LOOKING_COMMANDS
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
-from annotator.tui.marks import chips, outcome_text, review_marks, review_status
+from annotator.tui.marks import chips, measured_marks, outcome_text, review_marks, review_status
 from annotator.tui.panes.trace_panes import TracePanes
 from annotator.tui.shell import Shell
 from annotator.tui.text.passage import StepMark
@@ -91,7 +91,8 @@ class SidesView(TraceView):
         self._aligned = self.step
 
     def _own_marks(self, side: int, step: int | None) -> list[StepMark]:
-        marks = review_marks(self.both[side].editor.review, self.catalog, self.shell.styling)
+        opened, theme = self.both[side], self.shell.styling
+        marks = *review_marks(opened.editor.review, self.catalog, theme), *measured_marks(opened, [], theme)
         return [mark for at, mark in marks if at == step]
 
     def _marks_on(self, side: int, step: int) -> list[StepMark]:

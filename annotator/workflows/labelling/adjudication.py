@@ -21,6 +21,7 @@ from annotator.model.rules.verdicts import Verdicts
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
+from annotator.queries.reruns import reruns_of
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.paging import page_trace
@@ -214,7 +215,9 @@ def open_case(session: Session, case: DisputeCase) -> tuple[OpenTrace, Adjudicat
     trace, collections = page_trace(session.db, case.summary), collections_of(session.db, case.summary.id)
     editor = open_adjudication(session, trace, case)
     step = next(iter(case.disagreement.steps), 0)
-    return OpenTrace(case.summary, trace, collections, editor, step), editor
+    return OpenTrace(
+        case.summary, trace, collections, editor, step, reruns=reruns_of(session.db, trace.id)
+    ), editor
 
 
 def cases_for(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from annotator.model.reviews.history import OPEN_WHY, Changes, plain
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Step, StepHead, Trace, TraceSummary
+from annotator.queries.reruns import Reruns
 from annotator.store.traces.paging import PagedSteps
 from annotator.workflows.labelling.editor import ReviewEditor
 
@@ -60,6 +61,8 @@ class OpenTrace:
     attention: Attention = field(default_factory=Attention)
     rival: str = ""
     hints: "Hints | None" = None
+    #: Of anyone's proposals, so to be shown only beside one that is on show itself.
+    reruns: dict[str, Reruns] = field(default_factory=dict)
 
     @property
     def seen(self) -> set[int]:

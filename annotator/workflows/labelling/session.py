@@ -14,6 +14,7 @@ from annotator.model.text import counted
 from annotator.model.traces.pairing import Attempts
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace, TraceSummary
+from annotator.queries.reruns import reruns_of
 from annotator.store.database import Database
 from annotator.store.records import load_history
 from annotator.store.rescue import write_rescue
@@ -207,7 +208,8 @@ class Session:
         collections = collections_of(self.db, trace.id)
         hit = self.queue.first_hit(trace, editor.review)
         step = bookmark.step if hit is None else hit
-        return OpenTrace(summary, trace, collections, editor, step, attention, _rival(own, blank))
+        rival, reruns = _rival(own, blank), reruns_of(self.db, trace.id)
+        return OpenTrace(summary, trace, collections, editor, step, attention, rival, reruns=reruns)
 
     def look_ahead(self, current: TraceSummary) -> Trace | None:
         """Read the following trace, so that opening it is quick."""
