@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from annotator import Study
+from annotator.live.proposals import _Rerun
 from annotator.model.reviews.review import Intervention
+from annotator.model.traces.trace import RecordedIntervention
 from annotator.store.database import Database
 from annotator.store.traces.tapes import load_tape
 from scripts.report_schemas import FOLDER
@@ -218,3 +220,12 @@ def test_a_dump_and_a_merge_keep_it_all_and_a_handout_has_no_note(lab, cli, tmp_
         False,
         False,
     )
+
+
+def test_an_appended_warning_waits_for_the_agent_while_a_simulated_user_speaks():
+    run, remarks = _Rerun(appended={0: RecordedIntervention("append", feedback=WARNING)}), []
+    for role in ["Sell tickets.", "You are a user interacting with an agent."] * 2:
+        messages = [{"role": "system", "content": role}, {"role": "user", "content": "Hi."}]
+        exchange = run.begin("chat", json.dumps({"messages": messages}).encode())
+        remarks.append([text for _, text in run.remarks_for(exchange)])
+    assert remarks == [[], [], [WARNING], []]
