@@ -28,15 +28,17 @@ def _plain(values: Any) -> Any:
 
 def _tf_idf(table: WordTable, tasks: Integers) -> tuple[list[str], Floats, csr_array]:
     """Only words of two tasks or more, as the others could only tell which task it is."""
-    size = len(tasks)
-    spread = (csr_array((np.ones(size), (tasks, np.arange(size)))) @ table.present).indices
+    size, present = len(tasks), table.present
+    spread = (csr_array((np.ones(size), (tasks, np.arange(size)))) @ present).indices
     tasks_with = np.bincount(spread, minlength=len(table.words))
     commonest = np.argsort(-tasks_with, kind="stable")[:_MOST_WORDS]
     columns = np.sort(commonest[tasks_with[commonest] > 1])
-    kept = WordTable([table.words[column] for column in columns], table.present[:, columns])
-    present = kept.present
+    present = present[:, columns]
+    kept = WordTable.of([table.words[column] for column in columns], present)
     rarity = np.log((1 + size) / (1 + np.bincount(present.indices, minlength=len(columns)))) + 1
-    values = rarity[present.indices] * np.repeat(inverse_lengths(kept, rarity), np.diff(present.indptr))
+    values = rarity[present.indices] * np.repeat(
+        inverse_lengths(*kept.sums(rarity**2)), np.diff(present.indptr)
+    )
     return kept.words, rarity, csr_array((values, present.indices, present.indptr), shape=present.shape)
 
 

@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 
 from annotator.learning.signals import FIELDS
-from annotator.learning.table import Table, WordTable
+from annotator.learning.table import Table
 from annotator.stats.ratings import Floats
 
 #: How much a signal one standard deviation from its mean weighs, beside a step's words.
 _SIGNAL_WEIGHT = 0.3
 _FURTHEST = 4
+#: How many levels of the trees are walked between looks for those that have ended.
+_STRIDE = 4
 
 
 def standardised(signals: Floats, means: list[float], spreads: list[float]) -> Floats:
     return _SIGNAL_WEIGHT * np.clip((signals - means) / spreads, -_FURTHEST, _FURTHEST)
 
 
-def inverse_lengths(table: WordTable, rarity: Floats) -> Floats:
-    """What brings each row of TF-IDF to a length of 1."""
-    lengths: Floats = np.sqrt(table.present @ rarity**2)
+def inverse_lengths(squares: Floats) -> Floats:
+    """What brings each row of TF-IDF to a length of 1, given its sum of squares."""
+    lengths: Floats = np.sqrt(squares)
     return 1 / np.where(lengths > 0, lengths, 1)
 
 
@@ -63,7 +65,8 @@ class Linear:
         total: Floats = np.column_stack([(signals * each).sum(axis=1) for each in self.weights])
         for name, field in table.fields.items():
             rarity, weights = self.fields[name].of(field.words)
-            total += FIELDS[name] * inverse_lengths(field, rarity)[:, None] * (field.present @ weights)
+            sums = field.sums(rarity**2, *weights.T)
+            total += (FIELDS[name] * inverse_lengths(sums[0]) * sums[1:]).T
         return total + self.intercepts
 
 
@@ -82,21 +85,22 @@ class Forest:
 
     @cached_property
     def _arrays(self) -> tuple[Any, ...]:
-        return *map(np.array, (self.roots, self.signal, self.value)), np.column_stack(
-            [self.low, self.high]
-        ).ravel()
+        children = np.column_stack([self.low, self.high])
+        # A leaf leads to itself.
+        onward = np.where(children > 0, children, np.arange(len(children))[:, None]).ravel()
+        return *map(np.array, (self.roots, self.signal, self.value)), onward, children[:, 0] > 0
 
     def scores(self, signals: Floats) -> Floats:
-        roots, signal, value, children = self._arrays
+        roots, signal, value, onward, is_fork = self._arrays
         # One walk for each tree and row, all at once. Those that have reached a leaf drop out.
-        nodes = np.repeat(roots, len(signals))
-        starts, flat = np.tile(np.arange(len(signals)) * signals.shape[1], len(roots)), signals.ravel()
+        nodes, flat = roots.repeat(len(signals)), signals.ravel()
         walking = np.arange(len(nodes))
         while len(walking):
-            here = nodes[walking]
-            there = children[2 * here + (flat[starts[walking] + signal[here]] > value[here])]
-            walking = walking[there > 0]
-            nodes[walking] = there[there > 0]
+            here, starts = nodes[walking], walking % len(signals) * signals.shape[1]
+            for _ in range(_STRIDE):
+                here = onward[here + here + (flat[starts + signal[here]] > value[here])]
+            nodes[walking] = here
+            walking = walking[is_fork[here]]
         scores: Floats = value[nodes].reshape(len(roots), -1).mean(axis=0)
         return scores
 

@@ -122,10 +122,11 @@ def _share(words: Words, among: Words | set[str]) -> float:
 class _Run:
     """The visible steps, numbered afresh. Each list ends with no step, which both -1 and the end reach."""
 
-    def __init__(self, view: RunView) -> None:
+    def __init__(self, view: RunView, first: int) -> None:
         self._numbers = [number for number in range(len(view.steps)) if number not in view.hidden]
         self._steps = [*(view.steps[number] for number in self._numbers), Step("", [], "event")]
         self.actions = [bisect_left(self._numbers, number) for number in view.actions]
+        self._first = bisect_left(self._numbers, first)
         self._task_from = bisect_left(self._numbers, view.task_from)
         self._texts = [_text(step.content) for step in self._steps]
         self._task = _text(view.task).words
@@ -137,8 +138,9 @@ class _Run:
         for number, text in enumerate(self._texts):
             if number == self._task_from:
                 seen |= self._task
-            self._new.append(text.words - seen)
-            seen |= self._new[-1]
+            # A row looks back one step at most.
+            self._new.append(text.words - seen if number >= self._first - 1 else frozenset())
+            seen |= text.words
 
     def _new_share(self, number: int) -> float:
         return len(self._new[number]) / (len(self._texts[number].words) or 1)
@@ -152,8 +154,8 @@ class _Run:
                 best = max(best, shared / (len(words) + len(theirs) - shared))
         return best
 
-    def so_far(self, first: int) -> Iterator[Row]:
-        """The actions from step `first` on."""
+    def so_far(self) -> Iterator[Row]:
+        """The actions from the first that was asked for."""
         steps, texts, errors, counted_to = self._steps, self._texts, 0, 0
         turns: dict[str, list[int]] = defaultdict(list)
         uses: dict[str, int] = defaultdict(int)
@@ -163,7 +165,7 @@ class _Run:
             tools = [f"tool {part.name}" for part in calls]
             call, own = "\n".join([part.readable for part in calls]), turns[step.agent]
             errors, counted_to = errors + sum(self._errors[counted_to:number]), number
-            if self._numbers[number] >= first:
+            if number >= self._first:
                 task = self._task if number >= self._task_from else frozenset()
                 recent = [texts[each] for each in self.actions[max(action - 2 * _RECENT, 0) : action]]
                 values = {
@@ -240,8 +242,8 @@ class _Run:
 
 def read_actions(view: RunView, *, hindsight: bool, first: int = 0) -> list[Row]:
     """A row for each action from step `first` on."""
-    run = _Run(view)
-    rows = list(run.so_far(first))
+    run = _Run(view, first)
+    rows = list(run.so_far())
     if hindsight:
         for row, signals in zip(reversed(rows), run.hindsight(), strict=False):
             row.signals.extend(signals)

@@ -16,10 +16,30 @@ from annotator.stats.ratings import Flags, Floats, Integers
 
 @dataclass(frozen=True, slots=True)
 class WordTable:
-    """`present` has a 1 where a row has the word of that column. The words are in order."""
+    """Row by row, the `columns` of the words that it has, up to each of the `ends`. Both are in order.
+
+    Making a sparse matrix of them takes longer than scoring a row, so only training does.
+    """
 
     words: list[str]
-    present: csr_array
+    columns: Integers
+    ends: Integers
+
+    @classmethod
+    def of(cls, words: list[str], present: csr_array) -> Self:
+        return cls(words, present.indices, present.indptr)
+
+    @property
+    def present(self) -> csr_array:
+        """It has a 1 where a row has the word of that column."""
+        entries = np.ones(len(self.columns)), self.columns, self.ends
+        return csr_array(entries, shape=(len(self.ends) - 1, len(self.words)))
+
+    def sums(self, *values: Floats) -> Floats:
+        """For each list of a value for every word, the sum in every row."""
+        size = len(self.ends) - 1
+        rows = np.arange(size).repeat(self.ends[1:] - self.ends[:-1])
+        return np.array([np.bincount(rows, each[self.columns], size) for each in values], dtype=np.float64)
 
 
 class _Collector:
@@ -34,11 +54,13 @@ class _Collector:
     def table(self) -> WordTable:
         # A set's order differs between runs of Python, and sums in another order would give another file.
         words = sorted(self._columns)
-        renumbered = np.argsort([self._columns[word] for word in words]).astype(np.int32)
-        entries = np.ones(len(self._entries)), renumbered[np.asarray(self._entries)], np.asarray(self._ends)
-        present = csr_array(entries, shape=(len(self._ends) - 1, len(words)))
-        present.sort_indices()
-        return WordTable(words, present)
+        renumbered = np.array([self._columns[word] for word in words]).argsort()
+        ends = np.asarray(self._ends)
+        offsets = (np.arange(len(ends) - 1) * len(words)).repeat(ends[1:] - ends[:-1])
+        places = offsets + renumbered[np.asarray(self._entries)]
+        places.sort()
+        places -= offsets
+        return WordTable(words, places.astype(np.int32), ends)
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,5 +82,5 @@ class Table:
         return cls(np.log1p(np.asarray(signals).reshape(size, -1 if size else 0)), fields)
 
     def only(self, rows: Flags | Integers) -> Self:
-        fields = {name: WordTable(each.words, each.present[rows]) for name, each in self.fields.items()}
+        fields = {name: WordTable.of(each.words, each.present[rows]) for name, each in self.fields.items()}
         return type(self)(self.signals[rows], fields)

@@ -3,6 +3,7 @@
 import io
 import json
 import zlib
+from contextlib import suppress
 from dataclasses import InitVar, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -112,7 +113,11 @@ class Exchange:
 
     @cached_property
     def prompt(self) -> list[Message]:
-        return prompt_messages(self.request or self.body.decode(errors="replace"))
+        """What cannot be read is taken as a text."""
+        with suppress(RecursionError):
+            if self.request:
+                return prompt_messages(self.request)
+        return prompt_messages(self.body.decode(errors="replace"))
 
     @property
     def is_action(self) -> bool:

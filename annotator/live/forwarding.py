@@ -120,6 +120,8 @@ class Delivery:
     async def end(self, answer: Answer) -> web.StreamResponse:
         """If it has not been started, all of it is sent now."""
         if not self._response.prepared:
+            if not answer.broken:
+                return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
             await self.start(answer)
             await self.write(bytes(answer.body))
         if answer.broken and self._request.transport:

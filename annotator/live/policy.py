@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Literal
 
 from annotator.importers.spans.span import Message
@@ -60,6 +61,8 @@ def load_scorer(critic: str) -> tuple[Scorer, str]:
             f"{arg('critic')} {critic}: it was trained to read later steps, which a live run lacks;"
             " train one for `step` or `outcome`, without hindsight"
         )
+    # The first score sets up its tables, which no agent should wait for.
+    trained.score([{"role": "assistant", "content": "Ready."}])
     return trained.score, trained.name
 
 
@@ -77,6 +80,38 @@ def _checked(scorer: Scorer, messages: list[Message]) -> float:
     except (TypeError, ValueError):
         pass
     raise CriticError(f"the critic gave {one_line(repr(given), 60)}, which is no score from 0 to 1")
+
+
+_Job = tuple[Scorer, list[Message], Future[float]]
+
+
+class _Threads:
+    """Each score has a thread to itself, so that a critic that hangs holds up no other run, nor the exit."""
+
+    def __init__(self) -> None:
+        self._idle: list[SimpleQueue[_Job]] = []
+
+    def start(self, scorer: Scorer, messages: list[Message]) -> Future[float]:
+        if self._idle:
+            jobs = self._idle.pop()
+        else:
+            threading.Thread(target=self._work, args=(jobs := SimpleQueue[_Job](),), daemon=True).start()
+        result = Future[float]()
+        result.set_running_or_notify_cancel()
+        jobs.put((scorer, messages, result))
+        return result
+
+    def _work(self, jobs: SimpleQueue[_Job]) -> None:
+        while True:
+            scorer, messages, result = jobs.get()
+            try:
+                result.set_result(_checked(scorer, messages))
+            except CriticError as error:
+                result.set_exception(error)
+            self._idle.append(jobs)
+
+
+_THREADS = _Threads()
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,19 +135,9 @@ class Policy:
     async def score(self, messages: list[Message]) -> float | None:
         if (scorer := self.scorer) is None:
             return None
-        result: Future[float] = Future()
-
-        def work() -> None:
-            if result.set_running_or_notify_cancel():
-                try:
-                    result.set_result(_checked(scorer, messages))
-                except CriticError as error:
-                    result.set_exception(error)
-
-        # A thread of its own, so that a critic that hangs holds up no other run, nor the exit.
-        threading.Thread(target=work, daemon=True).start()
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(result), self.seconds)
+            async with asyncio.timeout(self.seconds):
+                return await asyncio.wrap_future(_THREADS.start(scorer, messages))
         except TimeoutError:
             raise CriticError(
                 f"the critic timed out after {self.seconds:g} s ({arg('critic_timeout')})"

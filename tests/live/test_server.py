@@ -144,6 +144,7 @@ ODD_BODIES = [
     b"\xff\xfe not JSON",
     b"[1]",
     b"[" * 100_000,
+    b'{"messages": %s}' % (b"[" * 700 + b"]" * 700),
     b'{"messages": 7, "input": {"a": null}, "conversation": [[]], "system": [3]}',
     b'{"messages": [null, 1, [], {"role": []}, {"role": "assistant", "tool_calls": 3}]}',
     b'{"messages": [{"role": "user", "content": "\\ud800\\u0000", "name": "\\udc00", "n": NaN}]}',
