@@ -18,7 +18,7 @@ from secrets import token_hex
 from typing import IO, Literal
 
 from annotator.live.sweeper import MARK, sweep
-from annotator.model.errors import DataError, UsageError, arg
+from annotator.model.errors import DataError, UsageError
 
 Status = Literal["finished", "crashed", "timed out", "stopped"]
 #: Older names of the same settings, which would send the agent elsewhere if they were left.
@@ -59,7 +59,7 @@ def _outcome(output: bytes) -> bool | None:
 
 def require_program(command: Sequence[str]) -> None:
     if isinstance(command, str):
-        raise UsageError(f"{arg('command')} is a list of words, such as ['python', 'agent.py']")
+        raise UsageError("the command is a list of words, such as ['python', 'agent.py']")
     if not command:
         raise UsageError("name the agent's command after --, as in: -- python agent.py")
     if shutil.which(command[0]) is None:

@@ -1,6 +1,8 @@
 """Sitting down to label: a session for each way of choosing the traces."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from annotator.model.traces.pairing import PairCell, RunPair
 from annotator.queries.disagreements import DisputeCase
@@ -9,6 +11,9 @@ from annotator.workflows.labelling import starting
 from annotator.workflows.labelling.adjudication import cases_for
 from annotator.workflows.labelling.pairs import failures_session, pair_session, readable_pairs
 from annotator.workflows.labelling.session import Session
+
+if TYPE_CHECKING:
+    from annotator.workflows.labelling.pointers import Pointing
 
 
 class Sessions(StudyBase):
@@ -22,6 +27,24 @@ class Sessions(StudyBase):
         if warning := starting.unassigned_warning(session):
             self._warn(warning)
         return session
+
+    @staticmethod
+    def pointing_for(critic: Path | None) -> "Callable[[Session], Pointing]":
+        """`label --critic`, or for None `--learn`. A bad file is refused before there is a session."""
+        from annotator.workflows.labelling.critic_jobs import load_packed
+        from annotator.workflows.labelling.pointers import Learning, Pointing
+
+        if critic is None:
+            return Learning
+        packed = load_packed(critic)
+        return lambda session: Pointing(session, packed, packed.name)
+
+    @staticmethod
+    def demo_pointing(session: Session) -> "Pointing":
+        from annotator.workflows.importing.demo import REFERENCE_LABELS
+        from annotator.workflows.labelling.pointers import DemoPointing
+
+        return DemoPointing(session, REFERENCE_LABELS)
 
     def flaky_session(self, collection: str) -> Session:
         """`annotator reliability --label`."""

@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 
+import jsonschema
 import psutil
 import pytest
 
@@ -10,6 +11,7 @@ from annotator.live.tasks import read_tasks
 from annotator.store.traces.tapes import Taped, load_tape, save_tape
 from tests.live.mock import Model
 from tests.live.running import AGENT, ANNOTATOR, FEEDBACK, annotator, eventually, three_calls
+from tests.support import ROOT
 
 
 @pytest.fixture
@@ -43,6 +45,7 @@ def is_gone(pid):
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
 def test_it_replays_until_the_critic_fires(pilot, model, cli, api):
     found = report(pilot([{}] * 7, "--budget", 1, agent=[*AGENT, api]))
+    jsonschema.validate(found, json.loads((ROOT / "schemas/reports/pilot.schema.json").read_text()))
     runs = found.pop("pilot")
     assert found == cli("compare", "pilot-baseline", "pilot-critic", "--json").json
     assert (found["verdict"], found["recovered"]) == ("helps", 7)

@@ -115,3 +115,12 @@ def test_in_progress_nothing_depends_on_later_steps_or_the_outcome(steps, format
     for action in whole.actions:
         so_far = critic_view(as_imported(steps[: action + 1], format), **options)
         assert up_to(so_far, action) == up_to(whole, action)
+
+
+def test_a_simulated_users_instructions_are_private():
+    steps = [
+        said("system", SCRIPT, "system", to=("user",)),
+        said("system", "Sell.", "system"),
+        said("a", "Hi."),
+    ]
+    assert contents(critic_view(Trace(steps))) == ["", "Sell.", "Hi."]

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +28,6 @@ from annotator.model.text import counted
 from annotator.model.traces.pairing import PairCell
 
 if TYPE_CHECKING:
-    from annotator.workflows.labelling.pointers import Pointing
     from annotator.workflows.labelling.session import Session
 
 _DEMO_DB = Path("annotator-demo.db")
@@ -51,14 +49,11 @@ def demo(
     name: str | None = AS,
 ) -> None:
     """Open the interface on a bundled study of synthetic traces."""
-    from annotator.workflows.importing.demo import REFERENCE_LABELS
-    from annotator.workflows.labelling.pointers import DemoPointing
-
     with open_study(db, name) as study:
         session = study.session(study.actor, collection=study.demo())
         keys = "j k move · two digits tag (try 1 3) · c completes · tab asks a critic"
         greeting = study.unassigned_warning(session) or keys
-        label_until_quit(session, greeting=greeting, pointing=DemoPointing(session, REFERENCE_LABELS))
+        label_until_quit(session, greeting=greeting, pointing=study.demo_pointing(session))
     where = f"--db {shlex.quote(os.fspath(db))}"
     tell(
         "Next, compare your tags with the two model-labelled sets, then train or export:",
@@ -69,17 +64,6 @@ def demo(
         f"  annotator compare baseline with-critic {where}",
         f"  annotator pairs baseline with-critic --only disrupted {where}",
     )
-
-
-def _pointing(critic: Path | None) -> "Callable[[Session], Pointing]":
-    """A bad file is refused here, before anything is imported."""
-    from annotator.workflows.labelling.critic_jobs import load_packed
-    from annotator.workflows.labelling.pointers import Learning, Pointing
-
-    if critic is None:
-        return Learning
-    packed = load_packed(critic)
-    return lambda session: Pointing(session, packed, packed.name)
 
 
 def label(
@@ -105,7 +89,7 @@ def label(
     """Tag traces in the terminal, starting with the next one that you have not finished."""
     if (assist is not None) + (critic is not None) + learn > 1:
         raise UsageError("give only one of --assist, --critic and --learn")
-    pointing_for = _pointing(critic) if critic or learn else lambda session: None
+    pointing_for = study.pointing_for(critic) if critic or learn else lambda session: None
     annotator, imported, greeting, failed = study.actor, [], "", False
     if paths:
         summary = run_import(study, paths)

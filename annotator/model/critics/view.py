@@ -39,8 +39,8 @@ class RunView:
 
 
 def _is_private(step: Step) -> bool:
-    """Whether it is a person's own use of a tool, or its result."""
-    if step.kind == "tool_result":
+    """Whether it is a person's own use of a tool, its result, or a simulated person's instructions."""
+    if step.kind in ("tool_result", "system"):
         return bool(step.to) and all(map(is_person, step.to))
     return step.kind == "tool_call" and is_person(step.agent)
 
