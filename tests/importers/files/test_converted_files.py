@@ -150,7 +150,7 @@ def test_a_workbook_gives_the_sheet_that_has_the_columns(cli, tmp_path):
         tmp_path / "a.xlsx", about=[["Read me"]], labels=labels, runs=[["Task ID", "success"], [1, True]]
     )
     warnings = []
-    assert list(read_table(path, ["trace", "mode"], warnings.append)) == [
+    assert [row[:2] for row in read_table(path, ["trace", "mode"], warnings.append)] == [
         (4, {"trace": "12", "mode": "1.1", "note": 'a "b",\nc'}),
         (6, {"trace": "7", "mode": "2026-03-01", "note": "0.3"}),
     ]
