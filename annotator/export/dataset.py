@@ -22,9 +22,10 @@ from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.rules.consensus import Consensus
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import current_code
-from annotator.model.text import storable
+from annotator.model.text import counted, storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import split_of, split_position
+from annotator.queries.reruns import rerun_traces
 from annotator.queries.reviews import Purpose, Scope, Selection, TraceReviews, select_reviews
 from annotator.reports.agreement.measure import agreement_in
 from annotator.reports.agreement.result import Agreement
@@ -87,6 +88,12 @@ class _Export:
     def write_rows(self, folder: Path, writer: Writer) -> None:
         summary, known = self.summary, self.selection.traces
         wanted = trace_ids(self.db, TraceFilter(collection=self.context.filters.collection))
+        takes_all = self.context.filters.collection is None and not self.kind.needs_reviews
+        if reruns := wanted & rerun_traces(self.db) if takes_all else set():
+            wanted -= reruns
+            summary.warnings.append(
+                f"left out {counted(len(reruns), 'rerun')} of proposals; {arg('collection')} can name them"
+            )
         summary.left_out.steps["placeholders"] = sum(known[each].steps for each in wanted - self.facts.keys())
         files: dict[str, Write] = {}
         tasks: set[str] = set()

@@ -20,7 +20,7 @@ from typing import IO, Literal
 from annotator.live.sweeper import MARK, sweep
 from annotator.model.errors import DataError, UsageError
 
-Status = Literal["finished", "crashed", "timed out", "stopped"]
+Status = Literal["finished", "crashed", "timed out", "stopped", "lost the model"]
 #: Older names of the same settings, which would send the agent elsewhere if they were left.
 _ALIASES = {
     "OPENAI_API_BASE": "{OPENAI_BASE_URL}",
@@ -30,7 +30,7 @@ _ALIASES = {
     "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL": "{OTEL_EXPORTER_OTLP_PROTOCOL}",
 }
 _LONGEST_LINE, _ERRORS_KEPT = 4 * 2**20, 2_000
-_SECONDS_TO_END = 3
+_SECONDS_TO_END, _SECONDS_TO_TIDY = 3, 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,14 +101,15 @@ async def _started(command: Sequence[str], **options: object) -> asyncio.subproc
 
 
 async def _ended(
-    process: asyncio.subprocess.Process, stop: asyncio.Event, seconds: float | None
+    process: asyncio.subprocess.Process, stop: asyncio.Event, seconds: float | None, grace: float = 0
 ) -> Status | None:
-    """Why it had to be cut short, if it had. It is asked to end, and given a moment to."""
+    """Why it had to be cut short, if it had. After `grace` it is asked to end, and given a moment to."""
     ended, stopped = asyncio.ensure_future(process.wait()), asyncio.ensure_future(stop.wait())
     await asyncio.wait([ended, stopped], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
     stopped.cancel()
     if ended.done():
         return "stopped" if stop.is_set() and process.returncode else None
+    await asyncio.wait([ended], timeout=grace)
     with suppress(ProcessLookupError):
         process.terminate()
         if not (await asyncio.wait([ended], timeout=_SECONDS_TO_END))[0]:
@@ -179,7 +180,8 @@ async def run_in_sight(command: Sequence[str], environment: dict[str, str], stop
         process = await _started(command, env=_environment(environment, mark), stdout=sink)
     finally:
         os.close(sink)
-    if cut_short := await _ended(process, stop, None):
+    # Ctrl-C reaches the command too, which may have things to save.
+    if cut_short := await _ended(process, stop, None, _SECONDS_TO_TIDY if on_screen else _SECONDS_TO_END):
         await asyncio.to_thread(sweep, mark)
     # A child that the command left running may never close it.
     await asyncio.to_thread(copying.join, 1)

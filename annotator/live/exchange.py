@@ -17,6 +17,7 @@ from annotator.model.traces.trace import RecordedIntervention
 
 #: The most bytes in a request, before and after decompression.
 LARGEST_BODY = 32 * 2**20
+_OUTAGES = (401, 402, 403, 404, 408, 429)
 _PIECE = 4_096
 #: So many conversations of one run can take turns and still share what they repeat.
 _CONVERSATIONS = 8
@@ -122,6 +123,13 @@ class Exchange:
     @property
     def is_action(self) -> bool:
         return self.answer is not None and self.answer.status < 300
+
+    @property
+    def met_an_outage(self) -> bool:
+        """Whether it failed through no fault of the request's: a prompt that is too long is no outage."""
+        if self.answer is None:
+            return False
+        return self.answer.status in _OUTAGES or self.answer.status >= 500 or self.answer.broken is not None
 
     def read(self, answer: Answer) -> Reply:
         return read_reply(self.api, answer.status, answer.text)

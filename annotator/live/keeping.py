@@ -22,15 +22,14 @@ from annotator.model.identity import bare_run_id, run_of, trace_id
 from annotator.model.text import storable, to_json
 from annotator.model.traces.checks import trace_fault
 from annotator.model.traces.native import to_native
-from annotator.model.traces.trace import Part, Run, Step, Trace
+from annotator.model.traces.trace import RECORDED, Part, Run, Step, Trace
 from annotator.store.database import Database
 from annotator.store.traces.runs import add_run
 from annotator.store.traces.tapes import save_tape
 from annotator.store.traces.traces import add_trace
-from annotator.workflows.corrections.carry import supersede
+from annotator.workflows.corrections.carry import catch_up, supersede
 
 _Result = TypeVar("_Result")
-FORMAT = "recorded"
 #: Once one run has waited for the study in vain, the others wait this long.
 _SECONDS_AFTER_FAILURE = 5
 
@@ -96,7 +95,7 @@ class Keeper:
         trace = _readable(live)
         if not (trace.steps or even_if_empty):
             return None
-        trace.name, trace.source_id, trace.format = storable(filing.name), filing.source_id, FORMAT
+        trace.name, trace.source_id, trace.format = storable(filing.name), filing.source_id, RECORDED
         trace.task_id, trace.repeat, trace.success = filing.task_id, filing.repeat, filing.success
         trace.metadata |= filing.metadata
         trace = self._secrets.redact(trace)
@@ -113,6 +112,7 @@ class Keeper:
                 save_tape(db, trace.id, tape, actor=self._actor)
                 if filing.replaces not in (None, trace.id) and trace.steps:
                     supersede(db, filing.replaces or "", trace.id, actor=self._actor)
+                    catch_up(db, actor=self._actor)
         except StudyError as error:
             db.wait_at_most(_SECONDS_AFTER_FAILURE)
             raise StudyError(f"{error}. {self._rescue(live.identity, trace)}") from error

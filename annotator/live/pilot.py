@@ -35,13 +35,17 @@ class Plan:
     independent: bool
 
 
+def _places(plan: Plan) -> list[tuple[str, int]]:
+    return [(task, repeat) for repeat in range(plan.repeats) for task in plan.tasks]
+
+
 def _runs_to_keep(db: Database, plan: Plan, collection: str) -> tuple[dict[Place, Run], list[str]]:
-    """With the ids of those to make again: they were stopped, or crashed before the model had answered."""
+    """With the ids of those to make again: they were stopped, or the model did not answer them."""
     kept, again, advice = {}, [], f"choose another {arg('name')}"
     for run in load_runs(db, collection) if collection in collection_sizes(db) else ():
         if (facts := trial_facts(run)) is None:
             raise DataError(f"the collection {collection!r} has runs that no pilot made; {advice}")
-        if facts.status == "stopped" or (run.success is None and not facts.calls):
+        if facts.status in ("stopped", "lost the model") or (run.success is None and not facts.calls):
             again += [run.id] * (run.task_id in plan.tasks and (run.repeat or 0) < plan.repeats)
         elif run.task_id in plan.tasks and facts.row != row_key(plan.tasks[run.task_id]):
             raise DataError(f"the task {run.task_id!r} has changed since {collection!r} ran it; {advice}")
@@ -53,6 +57,11 @@ def _runs_to_keep(db: Database, plan: Plan, collection: str) -> tuple[dict[Place
 def resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], dict[Place, Run]]:
     """What each arm already has. Runs made in another way must not join them."""
     (baseline, redo), (treated, redo_too) = (_runs_to_keep(db, plan, arm) for arm in arms_of(plan.name))
+    if not plan.independent:
+        # These replayed a baseline that is about to be replaced.
+        redo_too += [
+            treated.pop(place).id for place in _places(plan) if place in treated and place not in baseline
+        ]
     # A command or an address may hold a key, so only hashes are stored.
     shared = {"command": stable_id(*setup.command)}
     own = shared | plan.policy.settings | {"independent": plan.independent}
@@ -92,7 +101,7 @@ async def _pair(
 def run_pilot(db: Database, plan: Plan, setup: Setup, show: Callable[[Progress], None]) -> bool:
     """False if it was stopped."""
     baseline, treated = resume(db, plan, setup)
-    places = [(task, repeat) for repeat in range(plan.repeats) for task in plan.tasks]
+    places = _places(plan)
     progress = Progress(2 * len(places), sum((place in baseline) + (place in treated) for place in places))
 
     async def run() -> bool:

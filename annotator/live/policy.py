@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Literal
@@ -26,21 +27,22 @@ class CriticError(Exception):
     """The critic gave no score. The agent goes on."""
 
 
-def _imported(reference: str) -> Scorer:
-    module, _, name = reference.rpartition(":")
+def _imported(reference: str) -> tuple[Scorer, str]:
+    """Its name has a hash of its module's file, so that an edited critic is another one."""
+    place, _, name = reference.rpartition(":")
+    folder, stem = (Path(place).parent, Path(place).stem) if place.endswith(".py") else (Path(), place)
     # As for `python -m`, modules in the current folder are found.
-    folder = Path(module).parent if module.endswith(".py") else Path()
     sys.path.insert(0, os.fspath(folder.resolve()))
     try:
-        function = getattr(
-            importlib.import_module(Path(module).stem if module.endswith(".py") else module), name
-        )
+        module = importlib.import_module(stem)
+        function, file = getattr(module, name), getattr(module, "__file__", None)
+        source = Path(file).read_bytes() if file and Path(file).is_file() else b""
     except (Exception, SystemExit) as error:
         raise DataError(f"{arg('critic')} {reference}: {type(error).__name__}: {error}") from error
     if not callable(function):
         raise DataError(f"{arg('critic')} {reference}: {name} is not a function")
     # It may change what it is given, which is also the record of the run.
-    return lambda messages: function(strict_copy(messages))
+    return lambda messages: function(strict_copy(messages)), f"{reference} {sha256(source).hexdigest()[:8]}"
 
 
 def load_scorer(critic: str) -> tuple[Scorer, str]:
@@ -48,7 +50,7 @@ def load_scorer(critic: str) -> tuple[Scorer, str]:
     if critic == "always":
         return lambda _: 1.0, critic
     if re.fullmatch(r"(.+\.py|[\w.]+):\w+", critic) and not Path(critic).exists():
-        return _imported(critic), critic
+        return _imported(critic)
     if not Path(critic).exists():
         raise DataError(
             f"{arg('critic')} {critic}: no such file; name a trained one, module:function or always"

@@ -131,7 +131,8 @@ def _fault(case: _Case, run: LiveRun, stored: Run) -> str | None:
     held = sorted(asked) == sorted(taped) and asked[-1] == taped[-1]
     paid_for = facts.tokens or facts.uncounted_calls
     # If asking again fails, the reply stands and the note is never read.
-    if any(each.critic_error or (each.reply.error and not paid_for) for each in run.exchanges):
+    failed = (each.critic_error or (each.reply.error and not paid_for) for each in run.exchanges)
+    if facts.status == "lost the model" or any(failed):
         return UNANSWERED
     if facts.status != "finished":
         return facts.status

@@ -99,6 +99,14 @@ class Trials:
             )
         finally:
             self._server.runs.forget(run)
+        # Many harnesses catch the error and print a failure, which would be blamed on one arm.
+        if (
+            run.exchanges
+            and run.exchanges[-1].met_an_outage
+            and not ending.success
+            and ending.status in ("finished", "crashed")
+        ):
+            ending = replace(ending, status="lost the model", success=None, errors="")
         facts = _facts(run, ending, row)
         metadata = {key: value for key, value in row.items() if key != "task_id"} | filing.metadata
         if is_eventful := bool(facts.critic_errors) or ending.status != "finished":

@@ -141,3 +141,24 @@ def test_a_later_pilot_replays_its_own_requests_though_it_shares_a_trace(db):
     for tape in ([first], [first], [second]):
         save_tape(db, "trace", tape, actor="ann")
     assert load_tape(db, "trace") == [first, second]
+
+
+@pytest.mark.parametrize(("status", "pairs"), [(503, 1), (429, 1), (400, 2)])
+def test_an_outage_that_the_agent_calls_a_failure_is_none(pilot, model, status, pairs):
+    """A request that is refused for what it holds, such as its length, is the agent's own failure."""
+    code = f"import runpy\ntry: runpy.run_path({AGENT[1]!r})\nexcept OSError: print('{{\"success\": false}}')"
+    arguments = pilot([{}, {}], "--mechanism", "append", agent=[AGENT[0], "-c", code])
+    model.script = lambda asked: (
+        status if FEEDBACK in str(asked) and "Do t1" in str(asked) else three_calls(asked)
+    )
+    assert report(arguments)["pairs"] == pairs
+    model.script = three_calls
+    assert report(arguments)["recovered"] == 3 - pairs
+
+
+def test_an_edited_critic_is_another_and_its_output_stays_out_of_the_report(pilot, tmp_path):
+    (tmp_path / "mine.py").write_text("import os\ndef score(_):\n    return os.system('echo noise')\n")
+    arguments = pilot([{}], "--critic", f"{tmp_path}/mine.py:score")
+    assert report(arguments)["pilot"]["critic_errors"] == 0
+    (tmp_path / "mine.py").write_text("def score(_):\n    return 1\n")
+    assert "another --critic" in annotator(*arguments, code=1).stderr

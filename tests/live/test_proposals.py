@@ -94,8 +94,9 @@ def test_it_finds_known_rates_resumes_and_leaves_the_pilot_alone(lab, cli):
     assert (after.json, after.err, cli("check", "--json").json["ok"]) == (before, "", True)
     exported = cli(
         "export", "interventions", "--baseline", "pilot-baseline", "--out", lab.study.parent / "rows"
-    ).out
-    assert re.findall(r"\d+ measured [\w-]+", exported) == ["1 measured both-fail"]
+    )
+    assert "reruns of proposals" in exported.err
+    assert re.findall(r"\d+ measured [\w-]+", exported.out) == ["1 measured both-fail"]
     schema = json.loads((FOLDER / "proposals.schema.json").read_text())
     pytest.importorskip("jsonschema").validate(printed, schema)
 

@@ -1,9 +1,10 @@
 import json
+import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from urllib.request import Request, urlopen
 
 import pytest
@@ -205,3 +206,35 @@ def test_a_run_can_be_labelled_while_it_goes_on(study_path):
             (trace["id"], 1, "1.3")
         ]
         assert (len(trace["steps"]), study.check().ok) == (4, True)
+
+
+def test_labels_on_a_state_that_was_since_replaced_are_carried_too(study_path):
+    messages = []
+    with Model(lambda request: f"Reply {len(request['messages'])}.") as model, ExitStack() as stack:
+        with serving(model) as url:
+            say(url, messages, "First.")
+            [early] = eventually(lambda: stored(study_path))
+            study = stack.enter_context(Study(study_path, warn=(warnings := []).append))
+            review = stack.enter_context(study.session("ann")).review(early["id"])
+            review.tag("1.3", 1)
+            say(url, messages, "Second.")
+        review.tag("2.2", 0)
+    [trace] = stored(study_path)
+    with Study(study_path, warn=warnings.append) as study:
+        assert sorted((each["trace"], each["mode"]) for each in study.labels()) == [
+            (trace["id"], mode) for mode in ("1.3", "2.2")
+        ]
+        study.status()
+    assert warnings == []
+
+
+def test_after_ctrl_c_the_agent_has_time_to_save(tmp_path):
+    code = (
+        "import pathlib, time\ntry: print('ready', flush=True); time.sleep(90)\n"
+        f"except KeyboardInterrupt: time.sleep(0.5); pathlib.Path({str(tmp_path / 'saved')!r}).touch()"
+    )
+    command = [*ANNOTATOR, "record", "--", sys.executable, "-c", code]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+    assert (tmp_path / "saved").exists()

@@ -18,6 +18,7 @@ COMMANDS = {
     "compare": ["compare solo coop --by system", "compare solo coop again"],
     "what-if": ["compare --failure-rate 0.5 --recovery-rate 0.2 --disruption-rate 0.1"],
     "reliability": ["reliability solo"],
+    "train": ["train --out critic.json", "train --out critic.json --target outcome"],
     "critic": ["critic scores.jsonl", "critic scores.jsonl --recovery-rate 0.5 --disruption-rate 0.1"],
 }
 

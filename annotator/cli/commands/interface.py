@@ -40,6 +40,12 @@ def label_until_quit(session: "Session", traces: str = "traces", **view: Any) ->
         launch.label(session, **view)
     done = f"{len(session.finished):,} of {session.total:,} {traces}"
     tell(f"{done} finished by {session.annotator}, saved in {session.db.path}")
+    if session.grown:
+        tell(
+            f"{counted(session.grown, 'recorded run')} went on while you labelled. Your labels were carried"
+            " to the"
+            " latest state; open it again to read the rest and complete it."
+        )
     if (pointing := view.get("pointing")) and pointing.score:
         tell(f"The critic {pointing.score}. That flatters it: people tag where it points.")
 

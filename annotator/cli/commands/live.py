@@ -1,8 +1,10 @@
 """`record` and `pilot`: a live agent, and a critic on it."""
 
+import os
 import shlex
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -83,6 +85,19 @@ def record(
         raise typer.Exit(code if code > 0 else 128 - code)
 
 
+@contextmanager
+def _output_aside() -> Iterator[None]:
+    """Whatever a critic prints, or a program that it runs, must not mix with the report."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
 class _Shown(ProgressLine):
     def __init__(self) -> None:
         super().__init__()
@@ -132,8 +147,7 @@ def pilot(
             if options.pop(name) != signature(Study.pilot).parameters[name].default:
                 raise UsageError(f"{arg(name)} is for a critic, and does not go with --proposals")
     try:
-        # Whatever a critic prints must not mix with the report.
-        with _Shown() as shown, redirect_stdout(sys.stderr):
+        with _Shown() as shown, _output_aside():
             run = study.test_proposals if proposals else study.pilot
             result = run(tasks, command, **options, on_progress=shown)
     except KeyboardInterrupt:

@@ -15,6 +15,8 @@ Mechanism = Literal["rollback", "append", "human", "other"]
 PLACEHOLDER = "placeholder"
 #: Keys of the metadata of a step that a live critic was asked about.
 CRITIC_SCORE, CRITIC_ERROR = "critic_score", "critic_error"
+#: The format of a trace that `record` or `pilot` made.
+RECORDED = "recorded"
 _NOT_AGENT_KINDS = frozenset({"tool_result", "system", "event"})
 _NOT_AGENT_NAMES = frozenset({"user", "human", "system", "tool"})
 

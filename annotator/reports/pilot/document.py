@@ -17,19 +17,20 @@ def warnings(result: Pilot) -> list[str]:
 def _runs(runs: PilotRuns) -> Iterator[str]:
     yield f"The critic fired in {runs.fired_in:,} of {counted(runs.critic.runs, 'run')}."
     if not runs.fired_in:
-        yield f"So this says nothing about intervening. Try a lower {arg('min_step')} or {arg('threshold')}."
+        lower = "" if runs.critic_errors else f" Try a lower {arg('min_step')} or {arg('threshold')}."
+        yield f"So this says nothing about intervening.{lower}"
     if (replay := runs.replay) is None:
         yield "The arms ran independently, so a task can also flip by chance."
     else:
         yield (
-            f"Replay held in {replay.held:,} of {replay.runs:,}, up to the first firing or to the end. It"
-            " gave"
-            f" {counted(replay.replayed_calls, 'reply', 'replies')} at no cost."
+            f"Replay held in {replay.held:,} of {replay.runs:,}, up to the first firing or to the end."
+            f" It gave {counted(replay.replayed_calls, 'reply', 'replies')} at no cost."
         )
         if replay.held < replay.runs:
             yield (
-                "Elsewhere the agent asked something new, as with a time or a random id in its prompt, and"
-                " ran on live."
+                "Elsewhere the agent asked what the baseline had no reply to, as with a time or a random id"
+                " in"
+                " its prompt, and ran on live."
             )
     uncounted = runs.baseline.uncounted_calls + runs.critic.uncounted_calls
     more = f", and {counted(uncounted, 'call')} that the model server did not count" if uncounted else ""

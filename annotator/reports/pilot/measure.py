@@ -22,7 +22,7 @@ _Trials = list[tuple[Run, TrialFacts]]
 class Arm:
     runs: int
     without_outcome: dict[str, int]
-    """By how they ended: `crashed`, `timed out`, `stopped`, or `finished` with no `success` printed."""
+    """By how they ended: `crashed`, `timed out`, `stopped`, `lost the model`, or `finished` with none."""
     tokens: int
     """Those paid for, withdrawn replies included."""
     uncounted_calls: int
@@ -81,6 +81,8 @@ def _warnings(baseline: _Trials, treated: _Trials, comparison: Comparison) -> It
     if lost := [*_lost(baseline), *_lost(treated)]:
         yield from lost
         yield "Their outcomes are unknown, so their pairs are in no figure."
+    if any(facts.status == "lost the model" for _, facts in baseline + treated):
+        yield "Once the model server answers, the same command makes again the runs that lost it."
     passed = {(run.task_id, run.repeat) for run, _ in baseline if run.success}
     if hidden := sum(
         run.success is None and facts.interventions > 0 and (run.task_id, run.repeat) in passed
@@ -109,8 +111,7 @@ def _warnings(baseline: _Trials, treated: _Trials, comparison: Comparison) -> It
     if flipped:
         yield (
             f"{counted(len(flipped), 'pair')} flipped though the critic never fired, as the agent, its tools"
-            " or its"
-            f" grader did not repeat themselves: {examples(pair.task_id for pair in flipped)}."
+            f" or its grader did not repeat themselves: {examples(pair.task_id for pair in flipped)}."
         )
 
 
@@ -125,7 +126,7 @@ def measure(db: Database, name: str) -> Pilot:
         causes = " ".join([*_lost(baseline), *_lost(treated)])
         raise DataError(f"no task has an outcome in both arms, so there is no verdict. {causes}") from error
     own = [facts for _, facts in treated]
-    replays = [facts for facts in own if facts.replayed is not None]
+    replays = [facts for facts in own if facts.replayed is not None and facts.calls]
     replay = ReplayCounts(
         len(replays),
         sum(not facts.diverged for facts in replays),
@@ -137,7 +138,7 @@ def measure(db: Database, name: str) -> Pilot:
         _arm(treated),
         sum(facts.interventions > 0 for facts in own),
         sum(len(facts.critic_errors) for facts in own),
-        replay if replays else None,
+        replay if any(facts.replayed is not None for facts in own) else None,
         list(_warnings(baseline, treated, comparison)),
     )
     return Pilot(comparison, runs)

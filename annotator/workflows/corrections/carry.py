@@ -13,7 +13,7 @@ from annotator.model.rules.standing import lapsed, order_of_work
 from annotator.model.text import counted
 from annotator.model.traces.growth import Alignment, align, turn_of, turns_of
 from annotator.model.traces.step_ranges import ranges_of, steps_in
-from annotator.model.traces.trace import Trace
+from annotator.model.traces.trace import RECORDED, Trace
 from annotator.model.traces.versions import Evidence, is_other_half
 from annotator.queries.versions import find_versions, noted_versions
 from annotator.store.database import Database
@@ -211,6 +211,18 @@ def supersede(db: Database, old: str, new: str, *, actor: str) -> None:
     with db.write():
         _carry(db, alignment, Blindness(db))
         _retire(db, alignment, actor)
+
+
+def catch_up(db: Database, *, actor: str) -> int:
+    """Carry the edits that were made to a recorded run's state after it was replaced. Counts those states."""
+    versions = {
+        old: new
+        for old, new in noted_versions(db).items()
+        if carried_edits(db, old) is not None and load_trace(db, old, []).format == RECORDED
+    }
+    for old in latest_first(db, versions):
+        supersede(db, old, versions[old], actor=actor)
+    return len(versions)
 
 
 def carry_warnings(carried: list[CarriedTrace]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import atexit
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -25,6 +26,7 @@ from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.paging import page_trace
+from annotator.store.traces.replaced import unsettled
 from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import load_step
 from annotator.workflows.labelling.editor import Listener, ReviewEditor
@@ -58,6 +60,8 @@ class Session:
         self.hints = False
         self.last_edit: HistoryRecord | None = None
         self.on_act: Listener = lambda review, record: None
+        #: How many recorded runs went on while they were labelled. It is known at the end.
+        self.grown = 0
         self._ahead: Trace | None = None
         self._closed = False
         self._patience = LOCK_SECONDS
@@ -97,6 +101,12 @@ class Session:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+        # If the study is busy, every report says what is still to be carried.
+        with suppress(StudyError):
+            if self.last_edit and unsettled(self.db):
+                from annotator.workflows.corrections.carry import catch_up
+
+                self.grown += catch_up(self.db, actor=self.annotator)
 
     def be_impatient(self) -> None:
         """From here on, reads soon raise `StudyBusyError`, for a caller who can say so and try again."""
