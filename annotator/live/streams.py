@@ -1,9 +1,7 @@
 """Server-sent events put together as the response that would have come whole. A stream may break off."""
 
 import json
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from annotator.importers.values import as_text, dig, parsed
@@ -24,12 +22,13 @@ _ARGUMENTS = {"function_call_arguments": "arguments", "custom_tool_call_input": 
 
 
 def events(text: str) -> Iterator[Json]:
-    for block in re.split(r"\r\n\r\n|\n\n|\r\r", text):
-        lines = re.split(r"\r\n|\n|\r", block)
-        with suppress(ValueError, RecursionError):
-            event = json.loads("\n".join(line[5:] for line in lines if line.startswith("data:")))
-            if isinstance(event, dict):
-                yield event
+    for block in text.replace("\r\n", "\n").replace("\r", "\n").split("\n\n"):
+        try:
+            event = json.loads("\n".join([line[5:] for line in block.split("\n") if line[:5] == "data:"]))
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(event, dict):
+            yield event
 
 
 def _continues(item: Json, last: Json) -> bool:
@@ -76,9 +75,8 @@ def chat_completion(chunks: Iterator[Json]) -> Json:
     for chunk in chunks:
         whole |= {key: value for key, value in chunk.items() if value}
         for choice in chunk.get("choices") or ():
-            own = choices.setdefault(
-                choice.get("index") or 0, {"message": {"role": "assistant", "content": None}}
-            )
+            if not (own := choices.get(index := choice.get("index") or 0)):
+                own = choices[index] = {"message": {"role": "assistant", "content": None}}
             _grow(own["message"], choice.get("delta") or {})
             own["finish_reason"] = choice.get("finish_reason") or own.get("finish_reason")
     for choice in choices.values():

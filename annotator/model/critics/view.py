@@ -105,13 +105,19 @@ def critic_view(
     steps: list[Step] = []
     hidden: dict[int, Hidden] = {}
     feedback: set[str] = set()
+    given = {
+        number: own
+        for number, step in enumerate(trace.steps)
+        if step.intervention and (own := _feedback_of(step))
+    }
     for number, (step, of_run) in enumerate(zip(trace.steps, contents, strict=True)):
-        # A harness hands its critic's feedback to the agent, perhaps just before the retry that records it.
-        feedback |= _feedback_of(step)
-        coming = _feedback_of(trace.steps[number + 1]) if number + 1 < len(contents) else set()
-        if not (in_progress and step.by_agent) or of_run.strip() in coming:
-            feedback |= coming
-        content = _without_feedback(of_run, feedback) if feedback else of_run
+        content = of_run
+        if given:
+            # A harness hands feedback to the agent, perhaps just before the retry that records it.
+            coming = given.get(number + 1, set())
+            is_known = not (in_progress and step.by_agent) or of_run.strip() in coming
+            feedback.update(given.get(number, ()), coming if is_known else ())
+            content = _without_feedback(of_run, feedback)
         if not private and _is_private(step):
             content, hidden[number] = "", "private"
         elif content != (of_run if in_progress else step.content) and not content.strip():

@@ -71,7 +71,8 @@ class Step:
     @property
     def content(self) -> str:
         """Everything that the step says, as one text."""
-        return "\n".join(part.readable for part in self.parts)
+        parts = self.parts
+        return parts[0].readable if len(parts) == 1 else "\n".join([part.readable for part in parts])
 
     @property
     def has_error(self) -> bool:
