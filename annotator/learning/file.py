@@ -55,9 +55,13 @@ def _compact(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":"), sort_keys=True).encode()
 
 
+def _body(critic: CriticFile) -> bytes:
+    return _compact(_ADAPTER.dump_python(critic))
+
+
 def checksum(critic: CriticFile) -> str:
     """Of the values, so that a file which was indented or re-encoded is the same critic."""
-    return hashlib.sha256(_compact(_ADAPTER.dump_python(critic))).hexdigest()
+    return hashlib.sha256(_body(critic)).hexdigest()
 
 
 def _is_critic(path: Path) -> bool:
@@ -66,8 +70,9 @@ def _is_critic(path: Path) -> bool:
 
 
 def write_critic(critic: CriticFile, path: Path) -> None:
-    opening = _compact({"format": _FORMAT, "sha256": checksum(critic), "version": _VERSION})[:-1]
-    content = b'%s,"critic":%s}\n' % (opening, _compact(_ADAPTER.dump_python(critic)))
+    body = _body(critic)
+    opening = _compact({"format": _FORMAT, "sha256": hashlib.sha256(body).hexdigest(), "version": _VERSION})
+    content = b'%s,"critic":%s}\n' % (opening[:-1], body)
     write_whole(path, content, "out", "critic.json", "a critic", _is_critic)
 
 

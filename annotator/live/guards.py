@@ -8,15 +8,12 @@ from annotator.live.exchange import LARGEST_BODY, decoded
 from annotator.model.servers import is_loopback
 
 
-def refusal(status: int, message: str) -> web.Response:
-    """In a shape that every client library shows."""
-    error = {"type": "error", "error": {"type": "annotator_error", "message": f"annotator: {message}"}}
-    return web.Response(status=status, text=json.dumps(error), content_type="application/json")
-
-
 class RefusedError(Exception):
+    """Its `response` is in a shape that every client library shows."""
+
     def __init__(self, status: int, message: str) -> None:
-        self.response = refusal(status, message)
+        error = {"type": "error", "error": {"type": "annotator_error", "message": f"annotator: {message}"}}
+        self.response = web.Response(status=status, text=json.dumps(error), content_type="application/json")
 
 
 def check_caller(request: web.BaseRequest, *, on_loopback: bool) -> None:

@@ -10,7 +10,7 @@ from annotator.live.keeping import Filing
 from annotator.live.policy import Policy
 from annotator.live.replay import Replay
 from annotator.live.run import LiveRun
-from annotator.live.trials import Progress, Setup, Trials, row_key, trials
+from annotator.live.trials import Progress, Setup, Trials, row_key, run_trials
 from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
 from annotator.model.text import counted
@@ -85,7 +85,7 @@ def resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], di
 
 
 async def _pair(
-    each: Trials, plan: Plan, task: str, repeat: int, baseline: Run | None, *, treated: bool
+    plan: Plan, task: str, repeat: int, baseline: Run | None, each: Trials, *, treated: bool
 ) -> None:
     row, name = plan.tasks[task], task if plan.repeats == 1 else f"{task}-{repeat}"
     plain, with_critic = (
@@ -103,14 +103,5 @@ def run_pilot(db: Database, plan: Plan, setup: Setup, show: Callable[[Progress],
     baseline, treated = resume(db, plan, setup)
     places = _places(plan)
     progress = Progress(2 * len(places), sum((place in baseline) + (place in treated) for place in places))
-
-    async def run() -> bool:
-        async with trials(setup, progress, show) as each:
-            jobs = (
-                partial(_pair, each, plan, *place, baseline.get(place), treated=place in treated)
-                for place in places
-            )
-            await each.each(jobs, setup.jobs)
-            return not each.stop.is_set()
-
-    return asyncio.run(run())
+    jobs = (partial(_pair, plan, *place, baseline.get(place), treated=place in treated) for place in places)
+    return asyncio.run(run_trials(setup, jobs, progress, show))

@@ -15,7 +15,7 @@ from annotator.live.pilot import PILOT
 from annotator.live.policy import Policy
 from annotator.live.replay import Replay, request_key
 from annotator.live.run import LiveRun
-from annotator.live.trials import Progress, Setup, Trials, row_key, trials
+from annotator.live.trials import Progress, Setup, Trials, row_key, run_trials
 from annotator.live.wire import is_kept_by_server, turns_in
 from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
@@ -140,7 +140,7 @@ def _fault(case: _Case, run: LiveRun, stored: Run) -> str | None:
 
 
 async def _rerun(
-    each: Trials, case: _Case, name: str, actor: str, faults: list[str | None], *, with_note: bool
+    case: _Case, name: str, actor: str, faults: list[str | None], each: Trials, *, with_note: bool
 ) -> None:
     """`faults` gathers those of all the reruns."""
     proposal, last = case.proposal, len(case.tape) - 1
@@ -186,14 +186,6 @@ def run_proposals(
             (case, noted) for repeat in range(repeats) for noted, arm in arms if repeat >= arm.runs + arm.lost
         ]
     total, faults = 2 * repeats * len(cases), list[str | None]()
-
-    async def run() -> bool:
-        async with trials(setup, Progress(total, total - len(due)), show) as each:
-            jobs = (
-                partial(_rerun, each, case, name, setup.actor, faults, with_note=noted) for case, noted in due
-            )
-            await each.each(jobs, setup.jobs)
-            return not each.stop.is_set()
-
+    jobs = (partial(_rerun, case, name, setup.actor, faults, with_note=noted) for case, noted in due)
     left = [(trace, proposal, case if isinstance(case, str) else None) for trace, proposal, case in found]
-    return left if asyncio.run(run()) else None
+    return left if asyncio.run(run_trials(setup, jobs, Progress(total, total - len(due)), show)) else None

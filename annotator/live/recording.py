@@ -66,10 +66,10 @@ class _Recorder:
             self._stored[run.token] = stored.trace
 
     def _close(self, run: LiveRun) -> None:
-        errors = [each.critic_error for each in run.exchanges if each.critic_error]
+        errors = run.critic_errors
         self._first_critic_error = self._first_critic_error or next(iter(errors), None)
         self.result.calls += len(run.exchanges)
-        self.result.interventions += sum(each.intervention is not None for each in run.exchanges)
+        self.result.interventions += run.interventions
         self.result.critic_errors += len(errors)
         self.result.traces += filter(None, [self._stored.pop(run.token, None)])
         self._runs.forget(run)

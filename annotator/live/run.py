@@ -46,6 +46,14 @@ class LiveRun:
     #: For each appended warning, how many turns come before it; None until a request has carried it.
     _warnings: list[int | None] = field(default_factory=list)
 
+    @property
+    def interventions(self) -> int:
+        return sum(each.intervention is not None for each in self.exchanges)
+
+    @property
+    def critic_errors(self) -> list[str]:
+        return [each.critic_error for each in self.exchanges if each.critic_error]
+
     def touch(self) -> None:
         self.changed = time.monotonic()
         self.unsaved_since = self.unsaved_since or self.changed

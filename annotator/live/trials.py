@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
-from contextlib import asynccontextmanager, closing
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -67,8 +67,8 @@ def _facts(run: LiveRun, ending: Ending, row: dict[str, Any]) -> TrialFacts:
         calls=sum(each.is_action for each in run.exchanges),
         replayed=run.replay.given if run.replay else None,
         diverged=bool(run.replay and run.replay.diverged),
-        interventions=sum(each.intervention is not None for each in run.exchanges),
-        critic_errors=[each.critic_error for each in run.exchanges if each.critic_error],
+        interventions=run.interventions,
+        critic_errors=run.critic_errors,
         tokens=sum((each.input_tokens or 0) + (each.output_tokens or 0) for each in paid),
         uncounted_calls=sum(each.output_tokens is None for each in paid),
     )
@@ -118,7 +118,7 @@ class Trials:
             success=ending.success,
             metadata=metadata
             | ({"critic": run.policy.settings} if run.policy and facts.interventions else {}),
-            facts=filing.facts | {TRIAL: json_of(facts)},
+            facts={TRIAL: json_of(facts)},
         )
         stored = await self.keeper.keep(run, filing)
         self._count(facts, ending)
@@ -144,26 +144,24 @@ class Trials:
                     f" The last run {how}, and said: {said}"
                 )
 
-    async def each(self, jobs: Iterable[Callable[[], Awaitable[object]]], at_once: int) -> None:
-        """If one raises, the others are stopped and stored first."""
-        waiting = iter(jobs)
 
-        async def work() -> None:
-            try:
-                for job in waiting:
-                    await job()
-            except BaseException:
-                self.stop.set()
-                raise
-
-        for result in await asyncio.gather(*(work() for _ in range(at_once)), return_exceptions=True):
-            if isinstance(result, BaseException):
-                raise result
+Job = Callable[[Trials], Awaitable[object]]
 
 
-@asynccontextmanager
-async def trials(setup: Setup, progress: Progress, show: Callable[[Progress], None]) -> AsyncIterator[Trials]:
-    server = Server(Runs(), setup.upstream)
+async def _work_through(trials: Trials, jobs: Iterator[Job]) -> None:
+    try:
+        for job in jobs:
+            await job(trials)
+    except BaseException:
+        trials.stop.set()
+        raise
+
+
+async def run_trials(
+    setup: Setup, jobs: Iterable[Job], progress: Progress, show: Callable[[Progress], None]
+) -> bool:
+    """False if the user stopped it. If a job raises, the others are stopped and stored first."""
+    server, waiting = Server(Runs(), setup.upstream), iter(jobs)
     with (
         stopping_on_signals() as stop,
         closing(Keeper(setup.study, server.secrets, setup.actor)) as keeper,
@@ -171,4 +169,9 @@ async def trials(setup: Setup, progress: Progress, show: Callable[[Progress], No
     ):
         async with server.serving():
             show(progress)
-            yield Trials(server, launcher, keeper, stop, progress, show)
+            trials = Trials(server, launcher, keeper, stop, progress, show)
+            workers = (_work_through(trials, waiting) for _ in range(setup.jobs))
+            for result in await asyncio.gather(*workers, return_exceptions=True):
+                if isinstance(result, BaseException):
+                    raise result
+            return not stop.is_set()

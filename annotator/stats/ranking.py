@@ -31,11 +31,11 @@ class LabelledSteps:
 
     @classmethod
     def of(
-        cls, faulty: Sequence[bool], steps: Sequence[int], runs: Sequence[Hashable], tasks: Sequence[Hashable]
+        cls, faulty: Sequence[bool], steps: Sequence[int], runs: Sequence[Hashable], tasks: Sequence[str]
     ) -> Self:
-        return cls(
-            np.array(faulty, dtype=bool), np.array(steps, dtype=np.intp), numbered(runs), numbered(tasks)
-        )
+        """Tasks are numbered in sorted order, so that the order of the steps changes no fold."""
+        task = np.unique(list(tasks), return_inverse=True)[1]
+        return cls(np.array(faulty, dtype=bool), np.array(steps, dtype=np.intp), numbered(runs), task)
 
     def only(self, kept: Flags) -> Self:
         """A task that loses all its steps takes its missed runs with it."""

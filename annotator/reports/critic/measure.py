@@ -40,9 +40,7 @@ def _is_in(row: StepScore, split: str) -> bool:
 
 def _steps(rows: list[StepScore]) -> LabelledSteps:
     runs, tasks = [row.trace for row in rows], [row.task or "" for row in rows]
-    known = LabelledSteps.of([bool(row.label) for row in rows], [row.step for row in rows], runs, tasks)
-    # Numbered as `train` does, so that the order of the rows does not change the baselines' folds.
-    return replace(known, tasks=np.unique(tasks, return_inverse=True)[1])
+    return LabelledSteps.of([bool(row.label) for row in rows], [row.step for row in rows], runs, tasks)
 
 
 def _by_split(rows: list[StepScore]) -> dict[str, list[StepScore]]:
