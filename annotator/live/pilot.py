@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from annotator.live.keeping import Filing
-from annotator.live.policy import Policy
-from annotator.live.replay import Replay
-from annotator.live.run import LiveRun
-from annotator.live.trials import Progress, Setup, Trials, row_key, run_trials
+from annotator.live.calls.replay import Replay
+from annotator.live.launching.trials import Progress, Setup, Trials, row_key, run_trials
+from annotator.live.runs.keeping import Filing
+from annotator.live.runs.policy import Policy
+from annotator.live.runs.run import LiveRun
 from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
 from annotator.model.text import counted

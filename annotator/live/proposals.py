@@ -7,16 +7,16 @@ from functools import partial
 from operator import itemgetter
 from typing import Any
 
-from annotator.live.agents import plays_user
-from annotator.live.assembly import locator_of
-from annotator.live.exchange import Exchange
-from annotator.live.keeping import Filing
+from annotator.live.calls.exchange import Exchange
+from annotator.live.calls.replay import Replay, request_key
+from annotator.live.calls.wire import is_kept_by_server, turns_in
+from annotator.live.launching.trials import Progress, Setup, Trials, row_key, run_trials
 from annotator.live.pilot import PILOT
-from annotator.live.policy import Policy
-from annotator.live.replay import Replay, request_key
-from annotator.live.run import LiveRun
-from annotator.live.trials import Progress, Setup, Trials, row_key, run_trials
-from annotator.live.wire import is_kept_by_server, turns_in
+from annotator.live.runs.agents import plays_user
+from annotator.live.runs.assembly import locator_of
+from annotator.live.runs.keeping import Filing
+from annotator.live.runs.policy import Policy
+from annotator.live.runs.run import LiveRun
 from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
 from annotator.model.text import counted

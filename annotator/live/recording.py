@@ -8,12 +8,12 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from annotator.live.commands import Ending, run_in_sight, stopping_on_signals
-from annotator.live.keeping import Filing, Keeper
-from annotator.live.policy import Policy
-from annotator.live.run import LiveRun
-from annotator.live.runs import Runs
-from annotator.live.server import Server
+from annotator.live.launching.commands import Ending, run_in_sight, stopping_on_signals
+from annotator.live.runs.keeping import Filing, Keeper
+from annotator.live.runs.policy import Policy
+from annotator.live.runs.routing import Runs
+from annotator.live.runs.run import LiveRun
+from annotator.live.serving.server import Server
 from annotator.model.errors import StudyError
 from annotator.model.servers import NamedServer
 

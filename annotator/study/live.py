@@ -13,9 +13,9 @@ from annotator.reports.registry import Measured, report
 from annotator.study.base import AnyPath, StudyBase, require_one_of, require_range
 
 if TYPE_CHECKING:
-    from annotator.live.policy import Policy
+    from annotator.live.launching.trials import Progress, Setup
     from annotator.live.recording import Recorded
-    from annotator.live.trials import Progress, Setup
+    from annotator.live.runs.policy import Policy
 
 LiveMechanism = Literal["rollback", "append"]
 FEEDBACK = (
@@ -45,7 +45,7 @@ def _policy(
     feedback: str,
     seconds: float,
 ) -> "Policy":
-    from annotator.live.policy import Policy, load_scorer
+    from annotator.live.runs.policy import Policy, load_scorer
 
     require_one_of("mechanism", mechanism, ("rollback", "append"))
     require_range("min_step", min_step, 0)
@@ -69,8 +69,8 @@ class Live(StudyBase):
 
     def _setup(self, command: Sequence[str], upstream: str, jobs: int, timeout: float) -> "Setup":
         _require_extra()
-        from annotator.live.commands import require_program
-        from annotator.live.trials import Setup
+        from annotator.live.launching.commands import require_program
+        from annotator.live.launching.trials import Setup
 
         require_range("jobs", jobs, 1, MOST_JOBS)
         _require_seconds("timeout", timeout)
@@ -98,7 +98,7 @@ class Live(StudyBase):
         import asyncio
 
         _require_extra()
-        from annotator.live.commands import require_program
+        from annotator.live.launching.commands import require_program
         from annotator.live.recording import record
         from annotator.workflows.importing.entries import collection_name
 
@@ -151,8 +151,8 @@ class Live(StudyBase):
     ) -> Measured:
         """`annotator pilot`. If interrupted, it stores what has happened and raises KeyboardInterrupt."""
         setup = self._setup(command, upstream, jobs, timeout)
+        from annotator.live.launching.tasks import read_tasks
         from annotator.live.pilot import Plan, run_pilot
-        from annotator.live.tasks import read_tasks
         from annotator.workflows.importing.entries import collection_name
 
         require_range("repeats", repeats, 1, 1_000)
@@ -176,8 +176,8 @@ class Live(StudyBase):
     ) -> Measured:
         """`annotator pilot --proposals`, for the actor's own. It is interrupted as `pilot` is."""
         setup = self._setup(command, upstream, jobs, timeout)
+        from annotator.live.launching.tasks import read_tasks
         from annotator.live.proposals import run_proposals
-        from annotator.live.tasks import read_tasks
         from annotator.workflows.importing.entries import collection_name
 
         require_range("repeats", repeats, 1, 1_000)

@@ -13,14 +13,14 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from annotator import Study
-from annotator.live.assembly import trace_of
-from annotator.live.exchange import Answer
-from annotator.live.policy import Policy
-from annotator.live.replay import Replay, tape_of
-from annotator.live.run import LiveRun
-from annotator.live.runs import Runs
-from annotator.live.server import Server
-from annotator.live.telemetry import spans_in
+from annotator.live.calls.exchange import Answer
+from annotator.live.calls.replay import Replay, tape_of
+from annotator.live.runs.assembly import trace_of
+from annotator.live.runs.policy import Policy
+from annotator.live.runs.routing import Runs
+from annotator.live.runs.run import LiveRun
+from annotator.live.runs.telemetry import spans_in
+from annotator.live.serving.server import Server
 from annotator.model.identity import trace_id
 from annotator.model.traces.growth import align
 from annotator.model.traces.trace import RecordedIntervention

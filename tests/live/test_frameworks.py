@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from annotator.live.assembly import trace_of
-from annotator.live.policy import Policy
-from annotator.live.replay import Replay, tape_of
-from annotator.live.run import LiveRun
-from annotator.live.runs import Runs
-from annotator.live.server import Server
+from annotator.live.calls.replay import Replay, tape_of
+from annotator.live.runs.assembly import trace_of
+from annotator.live.runs.policy import Policy
+from annotator.live.runs.routing import Runs
+from annotator.live.runs.run import LiveRun
+from annotator.live.serving.server import Server
 from annotator.model.identity import trace_id
 from annotator.model.servers import NamedServer
 from tests.live.mock import Model

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from annotator import Study
-from annotator.live.tasks import read_tasks
+from annotator.live.launching.tasks import read_tasks
 from annotator.store.traces.tapes import Taped, load_tape, save_tape
 from tests.live.mock import Model
 from tests.live.running import AGENT, ANNOTATOR, FEEDBACK, annotator, eventually, three_calls

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from annotator.importers.files.compression import zstd
-from annotator.live.exchange import LARGEST_BODY
+from annotator.live.calls.exchange import LARGEST_BODY
 from tests.live.raw import (
     CHAT,
     END,

@@ -15,8 +15,8 @@ from urllib.parse import quote
 import pytest
 
 from annotator import Study
-from annotator.live.run import LiveRun
-from annotator.live.secrets import Secrets
+from annotator.live.calls.secrets import Secrets
+from annotator.live.runs.run import LiveRun
 from annotator.store.database import Database
 from annotator.store.traces.tapes import load_tape
 from tests.live.mock import Model

@@ -6,7 +6,7 @@ import pytest
 
 from annotator.importers.chat.messages import read_messages
 from annotator.importers.spans.payloads import prompt_messages
-from annotator.live.wire import as_chat, read_reply, strict_copy
+from annotator.live.calls.wire import as_chat, read_reply, strict_copy
 from tests.live.mock import reply_to
 
 APIS = ["chat", "responses", "messages"]

@@ -19,7 +19,7 @@ from annotator.study import Study
 from annotator.study.base import given
 
 if TYPE_CHECKING:
-    from annotator.live.trials import Progress
+    from annotator.live.launching.trials import Progress
 
 _UPSTREAM = "The model server's base URL, such as http://127.0.0.1:8000/v1. Requests are sent to it."
 _CRITIC = "A file from `train`, module:function, or always."

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from annotator.importers.contract import MALFORMED, cause_of
-from annotator.live.assembly import trace_of
-from annotator.live.exchange import Exchange
-from annotator.live.replay import tape_of
-from annotator.live.run import LiveRun
-from annotator.live.secrets import Secrets
+from annotator.live.calls.exchange import Exchange
+from annotator.live.calls.replay import tape_of
+from annotator.live.calls.secrets import Secrets
+from annotator.live.runs.assembly import trace_of
+from annotator.live.runs.run import LiveRun
 from annotator.model.errors import StudyError
 from annotator.model.identity import bare_run_id, run_of, trace_id
 from annotator.model.text import storable, to_json

@@ -10,11 +10,11 @@ from annotator.importers.contract import MALFORMED, cause_of
 from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.payloads import prompt_messages
 from annotator.importers.spans.span import Message
-from annotator.live.agents import plays_user
-from annotator.live.exchange import Answer, Exchange, Repeats
-from annotator.live.policy import CriticError, Policy
-from annotator.live.replay import Replay
-from annotator.live.wire import Api, Reply, as_chat, is_kept_by_server, turns_in, with_remarks
+from annotator.live.calls.exchange import Answer, Exchange, Repeats
+from annotator.live.calls.replay import Replay
+from annotator.live.calls.wire import Api, Reply, as_chat, is_kept_by_server, turns_in, with_remarks
+from annotator.live.runs.agents import plays_user
+from annotator.live.runs.policy import CriticError, Policy
 from annotator.model.traces.trace import RecordedIntervention
 
 #: Sends a request's body to the model server, or for None the agent's own, and gives the whole answer.

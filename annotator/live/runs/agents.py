@@ -13,7 +13,7 @@ from annotator.importers.chat.messages import USER, read_messages
 from annotator.importers.contract import MALFORMED
 from annotator.importers.spans.span import Message, Span
 from annotator.importers.values import as_id
-from annotator.live.wire import is_instruction, last_words
+from annotator.live.calls.wire import is_instruction, last_words
 from annotator.model.traces.trace import Step
 
 _ASSISTANT = "assistant"

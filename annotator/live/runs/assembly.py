@@ -8,10 +8,10 @@ from annotator.importers.spans.smolagents import plain_prompt
 from annotator.importers.spans.span import Span
 from annotator.importers.spans.steps import steps_from_spans
 from annotator.importers.spans.telemetry import trace_from_records
-from annotator.live.agents import Call, tell_apart
-from annotator.live.exchange import Exchange
-from annotator.live.run import LiveRun
-from annotator.live.telemetry import agent_above, put_below, sent_once
+from annotator.live.calls.exchange import Exchange
+from annotator.live.runs.agents import Call, tell_apart
+from annotator.live.runs.run import LiveRun
+from annotator.live.runs.telemetry import agent_above, put_below, sent_once
 from annotator.model.traces.trace import CRITIC_ERROR, CRITIC_SCORE, Trace
 
 

@@ -8,11 +8,11 @@ from annotator.importers.contract import MALFORMED
 from annotator.importers.spans.envelopes import RawSpan
 from annotator.importers.spans.span import Message
 from annotator.importers.values import as_text
-from annotator.live.exchange import Exchange
-from annotator.live.policy import Policy
-from annotator.live.run import LiveRun
-from annotator.live.telemetry import tells_of
-from annotator.live.wire import Api, as_chat, is_instruction, last_words, turns_in
+from annotator.live.calls.exchange import Exchange
+from annotator.live.calls.wire import Api, as_chat, is_instruction, last_words, turns_in
+from annotator.live.runs.policy import Policy
+from annotator.live.runs.run import LiveRun
+from annotator.live.runs.telemetry import tells_of
 
 #: A reply or a call's id of this length is no coincidence, so it finds its run even if old turns were edited.
 _DISTINCTIVE = 24

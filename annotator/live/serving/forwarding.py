@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from annotator.live.exchange import Answer
+from annotator.live.calls.exchange import Answer
 from annotator.model.servers import NamedServer
 
 #: These are about one connection, so each side has its own.

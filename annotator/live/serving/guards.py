@@ -4,7 +4,7 @@ import json
 
 from aiohttp import web
 
-from annotator.live.exchange import LARGEST_BODY, decoded
+from annotator.live.calls.exchange import LARGEST_BODY, decoded
 from annotator.model.servers import is_loopback
 
 

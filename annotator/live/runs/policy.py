@@ -16,7 +16,7 @@ from queue import SimpleQueue
 from typing import Any, Literal
 
 from annotator.importers.spans.span import Message
-from annotator.live.wire import strict_copy
+from annotator.live.calls.wire import strict_copy
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.text import one_line
 

@@ -12,7 +12,7 @@ from annotator.importers.contract import MALFORMED
 from annotator.importers.spans.payloads import without_blank_reasoning
 from annotator.importers.spans.span import Message
 from annotator.importers.values import as_id, as_text, dig, first_of
-from annotator.live import streams
+from annotator.live.calls import streams
 from annotator.model.text import one_line
 from annotator.model.traces.trace import Part, Step
 

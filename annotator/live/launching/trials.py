@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from annotator.live.commands import Ending, Launcher, stopping_on_signals
-from annotator.live.keeping import Filing, Keeper
-from annotator.live.run import LiveRun
-from annotator.live.runs import Runs
-from annotator.live.server import Server
+from annotator.live.launching.commands import Ending, Launcher, stopping_on_signals
+from annotator.live.runs.keeping import Filing, Keeper
+from annotator.live.runs.routing import Runs
+from annotator.live.runs.run import LiveRun
+from annotator.live.serving.server import Server
 from annotator.model.errors import DataError, arg
 from annotator.model.identity import stable_id
 from annotator.model.servers import NamedServer

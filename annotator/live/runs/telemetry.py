@@ -7,8 +7,8 @@ from annotator.importers.spans.conventions import to_span
 from annotator.importers.spans.envelopes import RawSpan, raw_spans
 from annotator.importers.spans.protobuf import message_records
 from annotator.importers.spans.span import Span
-from annotator.live.exchange import Exchange
-from annotator.live.wire import last_words
+from annotator.live.calls.exchange import Exchange
+from annotator.live.calls.wire import last_words
 from annotator.model.errors import DataError
 
 SIGNALS = ("traces", "logs", "metrics")

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from secrets import token_hex
 from typing import IO, Literal
 
-from annotator.live.sweeper import MARK, sweep
+from annotator.live.launching.sweeper import MARK, sweep
 from annotator.model.errors import DataError, UsageError
 
 Status = Literal["finished", "crashed", "timed out", "stopped", "lost the model"]

@@ -10,14 +10,14 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from annotator.importers.contract import MALFORMED, cause_of
-from annotator.live.exchange import Answer
-from annotator.live.forwarding import LONGEST_HEADER, Delivery, Upstream
-from annotator.live.guards import RefusedError, check_caller, read_body
-from annotator.live.run import LiveRun
-from annotator.live.runs import Runs
-from annotator.live.secrets import Secrets
-from annotator.live.telemetry import SIGNALS, spans_in
-from annotator.live.wire import APIS, Api, with_remarks
+from annotator.live.calls.exchange import Answer
+from annotator.live.calls.secrets import Secrets
+from annotator.live.calls.wire import APIS, Api, with_remarks
+from annotator.live.runs.routing import Runs
+from annotator.live.runs.run import LiveRun
+from annotator.live.runs.telemetry import SIGNALS, spans_in
+from annotator.live.serving.forwarding import LONGEST_HEADER, Delivery, Upstream
+from annotator.live.serving.guards import RefusedError, check_caller, read_body
 from annotator.model.errors import DataError, arg
 from annotator.model.servers import NamedServer, is_loopback
 

@@ -5,7 +5,7 @@ import json
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from annotator.live.exchange import Answer, Exchange
+from annotator.live.calls.exchange import Answer, Exchange
 from annotator.store.traces.tapes import Taped
 
 #: Clients fill these afresh in every run, and they change no reply.

@@ -11,7 +11,7 @@ from typing import Any
 from annotator.importers.files.compression import decompressed, zstd
 from annotator.importers.spans.payloads import prompt_messages
 from annotator.importers.spans.span import Message
-from annotator.live.wire import Api, Reply, read_reply
+from annotator.live.calls.wire import Api, Reply, read_reply
 from annotator.model.errors import DataError
 from annotator.model.traces.trace import RecordedIntervention
 

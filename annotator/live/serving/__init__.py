@@ -1,0 +1,1 @@
+"""HTTP: what the server takes, refuses and passes on."""
