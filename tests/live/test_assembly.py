@@ -317,3 +317,11 @@ def test_telemetry_in_batches_sent_twice_reads_as_its_file_does(tmp_path, study_
     with Study(study_path) as study:
         assert [each["id"] for each in study.traces()] == [trace_id(trace)]
     assert [step.content for step in trace.steps] == ["Hello?", "Hello?", otlp.ANSWER]
+
+
+def test_a_call_that_is_still_open_when_the_agent_is_done_is_kept():
+    run = LiveRun()
+    ask(run, "Help.", [user("Hello.")], "Goodbye.")
+    run.exchanges[-1].end = None
+    run.end()
+    assert outline(run) == [("user", "Hello."), ("assistant", "Goodbye.")]

@@ -127,6 +127,7 @@ def test_an_unchanged_agent_is_recorded_replayed_rolled_back_and_warned(agent):
             job = [[str(AGENTS / f"{agent}.py"), *arguments], server.environment(server.runs.add(run))]
             print(json.dumps(job), file=process.stdin, flush=True)
             printed = json.loads(await asyncio.to_thread(process.stdout.readline))
+            run.end()
             assert {bool(each.request.get("stream")) for each in run.exchanges} == {"stream" in arguments}
             assert printed[:-1] == [f"ran {ran}"]
             return run

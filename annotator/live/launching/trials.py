@@ -99,6 +99,7 @@ class Trials:
             )
         finally:
             self._server.runs.forget(run)
+        run.end()
         # Many harnesses catch the error and print a failure, which would be blamed on one arm.
         if (
             run.exchanges

@@ -67,6 +67,12 @@ class LiveRun:
         exchange.end = time.time()
         self.touch()
 
+    def end(self) -> None:
+        """The agent is done. It may have left on a stream's last event, before that call was closed."""
+        for each in self.exchanges:
+            if each.end is None:
+                self.finish(each)
+
     def whole_prompt(self, exchange: Exchange) -> list[Message]:
         """With the earlier turns and items, where the model server keeps those."""
         if exchange.api != "responses":
