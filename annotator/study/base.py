@@ -13,6 +13,7 @@ from typing import Any, Self
 from annotator.model.errors import UsageError, arg
 from annotator.model.shape import json_of
 from annotator.model.text import storable
+from annotator.model.traces.filters import TraceFilter
 from annotator.reports.render.document import Document
 from annotator.store.database import Database
 
@@ -112,6 +113,16 @@ class StudyBase:
         for warning in version_warnings(self._db):
             self._warn(warning)
         return self._db
+
+    def _chosen(self, collection: str | None, where: Names) -> TraceFilter:
+        """The traces that `--collection` and `--where` mean."""
+        wanted = TraceFilter(collection=collection)
+        if not where:
+            return wanted
+        # The importers, which read a condition, are slow to load.
+        from annotator.queries.where import narrowed
+
+        return narrowed(self._db, wanted, several(where))
 
     @property
     def _db_if_any(self) -> Database | None:

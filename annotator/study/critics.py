@@ -5,18 +5,12 @@ from pathlib import Path
 
 from annotator.model.critics.targets import TARGETS, Target
 from annotator.model.errors import DataError, arg
-from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.reports.registry import Measured, report
 from annotator.study.base import AnyPath, Json, Names, StudyBase, require_one_of, several
 
 
 class Critics(StudyBase):
-    def _chosen(self, collection: str | None, where: Names) -> TraceFilter:
-        from annotator.queries.where import narrowed
-
-        return narrowed(self._db, TraceFilter(collection=collection), several(where))
-
     def train_critic(
         self,
         out: AnyPath,

@@ -13,6 +13,7 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from annotator.model.reviews.history import FINAL, POINT, HistoryRecord
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted, one_line
 from annotator.tui import chrome
 from annotator.tui.toolkit.command import Command, Commands, laid_over
@@ -37,7 +38,11 @@ class View(Widget):
 
     def __init__(self, shell: "Shell", *children: Widget) -> None:
         super().__init__(*children)
-        self.shell, self.session, self.catalog = shell, shell.session, shell.session.catalog
+        self.shell, self.session = shell, shell.session
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.session.catalog
 
     @property
     def commands(self) -> Commands[Self]:

@@ -22,12 +22,11 @@ from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
 from annotator.queries.reruns import reruns_of
+from annotator.queries.sight import still_labelling
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.paging import page_trace
 from annotator.store.traces.runs import collections_of
 from annotator.workflows.labelling.editor import ReviewEditor, without_steps
-from annotator.workflows.labelling.queues import queue_for
 from annotator.workflows.labelling.reading import OpenTrace
 from annotator.workflows.labelling.session import Session
 
@@ -224,12 +223,8 @@ def cases_for(
     session: Session, *, collection: str | None = None, mode: str | None = None
 ) -> tuple[list[DisputeCase], int]:
     """The disagreements to settle, and how many are held back as the adjudicator has yet to label them."""
-    db, name = session.caught_up(), session.annotator
-    drafts = load_reviews(db, annotator=name, status="draft")
-    waiting = {review.trace for review in drafts if review.role == "annotation" and not review.revealed}
-    for round in load_rounds(db):
-        if (queue := queue_for(db, name, round.name)) is not None:
-            waiting |= queue.waiting(name)
+    db = session.caught_up()
+    waiting = still_labelling(db, session.annotator)
     cases = list(study_cases(db, collection=collection, mode=mode))
     free = [case for case in cases if case.summary.id not in waiting]
     return free, len(cases) - len(free)

@@ -1,0 +1,1 @@
+"""Finding steps across a study: by text, by label, or by likeness."""

@@ -1,0 +1,33 @@
+"""Where someone may be shown other people's labels without spoiling a blind review."""
+
+from annotator.queries.rounds import counted_rounds
+from annotator.store.database import Database
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.reviews import load_reviews
+from annotator.store.reviews.rounds import load_rounds, own_statuses
+
+
+def still_labelling(db: Database, viewer: str) -> set[str]:
+    """The traces that someone has begun blind or is assigned, and has yet to finish.
+
+    No list or search shows them others' labels on these.
+    """
+    viewer = current_name(db, viewer)
+    drafts = load_reviews(db, annotator=viewer, status="draft")
+    waiting = {review.trace for review in drafts if review.role == "annotation" and not review.revealed}
+    statuses = own_statuses(db, viewer)
+    for sources in counted_rounds(load_rounds(db), viewer, statuses).values():
+        waiting.update(
+            trace for trace, round in sources.items() if statuses.get((round, trace), "draft") == "draft"
+        )
+    return waiting
+
+
+def done_with(db: Database, viewer: str) -> set[str]:
+    """The traces that someone has completed, or whose labels they have seen, and need not label again.
+
+    Any other trace may yet come up while they label, so an example is taken only from these.
+    """
+    own = load_reviews(db, annotator=current_name(db, viewer))
+    behind = {review.trace for review in own if review.revealed or review.status == "complete"}
+    return behind - still_labelling(db, viewer)
