@@ -4,8 +4,10 @@ These are plain dataclasses, so that opening the interface does not pay for impo
 Files are validated by pydantic models at the point where they are read.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
+
+from annotator.model.escapes import decoded
 
 StepKind = Literal["message", "thought", "tool_call", "tool_result", "handoff", "system", "event"]
 PartType = Literal["text", "reasoning", "tool_call", "tool_result", "attachment"]
@@ -73,6 +75,11 @@ class Step:
         """Everything that the step says, as one text."""
         parts = self.parts
         return parts[0].readable if len(parts) == 1 else "\n".join([part.readable for part in parts])
+
+    @property
+    def decoded(self) -> str:
+        """The content for a person to read, without the escapes of any JSON in it."""
+        return "\n".join([replace(part, text=decoded(part.text)).readable for part in self.parts])
 
     @property
     def has_error(self) -> bool:

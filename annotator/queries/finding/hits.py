@@ -16,6 +16,12 @@ class Sought:
     #: A trace's id, and one of its steps.
     like: tuple[str, int] | None = None
     traces: TraceFilter = field(default_factory=TraceFilter)
+    #: Only where the consensus has `mode`, which is what `stats` counts. `own_only` overrides it.
+    agreed: bool = False
+    #: Whose labels and notes, as in a `Scope`.
+    annotators: tuple[str, ...] = ()
+    round: str | None = None
+    include_models: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +32,7 @@ class Hit:
     name: str
     step: int | None
     agent: str | None
-    #: One line of the step, around the match if there is one.
+    #: One line of the step, or in a search of notes of the note, around the match if there is one.
     snippet: str
     #: The characters of `snippet` that matched.
     match: tuple[int, int] | None = None

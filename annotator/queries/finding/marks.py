@@ -1,0 +1,87 @@
+"""The places that carry a mode or a note, as far as the viewer may see them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from annotator.model.matching import Pattern, Phrase
+from annotator.model.reviews.review import Note, Review
+from annotator.model.rules.findings import trace_answers
+from annotator.model.taxonomies.lookup import current_code
+from annotator.queries.finding.hits import Sought
+from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
+from annotator.queries.sight import still_labelling
+from annotator.store.database import Database
+from annotator.store.finding.places import WHOLE, Place
+from annotator.store.reviews.names import current_name
+from annotator.store.reviews.rounds import practice_rounds
+
+
+class Remark(NamedTuple):
+    annotator: str
+    note: str | None
+
+
+def _labelled(reviews: list[Review], mode: str) -> Iterator[tuple[int, Remark]]:
+    for review in reviews:
+        for label in review.labels:
+            if label.mode == mode:
+                yield from ((step, Remark(review.annotator, label.note)) for step in label.steps or [WHOLE])
+
+
+def _noted(reviews: list[Review], text: Phrase | Pattern) -> Iterator[tuple[int, Remark]]:
+    for review in reviews:
+        for mark in (*review.marks.values(), review.root_cause):
+            note = mark.text if isinstance(mark, Note) else getattr(mark, "note", None)
+            if mark and note and text.is_in(note):
+                yield WHOLE if mark.step is None else mark.step, Remark(review.annotator, note)
+
+
+def _by_step(remarks: Iterator[tuple[int, Remark]]) -> dict[int, list[Remark]]:
+    steps: dict[int, list[Remark]] = {}
+    for step, remark in remarks:
+        steps.setdefault(step, []).append(remark)
+    return steps
+
+
+def _agreed(trace: TraceReviews, mode: str) -> list[int]:
+    """A trace that `stats` counts, though no one step has a majority, is a case as a whole."""
+    if steps := trace.consensus.marked.get(mode):
+        return steps
+    return [WHOLE] if trace_answers(trace.consensus, {mode: [mode]}).known.get(mode) == 1 else []
+
+
+def marked_places(
+    db: Database, sought: Sought, text: Phrase | Pattern, viewer: str, *, own_only: bool
+) -> tuple[dict[Place, list[Remark]], int]:
+    """Those with the most annotators first; and how many traces' labels were held back."""
+    scope = Scope(sought.traces, sought.annotators, sought.round, sought.include_models)
+    selection, viewer = select_reviews(db, Purpose.CONSENSUS, scope), current_name(db, viewer)
+    mode = None if sought.mode is None else current_code(selection.catalog, sought.mode)
+    blind, practice = still_labelling(db, viewer), practice_rounds(db)
+    found, held_back, agreed = {}, 0, sought.agreed and not own_only
+
+    def is_own_uncounted(review: Review) -> bool:
+        named = viewer in (sought.annotators or [viewer]) and sought.round in (None, review.round)
+        uncounted = review.status != "complete" or review.round in practice
+        return review.annotator == viewer and named and uncounted and not agreed
+
+    for trace in selection.of(selection.traces):
+        reviews = [*trace.reviews, *filter(is_own_uncounted, trace.stored)]
+        if own_only or trace.facts.id in blind:
+            own = [review for review in reviews if review.annotator == viewer]
+            # Whatever they say, or the count would tell what they say.
+            held_back += not own_only and len(own) < len(reviews)
+            reviews = [] if agreed else own
+        if not reviews:
+            continue
+        reviews.sort(key=lambda review: review.annotator != viewer)
+        reviews = [selection.catalog.current(review, keep_retired=True) for review in reviews]
+        steps = _by_step(_labelled(reviews, mode)) if mode else {}
+        if mode and agreed:
+            everyone = [remark for remarks in steps.values() for remark in remarks]
+            steps = {step: everyone if step == WHOLE else steps[step] for step in _agreed(trace, mode)}
+        if sought.notes:
+            steps = _by_step(each for each in _noted(reviews, text) if not mode or each[0] in steps)
+        found.update({(trace.facts.position, step): remarks for step, remarks in steps.items()})
+    order = sorted(found, key=lambda place: (-len({each.annotator for each in found[place]}), place))
+    return {place: found[place] for place in order}, held_back

@@ -1,0 +1,1 @@
+"""Reading steps for a search, and the index that spares reading most of them."""
