@@ -40,11 +40,10 @@ METHODS = {
 }
 # Flags that choose the study, the actor or what is shown, and those with a method of their own.
 NOT_PARAMETERS = {
-    "": "db as json csv markdown latex html",
+    "": "db as json csv markdown latex html charts chart_format",
     "label": "trace assist hints critic learn",
     "import": "list_formats",
     "agree": "full",
-    "stats": "by",
     "adjudicate": "list",
     "export": "list print_recipe",
     "reliability": "label",

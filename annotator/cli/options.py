@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from annotator.cli.output import Output, warn
+from annotator.reports.render.charts import ChartFormat
 from annotator.study import Study
 from annotator.study.base import USER_VARIABLE, AnyPath, Names, Share
 
@@ -63,8 +64,10 @@ def _output(
     markdown: bool = MARKDOWN,
     latex: bool = flag("--latex", "Print the tables as LaTeX."),
     html: Path | None = option("--html FILE", "Also write one self-contained page with charts."),
+    charts: Path | None = option("--charts DIR", "Also write each chart to this folder, ready to print."),
+    chart_format: ChartFormat | None = option("--chart-format", "For --charts. Default: pdf."),
 ) -> Output:
-    return Output(json, csv, markdown, latex, html)
+    return Output(json, csv, markdown, latex, html, charts, chart_format)
 
 
 _MAKERS: dict[object, Callable[..., Any]] = {Output: _output, Study: _study, ActingStudy: open_study}

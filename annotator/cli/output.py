@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +14,7 @@ from annotator.model.errors import UsageError
 from annotator.model.shape import json_of
 from annotator.model.text import counted, one_line, printable, to_json
 from annotator.reports.registry import Measured
+from annotator.reports.render.charts import ChartFormat
 from annotator.reports.render.document import Document
 
 _ROWS_MEASURED = 500
@@ -137,11 +139,15 @@ class Output:
     markdown: bool = False
     latex: bool = False
     html: Path | None = None
+    charts: Path | None = None
+    chart_format: ChartFormat | None = None
 
     def __post_init__(self) -> None:
         chosen = [f"--{form}" for form in ("json", "csv", "markdown", "latex") if getattr(self, form)]
         if len(chosen) > 1:
             raise UsageError(f"{' and '.join(chosen)} cannot share standard output; choose one")
+        if self.chart_format and self.charts is None:
+            raise UsageError("--chart-format goes with --charts DIR")
 
     @property
     def width(self) -> int | None:
@@ -151,17 +157,23 @@ class Output:
         return None if self.csv or self.markdown or self.latex else Console().width
 
     def emit(self, measured: Measured, page: Callable[[], Document] | None = None, **layout: Any) -> None:
-        """Print a report. `page` is a fuller document for --html."""
+        """Print a report. `page` is a fuller document for --html and --charts."""
         from annotator.reports.render import csv, latex, markdown, terminal
 
         if self.json or self.csv or self.latex:
             # The other forms have the warnings in their text.
             warn(*measured.warnings)
+        whole = cache(page or partial(measured.document, **layout))
         if self.html is not None:
-            from annotator.reports.render.html import write_page
+            from annotator.reports.render.html import document_html, write_page
 
-            write_page(page() if page else measured.document(**layout), self.html)
+            write_page(document_html(whole()), self.html)
             tell(f"Wrote {self.html}")
+        if self.charts is not None:
+            from annotator.reports.render.chart_files import write_charts
+
+            paths = write_charts(whole(), measured.name, self.charts, self.chart_format or "pdf", warn)
+            tell(*(f"Wrote {path}" for path in paths))
         if self.json:
             print_json(measured.result)
         elif self.csv:

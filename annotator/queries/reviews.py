@@ -8,6 +8,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
+from annotator.model.errors import DataError, arg
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.standing import lapsed, latest_complete
@@ -210,8 +211,8 @@ class Selection:
             counting = [
                 each for each in counting if each.role == "annotation" or self._rules_freely(each, stored)
             ]
-            if self._scope.round is not None and all(each.role == "adjudication" for each in counting):
-                counting = []
+        if self._scope.round is not None and all(each.role == "adjudication" for each in counting):
+            counting = []
         return TraceReviews(facts, counting, superseded, stored, self.catalog)
 
     def _as_judged(self, review: Review, facts: TraceFacts) -> Review:
@@ -226,6 +227,15 @@ class Selection:
             if wanted and wanted <= set(steps_in(review.covered))
             else review
         )
+
+    def require_round(self, stored: set[str]) -> None:
+        """Refuse a round that can give no figure. `stored` are the rounds of the traces' reviews."""
+        if (name := self._scope.round) in self._practice:
+            raise DataError(f"round {name!r} is a practice round, and its reviews count in no figure")
+        if name is not None and name not in stored:
+            rounds = ", ".join(sorted(filter(None, stored)))
+            others = f"their rounds are: {rounds}" if rounds else f"they were made without {arg('round')}"
+            raise DataError(f"none of these reviews is in round {name!r}; {others}")
 
     def is_blind(self, review: Review) -> bool:
         """Whether a person's review says what it did before they saw anyone else's labels."""

@@ -1,12 +1,23 @@
 """The reports."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, get_args
 
 from annotator.model.errors import UsageError, arg
 from annotator.reports.registry import Measured, report
+from annotator.reports.render.charts import ChartFormat
 from annotator.reports.render.document import Document
-from annotator.study.base import AnyPath, Names, Share, StudyBase, given, require_range, several
+from annotator.study.base import (
+    AnyPath,
+    Names,
+    Share,
+    StudyBase,
+    given,
+    require_one_of,
+    require_range,
+    several,
+)
 
 
 def _shares(**rates: Share | None) -> dict[str, float]:
@@ -67,19 +78,24 @@ class Figures(StudyBase):
         *,
         annotators: Names = (),
         collection: str | None = None,
+        where: Names = (),
+        round: str | None = None,
+        by: Names = (),
         include_models: bool = False,
         judge: str | None = None,
         assume_random: bool = False,
     ) -> Measured:
-        """`annotator stats`, with every breakdown."""
-        names = several(annotators)
+        """`annotator stats`, with the five standard breakdowns and any others in `by`."""
+        names, where = several(annotators), several(where)
         if judge is None:
             if assume_random:
                 raise UsageError(f"{arg('assume_random')} goes with {arg('judge')} NAME")
-            return report("stats", self._counted, collection, annotators=names, include_models=include_models)
-        if include_models:
-            raise UsageError(f"{arg('judge')} does not go with {arg('include_models')}")
-        return report("corrected", self._counted, judge, collection, names, assume_random)
+            whose = {"annotators": names, "round": round, "include_models": include_models}
+            return report("stats", self._counted, collection, where, several(by), **whose)
+        for name, value in (("include_models", include_models), ("by", by), ("round", round is not None)):
+            if value:
+                raise UsageError(f"{arg('judge')} does not go with {arg(name)}")
+        return report("corrected", self._counted, judge, collection, names, assume_random, where)
 
     def measure_comparison(
         self, baseline: str, treatment: Names, *, by: Names = (), noise: str | None = None
@@ -121,3 +137,24 @@ class Figures(StudyBase):
         rates = _shares(recovery_rate=recovery_rate, disruption_rate=disruption_rate)
         db = self._counted if compare else self._db_if_any
         return report("critic", Path(scores), db, target, compare, **rates)
+
+    def charts(
+        self, command: str, out: AnyPath, *arguments: Any, format: str = "pdf", **options: Any
+    ) -> list[Path]:
+        """`--charts`. The other arguments are those of the report's own method."""
+        from annotator.reports.render.chart_files import write_charts
+
+        methods: dict[str, Callable[..., Measured]] = {
+            "stats": self.measure_stats,
+            "agree": self.measure_agreement,
+            "compare": self.measure_comparison,
+            "what-if": self.what_if,
+            "reliability": self.measure_reliability,
+            "critic": self.critic,
+        }
+        if command not in methods:
+            raise UsageError(f"the reports with charts are {', '.join(methods)}, not {command!r}")
+        require_one_of("format", format, get_args(ChartFormat))
+        measured = methods[command](*arguments, **options)
+        document = self.agreement_page(measured) if command == "agree" else measured.document()
+        return write_charts(document, measured.name, Path(out), format, self._warn)

@@ -15,7 +15,7 @@ def test_every_released_argument_and_option_is_unchanged():
     # An argument that has become optional breaks no script.
     optional = {re.sub(r"=\[(\w+)\]$", r"=\1 required=True", line) for line in surface()}
     # Nor does a further choice.
-    widened = {line.rpartition("|")[0] for line in surface()}
+    widened = {re.sub(r"\|[\w-]+(?=>|$)", "", line) for line in surface()}
     assert sorted(set(RELEASED) - set(surface()) - optional - widened) == []
 
 

@@ -8,6 +8,7 @@ from annotator.cli.options import (
     ANNOTATORS,
     COLLECTION,
     DEFAULT_DB,
+    WHERE,
     ActingStudy,
     argument,
     flag,
@@ -16,10 +17,9 @@ from annotator.cli.options import (
 )
 from annotator.cli.output import Output, warn
 from annotator.model.errors import UsageError
+from annotator.reports.prevalence.result import BREAKDOWNS
 from annotator.study import Study
-from annotator.study.base import require_one_of
 
-_BREAKDOWNS = ("system", "model", "agent", "collection", "outcome")
 _RATES = "--failure-rate, --recovery-rate and --disruption-rate"
 
 
@@ -45,28 +45,22 @@ def agree(
 @options_of(
     Study.measure_stats,
     COLLECTION,
+    WHERE,
     ANNOTATORS,
+    option("--round NAME", "Only this round's reviews."),
+    option(
+        f"--by <{'|'.join(BREAKDOWNS)}|KEY>",
+        "Add a breakdown, which may be by any metadata key. Repeatable.",
+        autocompletion=lambda: BREAKDOWNS,
+    ),
     flag("--include-models", "Use models' labels where no person has an answer."),
     option("--judge NAME", "This model's rates, corrected by a random human sample."),
     flag("--assume-random", "With --judge: vouch that people's traces were drawn at random without assign."),
 )
-def stats(
-    study: Study,
-    output: Output,
-    by: list[str] | None = option(
-        f"--by <{'|'.join(_BREAKDOWNS)}>", "Add a breakdown. Repeatable.", autocompletion=lambda: _BREAKDOWNS
-    ),
-    **options: Any,
-) -> None:
+def stats(study: Study, output: Output, **options: Any) -> None:
     """Show how common each failure mode is, where it occurs, and with which others."""
-    for key in by or ():
-        require_one_of("by", key, _BREAKDOWNS)
-    if not by:
-        output.emit(study.measure_stats(**options))
-    elif options["judge"] is None:
-        output.emit(study.measure_stats(**options), by=by)
-    else:
-        raise UsageError("--judge does not go with --by")
+    measured = study.measure_stats(**options)
+    output.emit(measured, measured.document, **({"flat": output.csv} if options["judge"] is None else {}))
 
 
 @options_of(

@@ -77,6 +77,9 @@ class Consensus:
                 steps.setdefault(mode, []).append(step)
         return steps
 
+    def modes_on(self, step: int) -> list[str]:
+        return [mode for mode, steps in self.marked.items() if step in steps]
+
     @cached_property
     def _unplaced(self) -> set[str]:
         """The modes that the trace has, or may have, though no step has a majority for them."""

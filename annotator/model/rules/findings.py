@@ -18,12 +18,16 @@ class Answers:
     """Each code's `Consensus.share`. What is unknown is absent from `known`.
 
     `marks_only` holds the codes found by reviews that could not have said no, such as a partial one.
+    `late` holds those of them that no review was looking for, as when a mode is made afterwards.
     """
 
     known: dict[str, float] = field(default_factory=dict)
     marks_only: set[str] = field(default_factory=set)
+    late: set[str] = field(default_factory=set)
 
-    def settle(self, code: str, consensus: Consensus, ask: Question, could_clear: Question) -> None:
+    def settle(
+        self, code: str, modes: Sequence[str], consensus: Consensus, ask: Question, could_clear: Question
+    ) -> None:
         if (answer := consensus.share(ask)) is not None:
             self.known[code] = answer
         if answer == 1:
@@ -32,6 +36,9 @@ class Answers:
             behind = consensus.voices if voters[0] in consensus.adjudications else voters
             if not any(map(could_clear, behind)):
                 self.marks_only.add(code)
+                readers = [each for each in behind if each not in consensus.adjudications] or behind
+                if not any(each.judged.issuperset(modes) for each in readers):
+                    self.late.add(code)
 
 
 def _verdict(consensus: Consensus, mode: str, verdicts: Verdicts) -> bool | None:
@@ -56,9 +63,8 @@ def trace_answers(consensus: Consensus, members: Mapping[str, Sequence[str]]) ->
     answers, spoken_of = Answers(), _spoken_of(consensus)
     for code, modes in members.items():
         if not spoken_of.isdisjoint(modes):
-            answers.settle(
-                code, consensus, partial(_has_any, consensus, modes), methodcaller("judges", modes)
-            )
+            ask = partial(_has_any, consensus, modes)
+            answers.settle(code, modes, consensus, ask, methodcaller("judges", modes))
     return answers
 
 
@@ -109,7 +115,8 @@ def agent_answers(consensus: Consensus, speakers: Sequence[str]) -> dict[str, An
         cleared = consensus.decide(partial(blames_agent, mode, None)) is False
         for agent, own in answers.items():
             if agent in suspects:
-                own.settle(mode, consensus, partial(blames_agent, mode, agent), partial(could_clear, mode))
+                ask = partial(blames_agent, mode, agent)
+                own.settle(mode, [mode], consensus, ask, partial(could_clear, mode))
             elif cleared:
                 own.known[mode] = 0
     return answers

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from annotator.model.errors import DataError, arg
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.provenance import copied_labels
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
@@ -33,13 +32,6 @@ def _assess_models(db: Database, scope: Scope) -> dict[str, ModelAssessment]:
     }
 
 
-def _require_round(name: str, stored: set[str]) -> None:
-    if name not in stored:
-        rounds = ", ".join(sorted(filter(None, stored)))
-        others = f"their rounds are: {rounds}" if rounds else f"they were made without {arg('round')}"
-        raise DataError(f"none of these reviews is in round {name!r}; {others}")
-
-
 def agreement_in(
     db: Database, scope: Scope, within: Collection[int] = (), *, models: bool = True
 ) -> Agreement:
@@ -49,8 +41,7 @@ def agreement_in(
         superseded += trace.superseded
         if scope.round is not None:
             rounds.update(review.round for review in trace.stored)
-    if scope.round is not None:
-        _require_round(scope.round, rounds)
+    selection.require_round(rounds)
     causes = [(each.trace, each.root_cause.step) for each in (*reviews, *superseded) if each.root_cause]
     return Agreement(
         reviews=reviews,

@@ -100,4 +100,5 @@ def document(result: JudgePrevalence) -> Document:
         Section([_sample(result)], "The judge on the sample"),
         Section([f"{words}." for words in tallied(result.left_out, _LEFT_OUT)], "Left out"),
     ]
-    return Document(f"What went wrong{within(result.collection)}, according to {result.judge}", sections)
+    title = f"What went wrong{within(result.collection, result.where)}, according to {result.judge}"
+    return Document(title, sections)

@@ -13,6 +13,7 @@ from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
 from annotator.queries.rounds import assigned_traces, drawn_traces
+from annotator.queries.where import narrowed
 from annotator.reports.render.wording import tie_warning
 from annotator.stats.correction import ENOUGH_LABELS, Correction, correct_rate, drawn_alike
 from annotator.store.database import Database
@@ -26,6 +27,7 @@ class JudgePrevalence:
 
     judge: str
     collection: str | None
+    where: list[str]
     annotators: list[str]
     traces: int
     sample: int
@@ -95,11 +97,16 @@ def _require_model(db: Database, judge: str, annotators: Sequence[str]) -> None:
 
 
 def measure(
-    db: Database, judge: str, collection: str | None, annotators: Sequence[str], assume_random: bool
+    db: Database,
+    judge: str,
+    collection: str | None,
+    annotators: Sequence[str],
+    assume_random: bool,
+    where: Sequence[str] = (),
 ) -> JudgePrevalence:
     """With `assume_random`, the caller vouches that every blind human review is of a randomly drawn trace."""
     _require_model(db, judge, annotators)
-    scope = Scope(TraceFilter(collection=collection), annotators)
+    scope = Scope(narrowed(db, TraceFilter(collection=collection), where), annotators)
     selection, work = select_reviews(db, Purpose.REFERENCE, scope), model_work(db, judge, scope.traces)
     labelled = list(selection)
     catalog, facts, left = selection.catalog, selection.traces, selection.left_out
@@ -134,6 +141,7 @@ def measure(
     return JudgePrevalence(
         judge=judge,
         collection=collection,
+        where=list(where),
         annotators=sorted({review.annotator for review in used}),
         traces=len(judged),
         sample=len(sample),

@@ -1,10 +1,11 @@
 """Prevalence in words, tables and charts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from annotator.model.text import counted
+from annotator.model.text import counted, one_line
 from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
-from annotator.reports.render.charts import Estimate, HeatMap, IntervalChart
+from annotator.reports.render.charts import ROUGH, UNDEFINED, Estimate, HeatMap, IntervalChart, Ratio
 from annotator.reports.render.document import Bar, Block, Cell, Document, Interval, Number, Section, Table
 from annotator.reports.render.wording import (
     command,
@@ -20,6 +21,10 @@ _SHARE_COLUMNS = ["Traces", "Of", "Share", "", "95% interval"]
 _MOST_PAIRS = 10
 _MOST_AGENTS = 15
 _MOST_SERIES = 5
+_MOST_GROUPS = 12
+_FEWEST_TASKS = 5
+#: The characters that a page has left beside the modes' names.
+_GRID_WIDTH = 56
 _FIFTHS = [f"{100 * part // PARTS}–{100 * (part + 1) // PARTS}%" for part in range(PARTS)]
 
 
@@ -63,23 +68,63 @@ def overview_section(result: Prevalence, heading: str = "") -> Section:
     return Section([opening, *result.warnings, chart, shown], heading)
 
 
-def _breakdown(result: Prevalence, key: str) -> Section:
-    def name(stratum: Stratum) -> str:
-        return f"({key} unknown)" if stratum.name is None else stratum.name
+def _name(result: Prevalence, code: str) -> str:
+    """A long code is given only where the name alone would not do."""
+    names = result.mode_names
+    is_enough = ":" in code and code in names and list(names.values()).count(names[code]) == 1
+    return names[code] if is_enough else mode_title(code, names)
 
-    shown = [
-        (stratum, mode, share)
-        for stratum in result.by[key]
-        for mode, share in stratum.modes.items()
+
+def _ratio(share: Share | None) -> Ratio:
+    return (
+        Ratio(share.prevalence, share.count, share.known, share.tasks < _FEWEST_TASKS) if share else Ratio()
+    )
+
+
+def _grid(result: Prevalence, key: str, groups: Sequence[tuple[str, Stratum]]) -> Iterator[Block]:
+    """Mode by group, in as many tables as it takes to fit a page."""
+    modes = [mode for mode, share in result.modes.items() if share.count]
+    modes.sort(key=lambda mode: -result.modes[mode].count)
+    titles, names = [_name(result, mode) for mode in modes], [one_line(name, 40) for name, _ in groups]
+    cells = [[_ratio(each.modes.get(mode)) for _, each in groups] for mode in modes]
+    yield HeatMap(f"Modes by {key}", titles, names, cells)
+    note = (
+        f"The share of traces with the mode, of those where it is known. {ROUGH} marks a share of fewer than"
+        f" {_FEWEST_TASKS} tasks, and {UNDEFINED} is unknown."
+    )
+    across = max(1, _GRID_WIDTH // (2 + max(len(str(each)) for each in chain(names, *cells))))
+    for at in range(0, len(names), across):
+        rows: list[list[Cell]] = [
+            [title, *row[at : at + across]] for title, row in zip(titles, cells, strict=True)
+        ]
+        yield Table(["Mode", *names[at : at + across]], rows, note=note * (at + across >= len(names)))
+
+
+def _breakdown(result: Prevalence, key: str, flat: bool) -> Section:
+    def listed(stratum: Stratum) -> list[str]:
         # Most agents have nothing to do with most modes.
-        if (share if key == "agent" else result.modes[mode]).count
-    ]
-    heading = f"By {key}"
+        return [mode for mode in stratum.modes if (stratum if key == "agent" else result).modes[mode].count]
+
+    every = [(f"({key} unknown)" if each.name is None else each.name, each) for each in result.by[key]]
+    every = [(name, each) for name, each in every if key != "agent" or listed(each)]
+    groups = every if flat else every[:_MOST_GROUPS]
+    shown = [(name, mode, each.modes[mode]) for name, each in groups for mode in listed(each)]
+    heading, blocks = f"By {key}", list[Block]()
+    if len(groups) < len(every):
+        blocks.append(
+            f"{len(groups)} of {len(every):,} groups, the largest named ones; --csv and --json have them all."
+        )
     if not shown:
-        return Section([f"No mode was found for any {key}."], heading)
-    rows = [
-        [name(each), mode_title(mode, result.mode_names), *_share_cells(share)] for each, mode, share in shown
-    ]
+        return Section([*blocks, f"No mode was found for any {key}."], heading)
+    if len(groups) > 1 and not flat:
+        blocks += _grid(result, key, groups)
+    if 1 < len(groups) <= _MOST_SERIES:
+        estimates = [
+            _estimate(mode_title(mode, result.mode_names), share, name)
+            for name, mode, share in sorted(shown, key=lambda item: list(result.mode_names).index(item[1]))
+        ]
+        blocks.append(IntervalChart(f"Prevalence by {key}", "Share of traces", estimates, percent=True))
+    rows = [[name, mode_title(mode, result.mode_names), *_share_cells(share)] for name, mode, share in shown]
     note = "Modes that were found in no trace are not listed."
     if key == "outcome":
         note = " ".join([note, *judged_note(result.judged_outcomes)])
@@ -88,14 +133,8 @@ def _breakdown(result: Prevalence, key: str) -> Section:
             "The agent is the one blamed, else the speaker of the step. Of counts the traces that it takes"
             " part in. Only the modes put down to it are listed."
         )
-    blocks: list[Block] = [Table([key.capitalize(), "Mode", *_SHARE_COLUMNS], rows, grouped=True, note=note)]
-    if 1 < len({name(each) for each, _, _ in shown}) <= _MOST_SERIES:
-        estimates = [
-            _estimate(mode_title(mode, result.mode_names), share, name(each))
-            for each, mode, share in sorted(shown, key=lambda item: list(result.mode_names).index(item[1]))
-        ]
-        blocks.insert(0, IntervalChart(f"Prevalence by {key}", "Share of traces", estimates, percent=True))
-    return Section(blocks, heading)
+    table = Table([key.capitalize(), "Mode", *_SHARE_COLUMNS], rows, grouped=True, note=note)
+    return Section([*blocks, table], heading)
 
 
 def _places(result: Prevalence) -> Section:
@@ -152,21 +191,55 @@ def _causes(result: Prevalence) -> Section:
     return Section([Table(["Mode", "Linked", "Distance", "Other agent"], rows, note=note)], "Causes")
 
 
-def document(result: Prevalence, by: Sequence[str] = ()) -> Document:
-    """`by` names the breakdowns to show."""
-    breakdowns = [_breakdown(result, key) for key in dict.fromkeys(by) if result.traces]
+def _leads(result: Prevalence, flat: bool) -> Section:
+    links = {
+        (_name(result, each.cause) if each.cause else "(no mode)", _name(result, each.mode)): each.links
+        for each in result.leads
+    }
+    causes, modes = (list(dict.fromkeys(pair[side] for pair in links)) for side in (0, 1))
+    counts = [[links.get((cause, mode), 0) for mode in modes] for cause in causes]
+    chart = HeatMap("Which modes lead to which", causes, modes, counts, "On the causing step", "Led to")
+    note = (
+        "These count the links that annotators made, and are no measure of causation. A link from a step"
+        " with several agreed modes counts for each."
+    )
+    rows: list[list[Cell]] = [[*pair, count] for pair, count in links.items()]
+    if len(rows) > _MOST_PAIRS and not flat:
+        note += f" The {_MOST_PAIRS} most frequent of {len(rows):,} pairs; --csv and --json have them all."
+        del rows[_MOST_PAIRS:]
+    return Section([chart, Table(["Cause", "Led to", "Links"], rows, note=note)], chart.title)
+
+
+def _cases(result: Prevalence) -> list[str]:
+    """How to get from a row to its cases, with the commonest mode as the example."""
+    if not (found := [mode for mode, share in result.modes.items() if share.count]):
+        return []
+    words = "find", "--mode", max(found, key=lambda mode: result.modes[mode].count), "--agreed"
+    return [
+        "To list a mode's cases (add --label to open them):",
+        command(*words, collection=result.collection, where=result.where),
+    ]
+
+
+def document(result: Prevalence, flat: bool = False) -> Document:
+    """A `flat` one is for programs: it cuts no breakdown short, and lays none out as a grid."""
     sections = [
-        overview_section(result),
-        *breakdowns,
+        Section([*overview_section(result).blocks, *_cases(result)]),
+        *(_breakdown(result, key, flat) for key in result.asked if result.traces),
         _places(result),
         _together(result),
         _root_causes(result),
         _causes(result),
+        _leads(result, flat),
     ]
     unreviewed = tallied(result.left_out, {"traces": ("trace", " with no completed review that counts")})
     if left_out := unreviewed + result.reviews_left_out:
         sections.append(Section([f"{', '.join(left_out)}."], "Left out"))
     if result.judges:
-        commands = [command("stats", "--judge", name, collection=result.collection) for name in result.judges]
+        commands = [
+            command("stats", "--judge", name, collection=result.collection, where=result.where)
+            for name in result.judges
+        ]
         sections.append(Section(["For a model's rates, corrected by a random human sample:", *commands]))
-    return Document(f"What went wrong{within(result.collection)}", sections)
+    round = "" if result.round is None else f", by the reviews of round {result.round}"
+    return Document(f"What went wrong{within(result.collection, result.where)}{round}", sections)

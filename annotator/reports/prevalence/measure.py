@@ -7,18 +7,24 @@ from itertools import combinations
 from statistics import median
 from typing import Any
 
+from annotator.importers.tables.mapping import comparable
+from annotator.importers.values import as_text
+from annotator.model.errors import DataError, UsageError
 from annotator.model.reviews.review import Review
 from annotator.model.rules import findings
 from annotator.model.rules.disagreements import unheard
 from annotator.model.rules.findings import Answers
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.model.text import counted
+from annotator.model.text import counted, first_few
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.provenance import copied_labels, pooled_sources
 from annotator.queries.reviews import Outcome, Purpose, Scope, TraceReviews, select_reviews
+from annotator.queries.where import field_values, narrowed
 from annotator.reports.prevalence.result import (
+    BREAKDOWNS,
     PARTS,
     CauseLinks,
+    Lead,
     ModePair,
     Places,
     Prevalence,
@@ -31,7 +37,8 @@ from annotator.store.database import Database
 from annotator.store.traces.facts import TraceFacts, step_agents, steps_by_agents
 
 _OUTCOMES = {True: "success", False: "failure", None: None}
-_STRATA: dict[str, Callable[["_TraceFindings"], Iterable[str | None]]] = {
+_Grouping = Callable[["_TraceFindings"], Iterable[str | None]]
+_STRATA: dict[str, _Grouping] = {
     "system": lambda case: [case.facts.system or None],
     "model": lambda case: [case.facts.model or None],
     "collection": lambda case: case.facts.collections,
@@ -53,6 +60,8 @@ class _TraceFindings:
     partial_reviews: int
     #: For each link to a cause: its mode, its length in steps, and whether it ends at another agent.
     causes: list[tuple[str, int, bool]]
+    #: For each link, and each mode on its causing step: that mode, and the mode caused.
+    leads: list[tuple[str | None, str]]
 
 
 def _findings(
@@ -74,27 +83,32 @@ def _findings(
             (mode, step - cause, cause in by_agents and speakers[cause] != speakers[step])
             for mode, step, cause in links
         ],
+        [(earlier, mode) for mode, _, cause in links for earlier in consensus.modes_on(cause) or (None,)],
     )
 
 
-def _share(answers: Iterable[tuple[str, float]], ties: int = 0, marks_only: int = 0) -> Share:
+def _share(answers: Iterable[tuple[str, float]], ties: int = 0, marks_only: int = 0, late: int = 0) -> Share:
     figure = proportion(answers)
     counts = figure.count, figure.total, figure.clusters
     if marks_only == figure.total:
         # It would be 100% whatever the truth.
-        return Share(*counts, None, None, None, ties, marks_only, "only positives are known")
+        return Share(*counts, None, None, None, ties, marks_only, late, "only positives are known")
     method = "wilson-by-task" if figure.clusters < figure.total else "wilson"
-    return Share(*counts, figure.share, figure.interval, method, ties, marks_only, None)
+    return Share(*counts, figure.share, figure.interval, method, ties, marks_only, late, None)
 
 
 def _shares(rows: Sequence[tuple[str, Answers]], codes: Iterable[str]) -> dict[str, Share]:
     """A share for each code that some review gave a verdict on."""
-    marks_only = Counter(code for _, answers in rows for code in answers.marks_only)
-    return {
-        code: _share(known, sum(0 < share < 1 for _, share in known), marks_only[code])
-        for code in codes
-        if (known := [(task, answers.known[code]) for task, answers in rows if code in answers.known])
-    }
+    shares = {}
+    for code in codes:
+        if known := [(task, answers) for task, answers in rows if code in answers.known]:
+            # Late marks have no clean traces to stand against. On their own they still give a count.
+            fair = [(task, answers) for task, answers in known if code not in answers.late] or known
+            ties = sum(0 < answers.known[code] < 1 for _, answers in fair)
+            marks_only = sum(code in answers.marks_only for _, answers in fair)
+            votes = [(task, answers.known[code]) for task, answers in fair]
+            shares[code] = _share(votes, ties, marks_only, len(known) - len(fair))
+    return shares
 
 
 def _stratum(
@@ -108,11 +122,21 @@ def _stratum(
     )
 
 
+def _by_field(db: Database, key: str) -> _Grouping:
+    """Values that `--where` takes to be equal are one group, under the first of their spellings."""
+    names: dict[str, str | None] = {"": None}
+    try:
+        values = field_values(db, key, "by")
+    except DataError as error:
+        raise UsageError(str(error)) from None
+    return lambda case: [names.setdefault(comparable(value := values[case.facts.id]), as_text(value).strip())]
+
+
 def _breakdowns(
-    cases: list[_TraceFindings], catalog: Catalog, categories: Iterable[str]
+    cases: list[_TraceFindings], catalog: Catalog, categories: Iterable[str], fields: dict[str, _Grouping]
 ) -> dict[str, list[Stratum]]:
     by = {}
-    for key, names_of in _STRATA.items():
+    for key, names_of in (_STRATA | fields).items():
         members = defaultdict(list)
         for case in cases:
             for name in names_of(case):
@@ -147,8 +171,10 @@ def _places(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Plac
 def _together(cases: list[_TraceFindings], modes: dict[str, Share]) -> list[ModePair]:
     """The pairs that share a trace, the most frequent first."""
     found = [mode for mode, share in modes.items() if share.count]
+    answers = list(enumerate(case.modes for case in cases))
     known = {
-        mode: {at for at, case in enumerate(cases) if case.modes.known.get(mode) in (0, 1)} for mode in found
+        mode: {at for at, each in answers if each.known.get(mode) in (0, 1) and mode not in each.late}
+        for mode in found
     }
     present = {mode: {at for at in known[mode] if cases[at].modes.known[mode]} for mode in found}
     pairs = []
@@ -185,6 +211,25 @@ def _causes(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Caus
     }
 
 
+def _recheck_warning(reviews: list[Review], overall: Stratum, catalog: Catalog) -> Iterator[str]:
+    late = Counter({code: each.late for code, each in overall.modes.items()})
+    if late.total():
+        marks = ", ".join(f"{code} ({counted(count, 'trace')})" for code, count in (+late).items())
+        yield f"Not counted, as they were marked in reviews that were not looking for them: {marks}."
+    own = [each for each in reviews if (each.kind, each.role, each.source) == ("human", "annotation", None)]
+    sought = Counter(catalog.judged_modes(each) | set(each.unsure) for each in own)
+    if waiting := [
+        f"{code} ({counted(count, 'review')})"
+        for code in (mode.code for mode in catalog.active_modes)
+        if code in overall.modes and (overall.modes[code].count or late[code])
+        if (count := sum(number for modes, number in sought.items() if code not in modes))
+    ]:
+        yield (
+            f"Unknown in earlier reviews: {first_few(waiting, 5)}. Finish `annotator label --recheck` before"
+            " you quote these: it takes the likeliest first, so a share is too high until then."
+        )
+
+
 def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> Iterator[str]:
     if pooled := pooled_sources(reviews):
         yield f"{pooled} Choose with --annotator or --collection."
@@ -202,25 +247,37 @@ def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> 
         yield f"May be too high, as some reviews could mark these but not rule them out: {', '.join(names)}."
 
 
-def measure(db: Database, collection: str | None = None, **whose: Any) -> Prevalence:
-    """`whose` are fields of a `Scope`."""
-    selection = select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(collection=collection), **whose))
+def measure(
+    db: Database,
+    collection: str | None = None,
+    where: Sequence[str] = (),
+    by: Sequence[str] = (),
+    **whose: Any,
+) -> Prevalence:
+    """`by` may name any key that `where` can. `whose` are fields of a `Scope`."""
+    scope = Scope(narrowed(db, TraceFilter(collection=collection), where), **whose)
+    fields = {key: _by_field(db, key) for key in by if key not in BREAKDOWNS}
+    selection, rounds = select_reviews(db, Purpose.CONSENSUS, scope), set[str]()
     catalog = selection.catalog
     groups = [group for taxonomy in (*catalog.active, *catalog.latest.values()) for group in taxonomy.groups]
     categories = {group.code: [mode.code for mode in group.modes if mode.fault] for group in groups}
     cases, used, judges, outdated = [], [], set[str](), 0
     for trace in selection.of(selection.traces):
         used += trace.reviews
+        rounds.update(each.round for each in trace.stored)
         judges.update(
             each.annotator for each in trace.stored if (each.kind, each.status) == ("model", "complete")
         )
         if trace.reviews:
             cases.append(_findings(db, trace, selection.outcome(trace), categories))
             outdated += bool(unheard(trace.consensus, trace.consensus.people))
+    selection.require_round(rounds)
     overall = _stratum(None, cases, catalog, categories)
     partial_reviews = sum(case.partial_reviews for case in cases)
     reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
     warnings = [*_warnings(used, overall, partial_reviews), *copied_labels(db, used)]
+    warnings += _recheck_warning(used, overall, catalog)
+    leads = Counter(lead for case in cases for lead in case.leads)
     if outdated:
         warnings.append(
             f"On {counted(outdated, 'trace')}, a ruling stands against a review that was completed after it."
@@ -228,19 +285,23 @@ def measure(db: Database, collection: str | None = None, **whose: Any) -> Preval
         )
     return Prevalence(
         collection=collection,
+        where=list(where),
+        round=scope.round,
         annotators=sorted({review.annotator for review in used}),
         traces=overall.traces,
         modes=overall.modes,
         categories=overall.categories,
-        by=_breakdowns(cases, catalog, categories),
+        by=_breakdowns(cases, catalog, categories, fields),
         position=_places(cases, catalog.modes),
         together=_together(cases, overall.modes),
         root_causes=_root_causes(cases),
         causes=_causes(cases, catalog.modes),
+        leads=[Lead(*pair, links) for pair, links in leads.most_common()],
         judged_outcomes=sum(bool(case.outcome.judged_by) for case in cases),
         left_out={"traces": len(selection.traces) - len(cases), **reviews},
         partial_reviews=partial_reviews,
         warnings=warnings + catalog.mapping_notes(used),
+        asked=list(dict.fromkeys(by)),
         judges=sorted(judges),
         reviews_left_out=selection.left_out.in_words(),
         mode_names={code: mode.name for code, mode in catalog.modes.items()},

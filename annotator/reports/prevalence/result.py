@@ -6,6 +6,8 @@ from annotator.model.shape import Unlisted
 
 #: A run is cut into this many equal parts to say where modes occur.
 PARTS = 5
+#: The breakdowns that are always made.
+BREAKDOWNS = ("system", "model", "agent", "collection", "outcome")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,8 @@ class Share:
     ties: int
     marks_only: int
     """The counted traces that come from reviews which could not have said no."""
+    late: int
+    """Marked traces that are not counted, as their reviews were not looking for it."""
     reason: str | None
 
 
@@ -65,10 +69,21 @@ class CauseLinks:
 
 
 @dataclass(frozen=True, slots=True)
+class Lead:
+    """So many links run from a step with the mode `cause`, or with no agreed mode if None, to `mode`."""
+
+    cause: str | None
+    mode: str
+    links: int
+
+
+@dataclass(frozen=True, slots=True)
 class Prevalence:
     """A mode with no verdict at all is absent."""
 
     collection: str | None
+    where: list[str]
+    round: str | None
     annotators: list[str]
     traces: int
     modes: dict[str, Share]
@@ -80,6 +95,7 @@ class Prevalence:
     """By agent."""
     causes: dict[str, CauseLinks]
     """By mode."""
+    leads: list[Lead]
     judged_outcomes: int
     """The traces whose outcome annotators judged, as nothing measured it."""
     left_out: dict[str, int]
@@ -87,6 +103,8 @@ class Prevalence:
     partial_reviews: int
     """Reviews with a mark that counts, though they could not have found their trace clean."""
     warnings: list[str]
+    #: The breakdowns that were asked for.
+    asked: Unlisted[list[str]]
     #: The models whose rates could be corrected.
     judges: Unlisted[list[str]]
     reviews_left_out: Unlisted[list[str]]

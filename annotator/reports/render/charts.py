@@ -2,6 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
+
+ChartFormat = Literal["pdf", "svg", "png"]
+UNDEFINED = "–"
+ROUGH = "~"
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,13 +39,28 @@ class IntervalChart:
 
 
 @dataclass(frozen=True, slots=True)
+class Ratio:
+    """A share with its denominator. A `rough` one rests on too little to be relied on."""
+
+    share: float | None = None
+    count: float = 0
+    total: int = 0
+    rough: bool = False
+
+    def __str__(self) -> str:
+        if self.share is None:
+            return UNDEFINED
+        return f"{ROUGH * self.rough}{self.share:.0%} ({self.count:,g}/{self.total:,})"
+
+
+@dataclass(frozen=True, slots=True)
 class HeatMap:
-    """Counts, by row and then by column."""
+    """Counts or shares, by row and then by column."""
 
     title: str
     rows: Sequence[str]
     columns: Sequence[str]
-    counts: Sequence[Sequence[int]]
+    cells: Sequence[Sequence[int | Ratio]]
     row_axis: str = ""
     column_axis: str = ""
 

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from annotator.reports.render.charts import Chart, is_empty
-
-UNDEFINED = "–"
-ROUGH = "~"
+from annotator.reports.render.charts import ROUGH as ROUGH
+from annotator.reports.render.charts import UNDEFINED as UNDEFINED
+from annotator.reports.render.charts import Chart, Ratio, is_empty
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +53,7 @@ class Bar:
 
 
 #: An int is a count.
-Cell = str | int | Number | Interval | Bar
+Cell = str | int | Number | Interval | Ratio | Bar
 
 
 def cell_text(cell: Cell) -> str:
@@ -80,7 +79,7 @@ class Table:
         return any(isinstance(row[column], kinds) for row in self.rows)
 
     def is_numeric(self, column: int) -> bool:
-        return self.holds(column, int, Number, Interval)
+        return self.holds(column, int, Number, Interval, Ratio)
 
     def shown_columns(self, *, bars: bool) -> list[int]:
         """The columns to show when groups have headings of their own."""

@@ -43,5 +43,5 @@ def _is_page(path: Path) -> bool:
         )
 
 
-def write_page(document: Document, path: Path) -> None:
-    write_whole(path, document_html(document).encode(), "html", "report.html", "a web page", _is_page)
+def write_page(page: str, path: Path) -> None:
+    write_whole(path, page.encode(), "html", "report.html", "a web page", _is_page)

@@ -1,7 +1,7 @@
 """Cells and phrases that several reports share."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from annotator.model.text import counted, one_line
 from annotator.reports.render.document import Interval, Number
@@ -40,12 +40,14 @@ def mode_title(code: str, names: Mapping[str, str]) -> str:
     return code if code.endswith(spelt) else f"{code} {names[code]}"
 
 
-def within(collection: str | None) -> str:
-    return "" if collection is None else f" in {collection}"
+def within(collection: str | None, where: Sequence[str] = ()) -> str:
+    return f" in {collection}" * (collection is not None) + f" where {' and '.join(where)}" * bool(where)
 
 
-def command(*words: str, collection: str | None) -> str:
-    return COMMAND_START + shlex.join([*words, *([] if collection is None else ["--collection", collection])])
+def command(*words: str, collection: str | None, where: Sequence[str] = ()) -> str:
+    narrowing = [] if collection is None else ["--collection", collection]
+    narrowing += [word for condition in where for word in ("--where", condition)]
+    return COMMAND_START + shlex.join([*words, *narrowing])
 
 
 def tallied(counts: Mapping[str, int], causes: Mapping[str, tuple[str, str]]) -> list[str]:
