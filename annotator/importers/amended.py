@@ -11,7 +11,7 @@ from annotator.importers.joining import Joining
 from annotator.importers.mapped.reading import has_own_steps, mapped_format
 from annotator.importers.registry import detect_any
 from annotator.importers.tables.mapping import Mapping
-from annotator.importers.tables.rows import describe_keys
+from annotator.importers.tables.rows import ABSENT, describe_keys, lookup, sample_rows
 from annotator.importers.values import dig
 from annotator.model.errors import DataError, arg
 from annotator.model.text import counted
@@ -22,7 +22,7 @@ _MOST_WAITING = 1000
 
 
 def gives_only_facts(mapping: Mapping) -> bool:
-    return not mapping.conditions and mapping.keys.keys() <= _FACTS.keys()
+    return mapping.keys.keys() <= _FACTS.keys()
 
 
 def _record_finder(source: Source) -> Callable[[TraceItem], Any]:
@@ -105,13 +105,20 @@ def amended_format(mapping: Mapping, format: Format) -> Format:
     return replace(format, read=lambda source: _amended(mapping, read(source), _record_finder(source)))
 
 
+def _names_columns(mapping: Mapping, source: Source) -> bool:
+    """Whether it is about the file's rows, and not only about the traces that they make."""
+    keys = [condition.key for condition in mapping.conditions]
+    rows = sample_rows(source, keys)
+    return bool(mapping.keys) or all(any(lookup(row, key) is not ABSENT for row in rows) for key in keys)
+
+
 def any_amended_format(mapping: Mapping) -> Format:
     """Each file in the format that is detected, or else as a table of these columns."""
     mapped = mapped_format(mapping)
 
     def choose(source: Source) -> Format | None:
-        found = None if has_own_steps(source) else detect_any(source)
-        if found is None or found.is_table:
+        found = None if has_own_steps(source) and _names_columns(mapping, source) else detect_any(source)
+        if found is None or (found.is_table and _names_columns(mapping, source)) or found.name == "outcome-table":
             return detect(source, [mapped])
         return amended_format(mapping, found)
 

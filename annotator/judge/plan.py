@@ -13,12 +13,14 @@ from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.reviews.review import Review
 from annotator.model.shape import Inline, Unlisted
 from annotator.model.text import storable
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Part, Step, Trace
 from annotator.queries.reviews import reviews_by
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.facts import trace_facts
+from annotator.store.traces.listing import trace_ids
 from annotator.store.traces.runs import load_runs
 from annotator.store.traces.traces import load_live_trace
 
@@ -80,7 +82,7 @@ def make_plan(
     db: Database,
     model: str,
     annotator: str | None,
-    collection: str | None,
+    among: TraceFilter,
     limit: int | None,
     examples: int,
     seed: int,
@@ -97,7 +99,8 @@ def make_plan(
     prompt = JudgePrompt(template or BUNDLED_PROMPT, catalog.active_modes, seed)
     facts = trace_facts(db)
     readable = {trace for trace, each in facts.items() if not each.is_placeholder}
-    traces = list(dict.fromkeys(run.trace for run in load_runs(db, collection) if run.trace))
+    runs, admitted = load_runs(db, among.collection), trace_ids(db, among)
+    traces = list(dict.fromkeys(run.trace for run in runs if run.trace and run.trace in admitted))
     own = reviews_by(db, name)
     done = {review.trace: review for review in own if review.status == "complete"}
     earlier = next((review.examples for review in done.values()), ())

@@ -27,7 +27,7 @@ def _mapped(format: str | None, maps: list[str], where: list[str]) -> "Format":
     if gives_only_facts(mapping) and not (named := find_format(format or "")).is_table:
         return amended_format(mapping, named)
     raise UsageError(
-        f"{arg('map')} and {arg('where')} describe the file themselves; leave out {arg('format')},"
+        f"{arg('map')} describes the file itself; leave out {arg('format')},"
         " or map only task_id, repeat and success"
     )
 
@@ -67,6 +67,7 @@ class Importing(StudyBase):
             "format": chosen,
             "collection": collection,
             "conversations": conversations,
+            "where": several(where),
             "progress": on_progress,
         }
         if dry_run:

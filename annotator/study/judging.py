@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from annotator.model.errors import UsageError, arg
 from annotator.model.shape import Inline, json_of
 from annotator.model.text import counted
-from annotator.study.base import AnyPath, StudyBase, require_range
+from annotator.study.base import AnyPath, Names, StudyBase, require_range
 
 if TYPE_CHECKING:
     from annotator.judge.plan import JudgePlan
@@ -35,6 +35,7 @@ class Judging(StudyBase):
         url: str | None = None,
         annotator: str | None = None,
         collection: str | None = None,
+        where: Names = (),
         limit: int | None = None,
         examples: int = 0,
         seed: int = 0,
@@ -64,7 +65,8 @@ class Judging(StudyBase):
         require_range("concurrency", concurrency, 1, MOST_REQUESTS)
         server = Server(url) if url else None
         template = None if prompt is None else Path(prompt)
-        plan = make_plan(self._db, model, annotator, collection, limit, examples, seed, template, max_chars)
+        chosen = self._chosen(collection, where)
+        plan = make_plan(self._db, model, annotator, chosen, limit, examples, seed, template, max_chars)
         if dry_run or server is None:
             return JudgeRun(plan, estimate(self._db, plan))
         if server.exposes_key:

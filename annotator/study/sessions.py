@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 class Sessions(StudyBase):
     unassigned_warning = staticmethod(starting.unassigned_warning)
 
-    def session(self, annotator: str, *, collection: Names = (), round: str | None = None) -> Session:
+    def session(
+        self, annotator: str, *, collection: Names = (), where: Names = (), round: str | None = None
+    ) -> Session:
         """`annotator label`: on the annotator's assignment, or else on every trace."""
         session = starting.start_session(
-            self._db, person(annotator), collections=several(collection), round=round
+            self._db, person(annotator), collections=several(collection), where=several(where), round=round
         )
         if warning := starting.unassigned_warning(session):
             self._warn(warning)

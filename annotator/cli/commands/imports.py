@@ -65,6 +65,8 @@ def describe_import(summary: "ImportSummary", verb: str = "Added") -> Iterator[s
         line = f"{verb} {counted(summary.added, 'run')} without traces"
     if summary.unchanged:
         line += f"; {summary.unchanged:,} already there"
+    if summary.left_out:
+        line += f"; {summary.left_out:,} left out by --where"
     if summary.failed:
         line += f"; {len(summary.failed):,} failed"
     yield f"{line}."
@@ -117,7 +119,8 @@ def _describe_attaching(done: "AttachSummary", verb: str) -> Iterator[str]:
     option("--collection NAME", "Where the runs go. Default: each path's name."),
     option("--map FIELD=KEY", "Read any JSON or CSV: KEY holds FIELD, as in agent=from.name. Repeatable."),
     option(
-        "--where KEY=VALUE", "Read only matching rows of a table or mapped file; != excludes. Repeatable."
+        "--where KEY=VALUE",
+        "Only matching traces, or rows of a table or mapped file; != excludes. Repeatable.",
     ),
     flag("--attach", "Give the study's runs the outcomes and other columns of a table, and add no run."),
     flag("--conversations", "Join the turns that share a conversation id into one trace."),

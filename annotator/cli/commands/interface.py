@@ -16,6 +16,7 @@ from annotator.cli.options import (
     JSON,
     MARKDOWN,
     MODE,
+    WHERE,
     ActingStudy,
     argument,
     flag,
@@ -76,6 +77,7 @@ def label(
     study: ActingStudy,
     paths: list[Path] | None = argument("[PATH]...", "Traces to import first.", None),
     collection: str | None = COLLECTION,
+    where: list[str] | None = WHERE,
     round: str | None = option(
         "--round NAME", "Your queue in this round. Default: the first that you have not finished."
     ),
@@ -105,7 +107,7 @@ def label(
             raise typer.Exit(1)
         if failed or summary.warnings:
             greeting = "The import reported problems; they are in your terminal when you quit"
-    session = study.session(annotator, collection=collection or imported, round=round)
+    session = study.session(annotator, collection=collection or imported, where=where, round=round)
     session.hints = hints
     start = study.find_trace(trace) if trace else None
     greeting = study.unassigned_warning(session) or greeting

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from annotator.cli.options import COLLECTION, JSON, flag, option, options_of
+from annotator.cli.options import COLLECTION, JSON, WHERE, flag, option, options_of
 from annotator.cli.output import ProgressLine, answer, first_of, tell
 from annotator.model.text import counted
 from annotator.study import Study
@@ -91,6 +91,7 @@ def _tell_problems(tally: "Tally") -> None:
         envvar="ANNOTATOR_JUDGE_URL",
     ),
     COLLECTION,
+    WHERE,
     option("--limit N", "At most this many traces.", min=1),
     option("--examples N", "Show this many adjudicated traces as examples.", min=0),
     option("--seed N", "Orders the modes and draws the examples.", min=0, max=LARGEST_SEED),

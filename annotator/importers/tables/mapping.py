@@ -56,8 +56,10 @@ class Condition:
     equal: bool
 
     def holds(self, row: Any) -> bool:
-        found = lookup(row, self.key)
-        return (comparable(None if found is ABSENT else found) == comparable(self.value)) == self.equal
+        """A list, as of tags, equals each of its items."""
+        found = None if (found := lookup(row, self.key)) is ABSENT else found
+        values = [found, *found] if isinstance(found, list) else [found]
+        return (comparable(self.value) in map(comparable, values)) == self.equal
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Browsing and filtering the traces. It shows this annotator's own labels and nobody else's."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
@@ -12,10 +13,23 @@ from annotator.tui.marks import chips, label_mark, mode_title
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
-from annotator.tui.toolkit.entry import TextEntry
+from annotator.tui.toolkit.entry import Picker, TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, joined, spread, tail_of
 from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.workflows.labelling.browsing import END, Browser
+
+
+class _FilterPicker(Picker):
+    """What is typed with an = in it is a condition, however like one of the options it looks."""
+
+    def __init__(self, title: str, items: list[Option], toggle: Callable[[str], None]) -> None:
+        super().__init__(title, items, toggle)
+        self._toggle = toggle
+
+    @property
+    def matches(self) -> list[Option]:
+        ranked, text = super().matches, self.text.strip()
+        return [Option(f"where {text}", partial(self._toggle, text))] if "=" in text else ranked
 
 
 class ListView(View):
@@ -28,7 +42,7 @@ class ListView(View):
         Command(
             "list.filter",
             "f",
-            "Filter by status, outcome, collection or your tags",
+            "Filter by status, outcome, collection, metadata or your tags",
             lambda view: view.pick_filter(),
             "filter",
         ),
@@ -76,7 +90,26 @@ class ListView(View):
                 on = getattr(self.browser.wanted, field) == value
                 toggle = partial(self.browser.filter, **{field: None if on else value})
                 items.append(Option(f"{field}: {name}", toggle, on=on))
-        self.shell.pick("Filter (choose one again to drop it)", items)
+        items += [Option(each, partial(self.browser.toggle, each), on=True) for each in self.browser.where]
+        items.append(Option("system, model or metadata…", self._pick_key))
+        self._pick("Filter (choose one again to drop it), or type KEY=VALUE or KEY!=VALUE", items)
+
+    def _pick(self, title: str, items: list[Option]) -> None:
+        self.shell.ask(_FilterPicker(title, items, self.browser.toggle))
+
+    def _pick_key(self) -> None:
+        def pick_value(key: str, values: Counter[str]) -> None:
+            options = [
+                Option(value, partial(self.browser.toggle, f"{key}={value}"), counted(count, "trace"))
+                for value, count in values.most_common()
+            ]
+            self.shell.pick(key, options)
+
+        fields = sorted(self.browser.fields().items(), key=lambda field: -field[1].total())
+        self._pick(
+            "Key",
+            [Option(key, partial(pick_value, key, own), counted(len(own), "value")) for key, own in fields],
+        )
 
     def open_trace(self) -> None:
         """Open the trace, and make the filtered list the queue that ] [ and c follow."""

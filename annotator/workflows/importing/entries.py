@@ -19,6 +19,7 @@ from annotator.model.text import counted, storable
 from annotator.model.traces.trace import Run
 from annotator.store.database import Database
 from annotator.workflows.importing.conversations import Conversations
+from annotator.workflows.importing.sieve import Placed, Sieve
 from annotator.workflows.importing.table_rows import TracelessRuns
 
 
@@ -41,6 +42,8 @@ class ImportSummary:
     steps: int = 0
     runs: int = 0
     reviews: int = 0
+    #: How many traces did not meet `where`. Rows of a table are not counted.
+    left_out: int = 0
     #: How many were read in each format.
     formats: dict[str, int] = field(default_factory=dict)
 
@@ -113,17 +116,16 @@ def read_entries(
     summary: ImportSummary,
     study: Path | None,
     conversations: bool = False,
+    where: Sequence[str] = (),
 ) -> Iterator[ImportEntry | DumpItem]:
     forced = find_format(format) if isinstance(format, str) else format
     collection = None if collection is None else collection_name(collection)
-    traceless = TracelessRuns(db)
+    traceless, sieve = TracelessRuns(db), Sieve(where, collection)
 
-    def entries(
-        items: Iterable[tuple[TraceItem | RunItem | DumpItem, str]],
-    ) -> Iterator[ImportEntry | DumpItem]:
+    def entries(items: Iterable[Placed]) -> Iterator[ImportEntry | DumpItem]:
         repeated: Counter[str] = Counter()
         with closing(DiskSet()) as seen:
-            for item, default in items:
+            for item, default in sieve.passing(items) if where else items:
                 if isinstance(item, DumpItem):
                     yield item
                     continue
@@ -139,7 +141,7 @@ def read_entries(
             for where, number in repeated.items()
         ]
 
-    def ready(items: Iterable[Item], default: str) -> Iterator[tuple[TraceItem | RunItem | DumpItem, str]]:
+    def ready(items: Iterable[Item], default: str) -> Iterator[Placed]:
         for item in items:
             if isinstance(item, Broken):
                 summary.failed.append(Failure(item.path, item.error))
@@ -154,6 +156,8 @@ def read_entries(
         yield from entries(turns.joined())
         summary.warnings += turns.warnings()
     summary.warnings += traceless.warnings()
+    summary.left_out = sieve.left_out
+    summary.failed += [Failure(each.path, each.error) for each in sieve.faults()]
     if forced is None:
         summary.warnings += plugins().faults.values()
 

@@ -125,6 +125,7 @@ def import_paths(
     format: str | Format | None = None,
     collection: str | None = None,
     conversations: bool = False,
+    where: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> ImportSummary:
     """Import files, folders, archives or "-". What cannot be read is listed in the summary, not raised.
@@ -147,7 +148,8 @@ def import_paths(
 
         file = db.path if isinstance(db, Database) else db
         since = last_run(before) if (before := existing()) else 0
-        for batch in _batches(read_entries(before, paths, format, collection, summary, file, conversations)):
+        entries = read_entries(before, paths, format, collection, summary, file, conversations, where)
+        for batch in _batches(entries):
             if isinstance(batch, DumpItem):
                 take_dump(batch, existing(), study, collection, summary)
             else:

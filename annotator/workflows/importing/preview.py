@@ -86,12 +86,14 @@ def preview_paths(
     format: str | Format | None = None,
     collection: str | None = None,
     conversations: bool = False,
+    where: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Preview:
     """What `import_paths` would do, with nothing written."""
     summary = Preview()
     homes: dict[str, set[str]] = {}
-    entries = read_entries(db, paths, format, collection, summary, db.path if db else None, conversations)
+    file = db.path if db else None
+    entries = read_entries(db, paths, format, collection, summary, file, conversations, where)
     with Rehearsal(db) as rehearsal:
         for number, entry in enumerate(entries):
             if isinstance(entry, DumpItem):

@@ -1,5 +1,7 @@
 """A filtered page of the traces, with this annotator's own reviews of them and nobody else's."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, get_args
@@ -9,7 +11,7 @@ from annotator.model.text import one_line
 from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
 from annotator.model.traces.trace import TraceSummary
 from annotator.store.reviews.reviews import load_reviews
-from annotator.store.traces.listing import count_traces, iter_traces, list_traces
+from annotator.store.traces.listing import count_traces, iter_traces, list_traces, trace_ids
 from annotator.store.traces.runs import collection_sizes
 from annotator.workflows.labelling.queues import Queue
 from annotator.workflows.labelling.session import Session
@@ -27,6 +29,9 @@ class Browser:
         self.size = size
         self.wanted, self.count = session.queue.wanted, session.total
         self._applied = self.wanted
+        #: Conditions as for `--where`, and the ids that the list was held to before them.
+        self.where: Sequence[str] = ()
+        self._before_where = self.wanted.ids
         earlier = list_traces(self._db, self.wanted, limit=size // 2, before=here.position)
         self.load(after=(earlier[0] if earlier else here).position - 1, on=here.position)
 
@@ -67,6 +72,24 @@ class Browser:
 
     def clear(self) -> None:
         self.filter(**dict.fromkeys(_FILTERS), ids=self._session.home.wanted.ids)
+        self.where, self._before_where = (), self.wanted.ids
+
+    def toggle(self, condition: str) -> None:
+        """Add a KEY=VALUE or KEY!=VALUE, or drop it if it is there."""
+        # The importers, which read a condition, are slow to load.
+        from annotator.queries.where import narrowed
+
+        where = [each for each in self.where if each != condition] + [condition] * (
+            condition not in self.where
+        )
+        self.filter(ids=narrowed(self._db, TraceFilter(ids=self._before_where), where, blind=True).ids)
+        self.where = where
+
+    def fields(self) -> dict[str, Counter[str]]:
+        """The listed traces' systems, models and metadata: by key, how many have each value."""
+        from annotator.queries.where import field_choices
+
+        return field_choices(self._db, trace_ids(self._db, self._applied))
 
     def choices(self) -> dict[str, list[str]]:
         """The values that can be filtered on, by field."""
@@ -81,10 +104,10 @@ class Browser:
     def description(self) -> list[str]:
         """All that the list is held to: first any fixed set of traces, such as a round."""
         queue, home = self._session.queue, self._session.home
-        held = home if self.wanted.ids == home.wanted.ids else queue
+        held = home if self._before_where == home.wanted.ids else queue
         values = {field: getattr(self.wanted, field) for field in _FILTERS}
         filters = [f"{field}: {one_line(value, 30)}" for field, value in values.items() if value]
-        return [one_line(held.title, 60)] * (self.wanted.ids is not None) + filters
+        return [one_line(held.title, 60)] * (self._before_where is not None) + filters + list(self.where)
 
     def follow(self) -> None:
         """Make what passes the filter the session's queue."""

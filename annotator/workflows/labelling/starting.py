@@ -12,7 +12,7 @@ from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.facts import load_attempts
-from annotator.store.traces.listing import iter_traces
+from annotator.store.traces.listing import iter_traces, trace_ids
 from annotator.store.traces.runs import require_collection
 from annotator.workflows.labelling.queues import ListQueue, Queue, queue_for
 from annotator.workflows.labelling.session import Session
@@ -48,12 +48,31 @@ def _queue(db: Database, annotator: str, collections: Sequence[str], round: str 
     return ListQueue(db, ids, title=title, selection="order")
 
 
+def _meeting(queue: Queue, where: Sequence[str]) -> Queue:
+    """An assigned trace was still drawn at random. Any other is recorded as chosen by the filter."""
+    # The importers, which read a condition, are slow to load.
+    from annotator.queries.where import narrowed
+
+    meeting = narrowed(queue.db, TraceFilter(), where, blind=True).ids or ()
+    within = tuple(trace_ids(queue.db, queue.wanted).intersection(meeting))
+    if not (ids := [each.id for each in iter_traces(queue.db, TraceFilter(ids=within))]):
+        raise DataError(f"none of your traces in {queue.title} meets {arg('where')} {' and '.join(where)}")
+    named = [queue.title] if queue.title and queue.round is None else []
+    return queue.part(ids, title=", ".join([*named, *where]), selection="filtered")
+
+
 def start_session(
-    db: Database, annotator: str, *, collections: Sequence[str] = (), round: str | None = None
+    db: Database,
+    annotator: str,
+    *,
+    collections: Sequence[str] = (),
+    where: Sequence[str] = (),
+    round: str | None = None,
 ) -> Session:
-    """On the annotator's assignment, or else on every trace; either way within any `collections`."""
+    """On the annotator's assignment, or else on every trace; either way within `collections` and `where`."""
     annotator = _entitled(db, annotator)
-    return Session(db, annotator, _queue(db, annotator, collections, round))
+    queue = _queue(db, annotator, collections, round)
+    return Session(db, annotator, _meeting(queue, where) if where else queue)
 
 
 def _listed(db: Database, annotator: str, traces: list[str], title: str, selection: str) -> Session:
