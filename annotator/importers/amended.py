@@ -118,7 +118,11 @@ def any_amended_format(mapping: Mapping) -> Format:
 
     def choose(source: Source) -> Format | None:
         found = None if has_own_steps(source) and _names_columns(mapping, source) else detect_any(source)
-        if found is None or (found.is_table and _names_columns(mapping, source)) or found.name == "outcome-table":
+        if (
+            found is None
+            or (found.is_table and _names_columns(mapping, source))
+            or found.name == "outcome-table"
+        ):
             return detect(source, [mapped])
         return amended_format(mapping, found)
 

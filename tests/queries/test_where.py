@@ -118,7 +118,11 @@ def test_others_judged_outcomes_do_not_reach_someone_who_is_labelling(db):
 
 def test_the_list_takes_conditions_picked_or_typed(db, cli, chats):
     cli("import", chats)
-    bursts = "lfmetadata<enter>tags<escape>fmetadata<enter>model<enter><enter>", "xftags=b<enter>", "fseed!=1<enter>"
+    bursts = (
+        "lfmetadata<enter>tags<escape>fmetadata<enter>model<enter><enter>",
+        "xftags=b<enter>",
+        "fseed!=1<enter>",
+    )
     picked, one, two, slip, dropped, opened, cleared = drive(
         db, *bursts, "fsed=1<enter>", "ftags=b<enter>", "<enter>l", "x"
     )
