@@ -43,6 +43,7 @@ NOT_PARAMETERS = {
     "": "db as json csv markdown latex html charts chart_format",
     "label": "trace assist hints critic learn",
     "import": "list_formats",
+    "find": "drop_index label",
     "agree": "full",
     "adjudicate": "list",
     "export": "list print_recipe",

@@ -7,6 +7,7 @@ from annotator.cli.commands import (
     corrections,
     critics,
     export,
+    finding,
     imports,
     interface,
     judge,
@@ -35,7 +36,7 @@ def _add(*commands: Command, under: str | None = None, help: str | None = None) 
     app.add_typer(group, name=under)
 
 
-_add(interface.demo, interface.label, imports.import_, traces.traces, traces.show)
+_add(interface.demo, interface.label, imports.import_, traces.traces, finding.find, traces.show)
 _add(
     labels.list_,
     labels.import_,

@@ -12,14 +12,6 @@ from annotator.model.text import storable
 from annotator.model.traces.trace import Step
 
 Stretch = tuple[int, int]
-# Scripts whose words are not set apart by spaces, and emoji.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2600-\u27bf\u3040-\u9fff\uac00-\ud7af\U0001f000-\U0003ffff"
-)
-_PUNCTUATION = "\x00-/:-@\\[-`{-\xbf\u2000-\u303f\ufe00-\ufe6f\uff00-\uff0f\uff1a-\uff20\ufffd"
-WORD = re.compile(f"[^{_UNSPACED}{_PUNCTUATION}]+")
-_RUN = re.compile(f"[{_UNSPACED}]+")
-_ASCII_WORDS = bytes(code if chr(code).isalnum() else 32 for code in range(256))
 _SPELT = re.compile(r"\\[uUx]")
 # A pattern may take this long, and so much more for each text and each character that it is tried on.
 _PATTERN_SECONDS, _PER_TEXT, _PER_CHARACTER = 3.0, 1e-4, 2e-6
@@ -40,7 +32,7 @@ def readings(text: str) -> list[str]:
     return found
 
 
-def _caseless(text: str) -> str:
+def caseless(text: str) -> str:
     if text.isascii():
         return text.lower()
     # The capital of Turkish i folds to an i with a second dot.
@@ -49,17 +41,7 @@ def _caseless(text: str) -> str:
 
 def folded(text: str) -> str:
     """Without case, with accents composed, and with one space for any run of white space."""
-    return " ".join(f"|{_caseless(text)}|".split())[1:-1]
-
-
-def terms(text: str) -> set[str]:
-    """A text's words, without case. Where no spaces part them, each character and each pair."""
-    text = _caseless(text)
-    if text.isascii():
-        return set(text.encode().translate(_ASCII_WORDS).decode().split())
-    runs = _RUN.findall(text)
-    pairs = (run[at : at + 2] for run in runs for at in range(len(run) - 1))
-    return {*WORD.findall(text), *"".join(runs), *pairs}
+    return " ".join(f"|{caseless(text)}|".split())[1:-1]
 
 
 def _reach(text: str, start: int, size: int) -> int:
@@ -68,6 +50,8 @@ def _reach(text: str, start: int, size: int) -> int:
     def length(end: int) -> int:
         return len(folded(text[start:end]))
 
+    if length(start + size) == size < length(start + size + 1):
+        return start + size
     far = size + 1
     while start + far < len(text) and length(start + far) <= size:
         far *= 2
@@ -79,11 +63,11 @@ class Phrase:
 
     def __init__(self, text: str) -> None:
         self.text, self.folded = text, folded(storable(text))
-        self._word: str = max(WORD.findall(self.folded) + _RUN.findall(self.folded), key=len, default="")
+        self._word: str = max(re.findall(r"\w+", self.folded), key=len, default="")
 
     def may_be_in(self, text: str) -> bool:
         """A quick test, which rules out most texts and none that holds it."""
-        return self._word in _caseless(text) or ("\\" in text and _SPELT.search(text) is not None)
+        return self._word in caseless(text) or ("\\" in text and _SPELT.search(text) is not None)
 
     def is_in(self, text: str) -> bool:
         return self.may_be_in(text) and any(self.folded in folded(each) for each in readings(text))

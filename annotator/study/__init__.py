@@ -16,6 +16,7 @@ from annotator.study.corrections import Corrections
 from annotator.study.critics import Critics
 from annotator.study.exporting import Exporting
 from annotator.study.figures import Figures
+from annotator.study.finding import Finding
 from annotator.study.importing import Importing
 from annotator.study.judging import Judging
 from annotator.study.live import Live
@@ -45,7 +46,18 @@ def _giving(convert: Callable[[Any], _Given], method: Callable[_Call, Any]) -> C
 
 
 class Study(
-    Importing, Reading, Taxonomies, Team, Sessions, Judging, Figures, Exporting, Critics, Live, Corrections
+    Importing,
+    Reading,
+    Finding,
+    Taxonomies,
+    Team,
+    Sessions,
+    Judging,
+    Figures,
+    Exporting,
+    Critics,
+    Live,
+    Corrections,
 ):
     """A study file, for use on one thread. Use it as a context manager, or call `close`."""
 
@@ -53,6 +65,7 @@ class Study(
     import_labels = _giving(_plain, Importing.import_label_file)
     traces = _giving(lambda found: map(summary_json, found), Reading.trace_summaries)
     trace = _giving(_plain, Reading.native_trace)
+    find = _giving(lambda found: list(map(_plain, found.hits)), Finding.find_steps)
     labels = _giving(lambda rows: map(_plain, rows), Reading.label_rows)
     agreement = _giving(_plain, Figures.measure_agreement)
     stats = _giving(_plain, Figures.measure_stats)

@@ -1,10 +1,11 @@
 """Listing a study's traces, labels and history."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import TypeVar, get_args
 
-from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
+from annotator.model.traces.filters import OutcomeFilter, ReviewFilter
 from annotator.model.traces.native import to_native
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.queries.audit import audit_trail
@@ -15,7 +16,7 @@ from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
 from annotator.store.traces.listing import find_trace, iter_traces
 from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import attached_to, load_live_trace, load_trace
-from annotator.study.base import Json, StudyBase, require_one_of, require_range
+from annotator.study.base import Json, Names, StudyBase, require_one_of, require_range
 
 _Item = TypeVar("_Item")
 
@@ -30,6 +31,7 @@ class Reading(StudyBase):
         self,
         *,
         collection: str | None = None,
+        where: Names = (),
         outcome: OutcomeFilter | None = None,
         search: str | None = None,
         agent: str | None = None,
@@ -45,8 +47,8 @@ class Reading(StudyBase):
         require_one_of("outcome", outcome, get_args(OutcomeFilter))
         require_one_of("status", status, get_args(ReviewFilter))
         require_range("limit", limit, 0)
-        wanted = TraceFilter(
-            collection=collection,
+        wanted = replace(
+            self._chosen(collection, where),
             outcome=outcome,
             judged=Outcomes(self._db).judged,
             system=system,

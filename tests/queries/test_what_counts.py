@@ -237,6 +237,8 @@ ROUTES = (
 
 def check_stats(lab, mode, expected):
     assert lab("stats", "--json").json["modes"][mode]["prevalence"] == expected.consensus
+    cases = lab("find", "--mode", mode, "--agreed", "--as", "lead", "--json").json
+    assert [hit["step"] for hit in cases] == [1, 1] * (expected.consensus == 1)
     corrected = lab("stats", "--judge", "bot", "--assume-random", "--json").json
     assert corrected["modes"][mode]["human_rate"] == expected.reference
 

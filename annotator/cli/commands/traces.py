@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from annotator.cli.options import COLLECTION, JSON, ActingStudy, argument, option, options_of
+from annotator.cli.options import COLLECTION, JSON, WHERE, ActingStudy, argument, option, options_of
 from annotator.cli.output import print_columns, print_json, print_json_list, say, tell
 from annotator.model.text import one_line, printable
 from annotator.model.traces.native import summary_json
@@ -20,6 +20,7 @@ _ID_SHOWN = 10
 @options_of(
     Study.trace_summaries,
     COLLECTION,
+    WHERE,
     option("--outcome", "With this outcome: the measured one, else the judged one."),
     option("--search TEXT", "With this text in the name, the task or a step."),
     option("--agent NAME", "With a step by this agent."),
@@ -71,7 +72,7 @@ def _print_step(number: int, step: Step) -> None:
         if part.type not in ("text", "tool_call") or part.is_error:
             words = (part.type.replace("_", " "), part.name, "(error)" if part.is_error else None)
             _heading(f"· {one_line(' '.join(filter(None, words)))}")
-        _text(part.readable)
+        _text(part.decoded)
     if error := step.metadata.get(CRITIC_ERROR):
         _heading(f"· the agent went on without the critic: {one_line(str(error))}")
     if recorded := step.intervention:

@@ -41,6 +41,11 @@ class Part:
     def readable(self) -> str:
         return f"{self.name or 'tool'}({self.text})" if self.type == "tool_call" else self.text
 
+    @property
+    def decoded(self) -> str:
+        """For a person to read, without the escapes of any JSON in it."""
+        return replace(self, text=decoded(self.text)).readable
+
 
 @dataclass(slots=True)
 class RecordedIntervention:
@@ -75,11 +80,6 @@ class Step:
         """Everything that the step says, as one text."""
         parts = self.parts
         return parts[0].readable if len(parts) == 1 else "\n".join([part.readable for part in parts])
-
-    @property
-    def decoded(self) -> str:
-        """The content for a person to read, without the escapes of any JSON in it."""
-        return "\n".join([replace(part, text=decoded(part.text)).readable for part in self.parts])
 
     @property
     def has_error(self) -> bool:

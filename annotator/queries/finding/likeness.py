@@ -4,11 +4,15 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from annotator.model.matching import readings, terms
+from annotator.model.matching import readings
+from annotator.model.terms import terms
 from annotator.store.database import Database
-from annotator.store.finding.index import holders
-from annotator.store.finding.places import Place
+from annotator.store.finding.index import place_of, size_of
+from annotator.store.finding.lookups import holders
+from annotator.store.finding.places import Place, count_steps
 
+# Bounds on the work in a large study: the steps that make a term common, and those counted for all terms.
+_COMMON, _MOST_COUNTED = 20_000, 500_000
 # What each earlier step of the same trace, or with the same score, takes off a step's score.
 _REPEAT = 0.25
 
@@ -16,14 +20,20 @@ _REPEAT = 0.25
 def alike(db: Database, texts: Iterable[str]) -> list[tuple[Place, float]]:
     """The steps that have a term in common with the texts, best first."""
     wanted = {term for text in texts for term in terms(readings(text)[-1])}
-    total, holding = holders(db, wanted)
-    shared: dict[tuple[int, int, int], float] = defaultdict(float)
-    for term in sorted(holding):
-        weight = math.log(1 + total / len(holding[term]))
-        for step in holding[term]:
-            shared[step] += weight
-    scores = [(step[:2], weight / math.sqrt(step[2] + len(wanted))) for step, weight in shared.items()]
-    return sorted(scores, key=lambda each: (-each[1], each[0]))
+    holding = sorted(
+        (keys for keys in holders(db, wanted, _COMMON).values() if keys), key=lambda k: (len(k), k)
+    )
+    if any(1 < len(keys) < _COMMON for keys in holding):
+        holding = [keys for keys in holding if len(keys) < _COMMON]
+    shared, total, counted = defaultdict[int, float](float), count_steps(db), 0
+    for keys in holding:
+        if (counted := counted + len(keys)) > _MOST_COUNTED:
+            break
+        weight = math.log(1 + total / len(keys))
+        for key in keys:
+            shared[key] += weight
+    scores = [(place_of(key), shared[key] / math.sqrt(size_of(key) + len(wanted))) for key in sorted(shared)]
+    return sorted(scores, key=lambda each: -each[1])
 
 
 def varied(ranked: Iterable[tuple[Place, float]]) -> list[Place]:

@@ -1,6 +1,6 @@
 """The one search for steps."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 
 from annotator.model.errors import DataError, UsageError, arg
@@ -11,9 +11,16 @@ from annotator.queries.finding.likeness import alike, varied
 from annotator.queries.finding.marks import Remark, marked_places
 from annotator.queries.finding.snippets import snippet
 from annotator.store.database import Database
-from annotator.store.finding.index import candidates
+from annotator.store.finding.index import update_index
+from annotator.store.finding.lookups import candidates
 from annotator.store.finding.places import WHOLE, Located, Place, located, positions_of
 from annotator.store.traces.listing import trace_ids
+
+
+def prepare(db: Database, sought: Sought, progress: Callable[[int, int], None] | None = None) -> None:
+    """Bring the index up to date, if this search would use it. A search finds the same without."""
+    if sought.like or not (sought.regex or sought.notes or sought.mode):
+        update_index(db, progress)
 
 
 def find_steps(db: Database, sought: Sought, viewer: str, *, own_only: bool, limit: int) -> Found:
@@ -79,7 +86,9 @@ def _hit(
     in_note: bool = False,
 ) -> Hit:
     note = next((each.note for each in remarks if each.note), None)
-    texts = [note] if note and in_note else [at.step.decoded, searchable(at.step)] if at.step else [at.task]
+    texts = [note if note and in_note else at.task]
+    if at.step and not in_note:
+        texts = ["\n".join(part.decoded for part in at.step.parts), searchable(at.step)]
     number, agent = (at.place[1], at.step.agent) if at.step else (None, None)
     annotators = tuple(dict.fromkeys(each.annotator for each in remarks))
     return Hit(at.trace, at.name, number, agent, *snippet(texts, text), annotators, note)

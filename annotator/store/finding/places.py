@@ -1,7 +1,7 @@
 """Steps by their place, read a few at a time so that writers are not held up."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -27,21 +27,27 @@ class Located(NamedTuple):
     task: str
 
 
-def steps_after(
-    db: StudyFile, position: int, worth_reading: Callable[[str], bool] = lambda _: True
-) -> Iterator[tuple[Place, Step]]:
-    """The steps of every later trace, removed or not. `worth_reading` sees each one's names and text."""
-    sql = f"SELECT position, step, {_STEP} FROM steps s WHERE (position, step) > (?, ?) ORDER BY 1, 2 LIMIT ?"
-    last: tuple[Any, ...] = (position + 1, WHOLE)
-    while rows := db.rows(sql, [*last[:2], _PAGE]):
-        for last in rows:
-            if worth_reading(stored_text(last[-3], last[-1])):
-                yield last[:2], step_from(last[2:])
+def _rows_after(db: StudyFile, columns: str, last: Place) -> Iterator[tuple[Any, ...]]:
+    sql = (
+        f"SELECT position, step, {columns} FROM steps s WHERE (position, step) > (?, ?) ORDER BY 1, 2 LIMIT ?"
+    )
+    while rows := db.rows(sql, [*last, _PAGE]):
+        yield from rows
+        last = rows[-1][:2]
 
 
-def stored_text(layout: str | None, content: str) -> str:
-    """Every word of a step, without the cost of cutting it into parts. A call with no name reads "tool"."""
-    return f"{content} {layout}" if layout else content
+def steps_after(db: StudyFile, position: int) -> Iterator[tuple[Place, Step]]:
+    """The steps of every later trace, removed or not."""
+    return ((row[:2], step_from(row[2:])) for row in _rows_after(db, _STEP, (position + 1, WHOLE)))
+
+
+def texts_after(db: StudyFile, place: Place) -> Iterator[tuple[Place, str]]:
+    """Every word of each later step, without the cost of cutting it into parts."""
+    return ((row[:2], f"{row[2]} {row[3]}") for row in _rows_after(db, "content, ifnull(parts, '')", place))
+
+
+def count_steps(db: StudyFile, after: int = 0) -> int:
+    return int(db.value("SELECT total(steps) FROM traces WHERE position > ?", [after]))
 
 
 def located(db: StudyFile, places: Iterable[Place]) -> Iterator[Located]:

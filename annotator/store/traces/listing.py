@@ -6,14 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from annotator.model.errors import DataError
+from annotator.model.matching import Phrase, searchable
 from annotator.model.taxonomies.lookup import resolve_mode
 from annotator.model.text import first_few, storable
 from annotator.model.traces.filters import TraceFilter
-from annotator.model.traces.trace import PLACEHOLDER, TraceSummary
+from annotator.model.traces.trace import PLACEHOLDER, Step, TraceSummary
 from annotator.store.file.study_file import StudyFile
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.runs import require_collection
-from annotator.store.traces.traces import flag
+from annotator.store.traces.traces import cut_parts, flag
 
 _SUMMARY = """
     SELECT t.position, t.id, t.name, t.task_id, t.repeat, t.success, t.steps, t.system, t.model,
@@ -34,31 +35,26 @@ _STATUSES = {
 _PAGE = 500
 
 
-def _contains(column: str, needle: str) -> tuple[str, str]:
-    """SQL for a search that ignores case, and its parameter."""
-    if needle.isascii():
-        return f"instr(lower({column}), ?)", needle.lower()
-    # SQLite only folds ASCII.
-    return f"instr(casefold({column}), ?)", needle.casefold()
+def _search(db: StudyFile, text: str, *, in_steps: bool) -> tuple[str, list[Any]]:
+    # What the first screen does not need is loaded late.
+    from annotator.store.finding.lookups import candidate_traces
 
+    phrase, holds = Phrase(text), "in_step" if in_steps else "in_title"
 
-def _search(needle: str, *, in_steps: bool) -> tuple[str, list[Any]]:
-    titles, parameter = _contains(
-        "t.name || ' ' || ifnull(t.task_id, '') || ' ' || ifnull(x.task, '')", needle
-    )
-    sql = f"EXISTS (SELECT 1 FROM trace_texts x WHERE x.position = t.position AND {titles})"
+    def is_in(content: str, layout: str | None) -> bool:
+        return phrase.may_be_in(f"{content} {layout}") and phrase.is_in(
+            searchable(Step("", cut_parts(layout, content)))
+        )
+
+    db.connection.create_function(holds, 2, is_in)
+    title = "t.name || ' ' || ifnull(t.task_id, '') || ' ' || ifnull(x.task, '')"
+    sql = f"EXISTS (SELECT 1 FROM trace_texts x WHERE x.position = t.position AND {holds}({title}, NULL))"
     if not in_steps:
-        return sql, [parameter]
-    content, _ = _contains("s.content", needle)
-    # The layout of parts is searched only for the names of tools.
-    tools, _ = _contains("json_extract(part.value, '$[2]')", needle)
-    steps = (
-        f"{content} OR s.parts IS NOT NULL AND EXISTS (SELECT 1 FROM json_each(s.parts) part WHERE {tools})"
-    )
-    return (
-        f"({sql} OR EXISTS (SELECT 1 FROM steps s WHERE s.position = t.position AND ({steps})))",
-        [parameter] * 3,
-    )
+        return sql, []
+    reach, positions = candidate_traces(db, phrase)
+    worth_reading = "(t.position > ? OR t.position IN (SELECT value FROM json_each(?)))"
+    steps = f"EXISTS (SELECT 1 FROM steps s WHERE s.position = t.position AND {holds}(s.content, s.parts))"
+    return f"({sql} OR {worth_reading} AND {steps})", [reach, json.dumps(positions)]
 
 
 def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
@@ -93,8 +89,7 @@ def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
         conditions.append((labelled, [wanted.annotator, json.dumps(list(map(" ".join, stored)))]))
     for needle, in_steps in ((wanted.title, False), (wanted.text, True)):
         if needle:
-            db.connection.create_function("casefold", 1, lambda text: text and text.casefold())
-            conditions.append(_search(needle, in_steps=in_steps))
+            conditions.append(_search(db, needle, in_steps=in_steps))
     parameters = [
         storable(item) if isinstance(item, str) else item for _, items in conditions for item in items
     ]

@@ -135,7 +135,9 @@ def add_trace(db: StudyFile, trace: Trace) -> bool:
     return add_trace_rows(db, trace_rows(trace))
 
 
-def _cut_parts(layout: str, content: str) -> list[Part]:
+def cut_parts(layout: str | None, content: str) -> list[Part]:
+    if not layout:
+        return [Part("text", content)]
     parts, start = [], 0
     for part_type, length, name, call_id, is_error in json.loads(layout):
         parts.append(Part(part_type, content[start : start + length], name, call_id, is_error))
@@ -147,7 +149,7 @@ def step_from(row: tuple[Any, ...]) -> Step:
     agent, kind, recipients, parent, locator, intervention, layout, metadata, content = row
     return Step(
         agent,
-        _cut_parts(layout, content) if layout else [Part("text", content)],
+        cut_parts(layout, content),
         kind,
         tuple(json.loads(recipients)) if recipients else (),
         parent,

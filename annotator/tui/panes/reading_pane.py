@@ -77,14 +77,14 @@ def _spans(reader: Reader, step: int | None, row: ScreenRow) -> Iterator[StyleRu
 
 def _hits(reader: Reader, search: Search, step: int, row: ScreenRow) -> Iterator[StyleRun]:
     theme, end = reader.document.theme, row.start + len(row.text)
-    reach, hit = len(search.text) - 1, reader.hit
-    for found in search.pattern.finditer(row.passage.text, max(row.start - reach, 0), end + reach):
+    hit = reader.hit
+    for found in search.stretches(row.passage.text, max(row.start - search.reach, 0), end):
         this = (
             hit is not None
-            and (hit.step, hit.offset) == (step, found.start())
+            and (hit.step, hit.offset) == (step, found[0])
             and reader.document.body(step).passages[hit.passage] is row.passage
         )
-        yield *found.span(), theme.match + _THIS_HIT if this else theme.match
+        yield *found, theme.match + _THIS_HIT if this else theme.match
 
 
 def _expand_tabs(text: str, column: int) -> str:

@@ -1,13 +1,13 @@
 """Finding text in a trace, as it is shown."""
 
-import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from annotator.model.traces.trace import Step
+from annotator.model.matching import Phrase, Stretch, searchable
 from annotator.tui.reading.document import TraceText
 from annotator.tui.text.passages import may_show
 
-_WINDOW = 20_000
+_WINDOW = 5_000
 
 
 class Hit(NamedTuple):
@@ -21,7 +21,9 @@ class Search:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.pattern = re.compile(re.escape(text), re.IGNORECASE)
+        self._phrase = Phrase(text)
+        #: How long a hit may be, with its accents apart and an indented line in it.
+        self.reach = 3 * len(text) + 80
 
     def next(self, document: TraceText, direction: int, after: Hit | None, *, skip: bool) -> Hit | None:
         """The nearest hit in the steps shown, wrapping round: beyond `after`, or past the current step."""
@@ -34,7 +36,7 @@ class Search:
 
     def in_step(self, document: TraceText, number: int, direction: int, after: Hit | None) -> Hit | None:
         step = document.steps[number]
-        written = self._written_in(step)
+        written = self._phrase.is_in(searchable(step))
         if not (written or document.raw or may_show(step, self.text)):
             return None
         for index, passage in list(enumerate(document.body(number).passages))[::direction]:
@@ -51,10 +53,11 @@ class Search:
     def _offset(self, text: str, start: int, end: int, direction: int) -> int | None:
         """The first or last hit that starts between two offsets."""
         for low in range(start, end, _WINDOW)[::direction]:
-            high = min(low + _WINDOW, end) + len(self.text) - 1
-            if offsets := [found.start() for found in self.pattern.finditer(text, low, high)]:
-                return offsets[0 if direction > 0 else -1]
+            if found := list(self.stretches(text, low, min(low + _WINDOW, end))):
+                return found[0 if direction > 0 else -1][0]
         return None
 
-    def _written_in(self, step: Step) -> bool:
-        return any(self.pattern.search(text) for part in step.parts for text in (part.text, part.name or ""))
+    def stretches(self, text: str, start: int, end: int) -> Iterator[Stretch]:
+        """The hits that start between two offsets."""
+        found = self._phrase.stretches(text[start : end + self.reach])
+        return ((start + first, start + last) for first, last in found if start + first < end)

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
+from annotator.model.escapes import decoded
 from annotator.model.memo import remembered
 from annotator.model.text import one_line
 from annotator.model.traces.trace import Part, Step
@@ -19,7 +20,7 @@ _LEAST_BOILERPLATE, _LONG_BOILERPLATE, _STUB = 12, 24, 11
 _FORMULA = 4
 _LEAST_REPEAT = 40
 _SHORT_VALUE = 24
-_MAX_FIELDS, _MAX_DEPTH = 24, 8
+_MAX_FIELDS, _MAX_DEPTH, _MAX_DECODED = 24, 8, 20_000
 _MARKERS = re.compile(
     r"```\w*|\*\*(?=[A-Z])|\*\*(?![\w/])|^##+ |\A# (?=[A-Z])|([-=*#.~_])\1{3,}|^---$", re.MULTILINE
 )
@@ -96,7 +97,7 @@ def _sketch(step: Step) -> _Sketch:
 
 
 def _words(text: str) -> list[str]:
-    opening = text[: _OPENING * 2].lstrip()[:_OPENING]
+    opening = (decoded(text) if len(text) <= _MAX_DECODED else text)[: _OPENING * 2].lstrip()[:_OPENING]
     if "/" in opening:
         opening = " ".join(
             "…/" + path[1] if (path := _PATH.fullmatch(word)) else word for word in opening.split(" ")

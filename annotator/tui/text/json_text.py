@@ -8,6 +8,7 @@ from functools import partial
 
 from rich.style import Style
 
+from annotator.model.escapes import ESCAPE, meaning
 from annotator.tui.text.passage import Copies, Copy, Draft, Passage
 from annotator.tui.text.syntax import MAX_TEXT
 from annotator.tui.toolkit.theme import Theme
@@ -18,7 +19,6 @@ _SHORT_ITEM = 12
 _WRITTEN_TWICE = 20_000
 _START = re.compile(r"\s{0,40}[\[{]")
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|[^\s\[\]{},:"]+')
-_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _LINE_BREAK = re.compile(r"(?<!\\)(?:\\\\)*\\n")
 _NEXT_RECORD = re.compile(r"(?<=[\]}])\r?\n(?=[\[{])")
 
@@ -52,9 +52,9 @@ class Value:
 
     def _copies(self) -> Iterator[Copy]:
         draft, done = Draft(), self.start + 1
-        for found in _ESCAPE.finditer(self.within.text, done, self.end):
+        for found in ESCAPE.finditer(self.within.text, done, self.end):
             draft.copy(self.within, done, found.start())
-            draft.swap(self.within, *found.span(), json.loads(f'"{found[0]}"'))
+            draft.swap(self.within, *found.span(), meaning(found[0]))
             done = found.end()
         draft.copy(self.within, done, self.end - 1)
         yield from draft.like(self.within).copies or ()

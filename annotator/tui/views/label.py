@@ -6,6 +6,7 @@ from functools import partial
 from typing import ClassVar, Self
 
 from annotator.model.errors import AnnotatorError
+from annotator.model.matching import Phrase, searchable
 from annotator.model.text import counted, one_line
 from annotator.model.traces.step_ranges import range_text, ranges_of
 from annotator.model.traces.trace import TraceSummary
@@ -78,7 +79,7 @@ class LabelView(TraceView):
         self.reader.set_search(text)
         if (hit := self.session.queue.first_hit(self.trace, self.editor.review)) is None:
             self.shell.say(f"{one_line(text, 30)!r} is in the name or the task, and in no step")
-        elif text.casefold() in self.trace.steps[hit].content.casefold():
+        elif Phrase(text).is_in(searchable(self.trace.steps[hit])):
             find(self, 1, include_current=True)
 
     def open_trace(self, summary: TraceSummary, browsed: bool = False) -> None:

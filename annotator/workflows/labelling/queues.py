@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from annotator.model.matching import Phrase, searchable
 from annotator.model.reviews.review import Review
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Trace, TraceSummary
@@ -52,9 +53,10 @@ class Queue:
     def first_hit(self, trace: Trace, own: Review) -> int | None:
         """The step that put a trace in it: the first with the mode that was sought, else with the text."""
         steps = [each.step for each in own.labels if each.mode == self.sought.mode and each.step is not None]
-        if steps or not (text := (self.sought.text or "").casefold()):
+        if steps or not self.sought.text:
             return min(steps, default=None)
-        return next((at for at, step in enumerate(trace.steps) if text in step.content.casefold()), None)
+        phrase = Phrase(self.sought.text)
+        return next((at for at, step in enumerate(trace.steps) if phrase.is_in(searchable(step))), None)
 
     def round_for(self, trace: str, own: Sequence[Review]) -> str:
         """The round of the review to open on a trace, given the annotator's reviews of it."""

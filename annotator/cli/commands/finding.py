@@ -1,0 +1,96 @@
+"""`find`."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from annotator.cli.options import (
+    ANNOTATORS,
+    COLLECTION,
+    JSON,
+    WHERE,
+    ActingStudy,
+    argument,
+    flag,
+    option,
+    options_of,
+)
+from annotator.cli.output import ProgressLine, print_json_list, tell
+from annotator.model.shape import json_of
+from annotator.model.text import counted, one_line
+from annotator.queries.finding.hits import Found, Hit
+from annotator.study import Study
+
+_ID_SHOWN = 10
+
+
+def _print_hits(hits: list[Hit]) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(soft_wrap=not sys.stdout.isatty())
+    for hit in hits:
+        place = hit.trace[:_ID_SHOWN] + ("" if hit.step is None else f":{hit.step}")
+        facts = [hit.name, "whole trace" if hit.step is None else hit.agent, ", ".join(hit.annotators)]
+        heading = Text.assemble(
+            (place, "bold cyan"), "  ", (one_line(" · ".join(filter(None, facts))), "dim")
+        )
+        line = Text(hit.snippet)
+        line.stylize("bold reverse", *hit.match or (0, 0))
+        console.print(
+            heading,
+            Text("  ") + line,
+            sep="\n",
+            no_wrap=True,
+            overflow=None if console.soft_wrap else "ellipsis",
+        )
+
+
+def _summary(found: Found) -> Iterator[str]:
+    if not found.hits:
+        yield "Nothing found." if not found.more else "--limit 0 shows nothing."
+        return
+    traces = counted(len({hit.trace for hit in found.hits}), "trace")
+    yield f"{counted(len(found.hits), 'hit')} in {traces}" + ("; --limit shows more." if found.more else ".")
+    yield f"Add --label to open them, or read one with `annotator show {found.hits[0].trace[:_ID_SHOWN]}`."
+
+
+@options_of(
+    Study.find_steps,
+    option("--regex", "TEXT is a regular expression."),
+    option("--mode MODE", "Labelled with this mode."),
+    option("--agreed", "With --mode: only where the consensus has it, as `stats` counts."),
+    option("--notes", "Search annotators' notes for TEXT; without it, list them all."),
+    option("--like TRACE:STEP", "Like this step, the most alike first."),
+    COLLECTION,
+    WHERE,
+    ANNOTATORS,
+    option("--round NAME", "Only this round's labels."),
+    option("--include-models", "Models' labels too."),
+    option("--limit N", "At most N.", min=1, max=sys.maxsize - 1),
+)
+def find(
+    study: ActingStudy,
+    text: str = argument("[TEXT]", "Found anywhere in a step, in any case.", "", show_default=False),
+    drop_index: bool = flag(
+        "--drop-index", "Only delete the search index, which is built again when needed."
+    ),
+    as_json: bool = JSON,
+    **options: Any,
+) -> None:
+    """Find steps by text, mode, note or likeness."""
+    if drop_index:
+        tell("Dropped the search index." if study.drop_index() else "There is no search index.")
+        return
+    with ProgressLine() as line:
+
+        def progress(done: int, total: int) -> None:
+            line.show(f"Indexed {done:,} of {counted(total, 'step')} for searching", due=done == total)
+
+        found = study.find_steps(text, progress=progress, **options)
+    if as_json:
+        print_json_list(map(json_of, found.hits))
+    else:
+        _print_hits(found.hits)
+        sys.stdout.flush()
+        tell(*_summary(found))
