@@ -46,7 +46,7 @@ _CAUSES = {
 }
 
 
-def _error_code(error: BaseException | None) -> int:
+def error_code(error: BaseException | None) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
@@ -55,7 +55,7 @@ def _cause(error: sqlite3.Error) -> str:
         return MOVED
     if str(error).startswith(_DAMAGE_MESSAGES):
         return DAMAGED
-    return _CAUSES.get(_error_code(error), str(error))
+    return _CAUSES.get(error_code(error), str(error))
 
 
 def file_identity(path: Path) -> tuple[int, int] | None:
@@ -124,7 +124,7 @@ class StudyFile:
             try:
                 self._upgrade()
             except StudyError as error:
-                if not version or _error_code(error.__cause__) not in _UNWRITABLE:
+                if not version or error_code(error.__cause__) not in _UNWRITABLE:
                     raise
                 self._read_upgraded_copy()
         self.rows("PRAGMA foreign_keys = ON")
@@ -166,7 +166,7 @@ class StudyFile:
         except sqlite3.ProgrammingError:
             raise
         except sqlite3.Error as error:
-            kind = StudyBusyError if _error_code(error) == sqlite3.SQLITE_BUSY else StudyError
+            kind = StudyBusyError if error_code(error) == sqlite3.SQLITE_BUSY else StudyError
             raise kind(f"{self.path}: {_cause(error)}") from error
         except UnicodeDecodeError as error:
             # SQLite's own message quotes a table definition, and that is what is damaged.
@@ -282,7 +282,7 @@ class StudyFile:
                 try:
                     self.connection.execute("BEGIN IMMEDIATE")
                 except sqlite3.OperationalError as error:
-                    if _error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                         raise
                     time.sleep(random.uniform(*poll))
         finally:

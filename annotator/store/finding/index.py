@@ -9,7 +9,7 @@ import math
 import os
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from unicodedata import unidata_version
 from annotator.model.matching import readings, searchable
 from annotator.model.terms import terms
 from annotator.model.traces.trace import Step
-from annotator.store.file.study_file import StudyFile
+from annotator.store.file.study_file import StudyFile, error_code
 from annotator.store.finding.places import Place, count_steps, steps_after
 
 #: Raise it with any change to the tables, or to what a step's terms are.
@@ -78,12 +78,11 @@ def _connect(db: StudyFile) -> closing[sqlite3.Connection]:
 
 @contextmanager
 def dispensable(db: StudyFile) -> Iterator[None]:
-    """Ends a block in which the index fails. One that is damaged is dropped, to be built again."""
+    """Ends a block in which the index fails. One that is damaged, or fills the disk, is dropped."""
     try:
         yield
     except (sqlite3.Error, OSError, UnicodeDecodeError) as error:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        if error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_FULL):
             with suppress(OSError):
                 drop_index(db)
 
@@ -161,16 +160,15 @@ def _extend(db: StudyFile, index: Index, progress: Callable[[int, int], None] | 
 
 def update_index(db: StudyFile, progress: Callable[[int, int], None] | None = None) -> None:
     """Index a large study's new steps, if that can be done. What is done is kept if it is interrupted."""
-    with dispensable(db):
+    with dispensable(db), ExitStack() as stack:
         if db.path.stat().st_size < LEAST_BYTES:
             return
         try:
-            with open_index(db):
-                pass
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+            index = stack.enter_context(open_index(db))
+        except sqlite3.Error as error:
+            if error_code(error) == sqlite3.SQLITE_BUSY:
                 return
             _create(db)
+            index = stack.enter_context(open_index(db))
         _share_like_study(db)
-        with open_index(db) as index:
-            _extend(db, index, progress)
+        _extend(db, index, progress)
