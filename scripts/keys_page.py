@@ -11,6 +11,7 @@ from annotator.tui.views.assisted import ASSISTED_COMMANDS
 from annotator.tui.views.dashboard import DashboardView
 from annotator.tui.views.label import LabelView
 from annotator.tui.views.list import ListView
+from annotator.tui.views.notes import NotesView
 from annotator.tui.views.pair import PAIR_COMMANDS
 from annotator.tui.views.pointed import POINTER_COMMANDS
 from annotator.tui.views.sides import CONTRAST_COMMANDS, SIDES_COMMANDS
@@ -22,6 +23,7 @@ VIEWS = {
     'After `"`': QUOTING_COMMANDS,
     "After `<`": LINKING_COMMANDS,
     "In the list of traces": ListView.COMMANDS,
+    "In your notes": NotesView.COMMANDS,
     "When adjudicating (with the keys that move and tag in a trace)": DECIDING_COMMANDS,
     "With `--assist` (with the keys of a trace)": ASSISTED_COMMANDS,
     "With `--critic` or `--learn`, and in the demo (with the keys of a trace)": POINTER_COMMANDS,

@@ -31,6 +31,9 @@ METHODS = {
     "taxonomy list": "taxonomies",
     "taxonomy show": "taxonomy",
     **{f"taxonomy {verb}": f"{verb}_taxonomy" for verb in ("check", "add", "enable", "disable")},
+    "taxonomy guide": "codebook",
+    **{f"taxonomy {verb}": f"{verb}_mode" for verb in ("new", "rename", "retire")},
+    "taxonomy merge": "merge_modes",
     "agree": "agreement",
     "adjudicate": "adjudicate_session",
     "dashboard": "dashboard_session",
@@ -41,9 +44,10 @@ METHODS = {
 # Flags that choose the study, the actor or what is shown, and those with a method of their own.
 NOT_PARAMETERS = {
     "": "db as json csv markdown latex html charts chart_format",
-    "label": "trace assist hints critic learn",
+    "label": "trace assist hints critic learn recheck",
     "import": "list_formats",
     "find": "drop_index label",
+    "taxonomy show": "toml",
     "agree": "full",
     "adjudicate": "list",
     "export": "list print_recipe",

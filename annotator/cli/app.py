@@ -45,9 +45,10 @@ _add(
     help="List labels, import a label file, or carry labels to a later version.",
 )
 _add(
-    *(taxonomy.list_, taxonomy.show, taxonomy.check, taxonomy.add, taxonomy.enable, taxonomy.disable),
+    *(taxonomy.list_, taxonomy.show, taxonomy.guide, taxonomy.check, taxonomy.add),
+    *(taxonomy.enable, taxonomy.disable, taxonomy.new, taxonomy.rename, taxonomy.merge, taxonomy.retire),
     under="taxonomy",
-    help="List, read, check and add taxonomies.",
+    help="Read and add taxonomies, make modes of your own, and print the codebook.",
 )
 _add(team.assign, reports.status, team.merge)
 _add(corrections.rename, corrections.remove, corrections.restore, corrections.history)

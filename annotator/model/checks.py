@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from annotator.model.errors import DataError
 from annotator.model.identity import trace_id
@@ -59,6 +59,13 @@ class _Rerun(_Closed):
     fault: str | None = None
 
 
+class _MadeMode(_Closed):
+    name: Annotated[str, Field(pattern=r"\S")]
+    definition: Annotated[str, Field(pattern=r"\S")]
+    into: str | None = None
+    retired: bool = False
+
+
 class _InForce(_Closed):
     place: int
     keys: dict[str, str]
@@ -67,6 +74,7 @@ class _InForce(_Closed):
 #: By the start of the key. A setting that is not listed is carried along unread.
 _SETTINGS: dict[str, Any] = {
     "renamed ": str,
+    "taxonomy mode ": _MadeMode,
     "removed run ": Literal[True],
     "attached to run ": _Attached,
     "replaced trace ": _Replaced,

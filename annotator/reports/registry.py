@@ -24,6 +24,7 @@ REPORTS = {
     "pilot": "pilot",
     "proposals": "proposals",
     "train": "training",
+    "guide": "guide",
 }
 
 

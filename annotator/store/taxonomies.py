@@ -52,3 +52,8 @@ def save_in_force(db: StudyFile, catalog: Catalog, *, actor: str, action: str) -
         old = settings_under(db, _IN_FORCE)
         if changes := {_IN_FORCE + name: state for name, state in states.items() if state != old.get(name)}:
             change_settings(db, changes, actor=actor, action=action)
+
+
+def count_taxonomies(db: StudyFile) -> int:
+    """Versions are only ever added, so this tells whether a catalog is stale."""
+    return int(db.value("SELECT count(*) FROM taxonomies"))

@@ -12,6 +12,7 @@ from annotator.model.shape import json_of
 from annotator.model.text import to_json
 from annotator.model.traces.native import summary_json
 from annotator.study.base import Json
+from annotator.study.codebook import Codebook
 from annotator.study.corrections import Corrections
 from annotator.study.critics import Critics
 from annotator.study.exporting import Exporting
@@ -50,6 +51,7 @@ class Study(
     Reading,
     Finding,
     Taxonomies,
+    Codebook,
     Team,
     Sessions,
     Judging,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from annotator.model.errors import AnnotatorError
 from annotator.model.traces.pairing import PairCell, RunPair
 from annotator.queries.disagreements import DisputeCase
 from annotator.study.base import AnyPath, Names, StudyBase, person, several
@@ -47,6 +48,19 @@ class Sessions(StudyBase):
         from annotator.workflows.labelling.pointers import DemoPointing
 
         return DemoPointing(session, REFERENCE_LABELS)
+
+    def recheck_session(self) -> Session:
+        """`annotator label --recheck`."""
+        from annotator.workflows.codebook.recheck import RecheckQueue
+
+        session = starting.start_session(self._db, self.actor)
+        try:
+            session.home = RecheckQueue(session)
+        except AnnotatorError:
+            session.close()
+            raise
+        session.follow(session.home)
+        return session
 
     def flaky_session(self, collection: str) -> Session:
         """`annotator reliability --label`."""

@@ -25,6 +25,12 @@ class Taxonomies(StudyBase):
 
         return Receipt(*described(self.catalog(), name))
 
+    def taxonomy_file(self, name: str) -> str:
+        """`annotator taxonomy show --toml`."""
+        from annotator.reports.listings.taxonomies import text_of
+
+        return text_of(self.catalog(), name)
+
     def check_taxonomy(self, file: AnyPath) -> Receipt:
         """`annotator taxonomy check`. Faults are listed, not raised."""
         from annotator.workflows.taxonomies import check_text, read_text
@@ -65,6 +71,6 @@ class Taxonomies(StudyBase):
         latest = catalog.latest[name]
         facts = summary(latest, catalog)
         lines = [f"{latest.key} is {facts['status']}. `annotator taxonomy show {name}` lists its modes."]
-        for old in catalog.versions[name][-2:-1] if more.get("added") else ():
+        for old in catalog.versions[name][-2:-1] if more.get("added") and not latest.grown else ():
             lines.append(f"{old.key} is superseded. {catalog.describe_reading(old.key)}")
         return Receipt(facts | more, lines)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 #: Each with its step, or with None if it is on the whole trace.
 Marks = Iterator[tuple[int | None, StepMark]]
 
-
+_CHIP = 14
 SUCCESS_WORDS: dict[JudgedSuccess, str] = {"yes": "succeeded", "no": "failed", "unclear": "unclear"}
 
 
@@ -56,7 +56,7 @@ def _quoted(note: str | None) -> str | None:
 
 
 def _short_code(mode: str) -> str:
-    return one_line(mode.rpartition(":")[2], 14)
+    return one_line(mode.rpartition(":")[2], _CHIP)
 
 
 def mark_name(mark: Label | RootCause) -> str:
@@ -66,15 +66,19 @@ def mark_name(mark: Label | RootCause) -> str:
 
 
 def label_mark(label: Label, catalog: Catalog, theme: Theme) -> StepMark:
+    mode, chip = catalog.modes.get(label.mode), _short_code(label.mode)
+    if mode and catalog.by_key[mode.taxonomy].grown:
+        # Its code stays through any change of name, and may be a hash.
+        chip = one_line(mode.name, _CHIP)
     detail = _details(
-        catalog.modes[label.mode].name if label.mode in catalog.modes else None,
+        mode.name if mode and mode.name != chip else None,
         range_text(label.step, label.last_step) if len(label.steps) > 1 else None,
         label.severity,
         label.agent and f"blames {label.agent}",
         _quoted(label.note),
         label.evidence and f"evidence: {label.evidence}",
     )
-    return StepMark(_short_code(label.mode), theme.mode(label.mode), detail)
+    return StepMark(chip, theme.mode(label.mode), detail)
 
 
 def _intervention_mark(intervention: Intervention, theme: Theme) -> StepMark:

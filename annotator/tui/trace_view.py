@@ -9,7 +9,8 @@ from rich.text import Text
 from textual.app import ComposeResult
 
 from annotator.model.reviews.review import Intervention, Label, Review, RootCause
-from annotator.model.text import one_line
+from annotator.model.taxonomies.taxonomy import Mode
+from annotator.model.text import first_few, one_line
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import Trace
 from annotator.tui.chrome import footer_hints
@@ -70,6 +71,10 @@ def _task_lines(words: str, marks: list[StepMark], width: int, height: int, them
         Text.assemble(("     " if row else "Task ", theme.accent), line) for row, line in enumerate(task)
     ]
     return [spread(lines[0], tail, width), *lines[1:height]]
+
+
+def _names(modes: list[Mode]) -> str:
+    return one_line(first_few((mode.name for mode in modes), 2))
 
 
 @dataclass(slots=True)
@@ -171,9 +176,20 @@ class TraceView(View):
         self.aim()
         self.forget_marks()
 
+    def _warning(self) -> str:
+        """What completing this review would do, beyond the usual."""
+        if self.opened.supersedes:
+            return f"replaces your review {self.opened.supersedes}"
+        review = self.editor.review
+        if modes := self.catalog.unchecked(review):
+            return f"to recheck: {_names(modes)}"
+        if review.status != "complete" and (modes := self.session.new_modes):
+            return f"new mode: {_names(modes)}"
+        return ""
+
     def forget_marks(self) -> None:
         self._marks = {}
-        self.panes.warning = self.opened.supersedes and f"replaces your review {self.opened.supersedes}"
+        self.panes.warning = self._warning()
         self.panes.map.tagged = {
             step: marks[0].style for step, marks in self.marks.items() if step is not None
         }

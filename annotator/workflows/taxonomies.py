@@ -7,6 +7,7 @@ from pathlib import Path
 from annotator.importers.files.decoding import decode_stream
 from annotator.model.errors import DataError
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.grown import MadeMode
 from annotator.model.taxonomies.keys import fixed_key
 from annotator.model.taxonomies.schema import file_faults
 from annotator.model.taxonomies.taxonomy import (
@@ -18,6 +19,7 @@ from annotator.model.taxonomies.taxonomy import (
 )
 from annotator.model.taxonomies.versions import succession_faults
 from annotator.store.database import Database
+from annotator.store.made_modes import change_modes, made_modes, store_grown_versions
 from annotator.store.taxonomies import add_taxonomy, load_catalog, save_in_force
 
 _LARGEST_FILE = 1 << 20
@@ -95,6 +97,18 @@ def _arrange(db: Database, before: Catalog, names: list[str], actor: str, action
             warn(f"the keys for {code} are now {keys} (they were {old[code]})")
 
 
+def _adopt_modes(db: Database, taxonomy: Taxonomy, actor: str) -> None:
+    """Modes that grew in another study go on growing in this one, where its own have the last word."""
+    modes = {mode.code: MadeMode(mode.name, mode.definition) for mode in taxonomy.modes}
+    for code, heir in taxonomy.mapping.items():
+        bare = code.partition(":")[2]
+        modes[code] = MadeMode(bare, bare, heir and heir.partition(":")[2], retired=heir is None)
+    held = made_modes(db)
+    if new := {code: mode for code, mode in modes.items() if code not in held}:
+        change_modes(db, new, actor=actor, action=f"add the modes of {taxonomy.key}")
+    store_grown_versions(db)
+
+
 def add(db: Database, source: str, text: str, *, actor: str, warn: Warn, in_force: bool = True) -> bool:
     """Check and store a taxonomy, and put it in force if asked. False if the study had it already."""
     with db.write():
@@ -105,6 +119,8 @@ def add(db: Database, source: str, text: str, *, actor: str, warn: Warn, in_forc
         if taxonomy.name in names:
             refuse_faults(source, _key_faults(taxonomy, before))
         added = add_taxonomy(db, taxonomy)
+        if taxonomy.grown:
+            _adopt_modes(db, taxonomy, actor)
         names += [taxonomy.name] if in_force else []
         _arrange(db, before, names, actor, f"add {taxonomy.key}", warn)
     return added

@@ -11,6 +11,7 @@ from tests.support import adjudicate, store_review, store_trace
 
 COMMANDS = {
     "status": ["status"],
+    "guide": ["taxonomy guide"],
     "agree": ["agree", "agree --include-models --within 3"],
     "disagreements": ["adjudicate --list"],
     "stats": ["stats"],

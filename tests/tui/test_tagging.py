@@ -23,7 +23,7 @@ def mast(mode, *where, **details):
         ("tderail<enter>", [mast("2.3", 0)]),
         ("trepitition<enter>", [mast("1.3", 0)]),
         ("t3.2<enter>", [mast("3.2", 0)]),
-        ("tqqqzzz<enter>11", [mast("1.1", 0)]),
+        ("t999<enter>11", [mast("1.1", 0)]),
         ("jvjj13", [mast("1.3", 1, 3)]),
         ("Gvkkk13j13", [mast("1.3", 0), mast("1.3", 2, 3)]),
         ("w22!hj11", [mast("2.2", None, severity="high"), mast("1.1", 1)]),

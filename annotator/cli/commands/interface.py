@@ -92,11 +92,21 @@ def label(
         "--learn",
         "Train a critic on your reviews as you go, and show its pointers once it beats the baselines.",
     ),
+    recheck: bool = flag(
+        "--recheck", "Go back over your completed reviews for the modes made since, likeliest first."
+    ),
     hints: bool = flag("--hints", "Start with hints on: repeats and tool errors."),
 ) -> None:
     """Tag traces in the terminal, starting with the next one that you have not finished."""
     if (assist is not None) + (critic is not None) + learn > 1:
         raise UsageError("give only one of --assist, --critic and --learn")
+    if recheck:
+        if paths or collection or where or round or trace or assist or critic or learn:
+            raise UsageError("--recheck chooses its own traces, and goes only with --hints")
+        session = study.recheck_session()
+        session.hints = hints
+        label_until_quit(session, "rechecks", greeting=session.home.greeting)
+        return
     pointing_for = study.pointing_for(critic) if critic or learn else lambda session: None
     annotator, imported, greeting, failed = study.actor, [], "", False
     if paths:

@@ -1,13 +1,16 @@
-"""`annotator taxonomy`: listing, reading, checking and adding taxonomies."""
+"""`annotator taxonomy`: reading and adding taxonomies, and growing the study's own."""
 
-from annotator.cli.options import JSON, ActingStudy, argument, option
-from annotator.cli.output import answer
-from annotator.model.errors import DataError
+from typing import Any
+
+from annotator.cli.options import JSON, ActingStudy, argument, flag, option, options_of
+from annotator.cli.output import Output, answer, say
+from annotator.model.errors import DataError, UsageError
 from annotator.study import Study
 from annotator.study.base import Receipt
 
 _FILE = argument("FILE", "A TOML file, or a bundled taxonomy's name.")
 _NAME = argument("NAME", "A taxonomy in the study.")
+_MADE = argument("MODE", "A mode made in this study.")
 
 
 def _show(done: Receipt, as_json: bool) -> None:
@@ -20,10 +23,69 @@ def list_(study: Study, as_json: bool = JSON) -> None:
 
 
 def show(
-    study: Study, name: str = argument("NAME-or-MODE", "NAME, NAME@VERSION or a mode."), as_json: bool = JSON
+    study: Study,
+    name: str = argument("NAME-or-MODE", "NAME, NAME@VERSION or a mode."),
+    as_toml: bool = flag("--toml", "Print the taxonomy as a file, to add to another study."),
+    as_json: bool = JSON,
 ) -> None:
     """Show a taxonomy with its fast keys, or one mode with its guidance."""
-    _show(study.taxonomy(name), as_json)
+    if as_toml and as_json:
+        raise UsageError("give only one of --toml and --json")
+    if as_toml:
+        say(*study.taxonomy_file(name).splitlines())
+    else:
+        _show(study.taxonomy(name), as_json)
+
+
+@options_of(
+    Study.codebook,
+    option("--examples N", "At most N examples of each mode.", min=0),
+    flag("--include-models", "Take examples from models' labels too."),
+)
+def guide(
+    study: ActingStudy,
+    output: Output,
+    name: str | None = argument("[NAME]", "One taxonomy. Default: all that are in force.", None),
+    **options: Any,
+) -> None:
+    """Print the codebook: each mode's definition, with examples from this study."""
+    output.emit(study.codebook(name, **options))
+
+
+def new(
+    study: ActingStudy,
+    name: str = argument("NAME", "A few words."),
+    definition: str = option("--definition TEXT", "When it applies.", ""),
+    as_json: bool = JSON,
+) -> None:
+    """Make a mode in this study, as t does while labelling."""
+    _show(study.new_mode(name, definition=definition), as_json)
+
+
+def rename(
+    study: ActingStudy,
+    mode: str = _MADE,
+    name: str | None = argument("[NAME]", "Its new name.", None),
+    definition: str | None = option("--definition TEXT", "Its new definition."),
+    as_json: bool = JSON,
+) -> None:
+    """Give a mode that was made in this study a new name or definition. Its code and labels stay."""
+    _show(study.rename_mode(mode, name, definition=definition), as_json)
+
+
+def merge(
+    study: ActingStudy,
+    modes: list[str] = argument("MODE...", "Modes made in this study."),
+    into: str = option("--into MODE", "The one that stays.", ...),
+    as_json: bool = JSON,
+) -> None:
+    """Count the labels of some modes that were made in this study under another."""
+    _show(study.merge_modes(modes, into=into), as_json)
+
+
+def retire(study: ActingStudy, mode: str = _MADE, as_json: bool = JSON) -> None:
+    """Withdraw a mode that was made in this study. Its labels stay, and count in no figure."""
+    _show(study.retire_mode(mode), as_json)
 
 
 def check(study: Study, file: str = _FILE, as_json: bool = JSON) -> None:

@@ -9,7 +9,7 @@ from annotator.model.reviews.review import Label, Link, Review, Severity
 from annotator.model.taxonomies.keys import FastKeys
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.model.taxonomies.versions import in_order, reading
-from annotator.model.text import counted
+from annotator.model.text import counted, first_few
 
 
 class Catalog:
@@ -46,6 +46,11 @@ class Catalog:
     @property
     def active_modes(self) -> list[Mode]:
         return [mode for taxonomy in self.active for mode in taxonomy.modes]
+
+    @cached_property
+    def made_modes(self) -> list[Mode]:
+        """Those in force that were made in the study."""
+        return [mode for taxonomy in self.active if taxonomy.grown for mode in taxonomy.modes]
 
     @cached_property
     def fast_keys(self) -> FastKeys:
@@ -146,17 +151,39 @@ class Catalog:
         copy.follow(review.links, keys)
         return copy
 
+    def for_editing(self, review: Review) -> Review:
+        """As `current`, but untouched if modes have only been made since, as translating ends its undo."""
+        copy = self.current(review, keep_retired=True)
+        only_grew = all(self.by_key[key].grown for key in self._old_versions(review))
+        return review if only_grew and copy.marks.keys() == review.marks.keys() else copy
+
+    def unchecked(self, review: Review) -> list[Mode]:
+        """The modes made in the study that a completed review has not looked for."""
+        if not self.made_modes or (review.status, review.role) != ("complete", "annotation"):
+            return []
+        return [mode for mode in self.made_modes if mode.code not in self.judged_modes(review)]
+
     def mapping_notes(self, reviews: Iterable[Review]) -> list[str]:
         """Sentences that say how reviews made under older versions were read. None if there are none."""
-        if not self.readings:
+        if not (self.readings or self.made_modes):
             return []
+        reviews = list(reviews)
         used = [self._old_versions(review) for review in reviews]
-        counts = {key: sum(key in keys for keys in used) for key in self.readings}
-        return [
+        counts = {
+            key: sum(key in keys for keys in used) for key in self.readings if not self.by_key[key].grown
+        }
+        notes = [
             f"{counted(count, 'review')} used {key}. {self.describe_reading(key)}"
             for key, count in counts.items()
             if count
         ]
+        if earlier := [modes for modes in map(self.unchecked, reviews) if modes]:
+            names = first_few(dict.fromkeys(mode.name for modes in earlier for mode in modes))
+            notes.append(
+                f"{counted(len(earlier), 'review')} never looked for {names}, so no mark there means unknown."
+                " `annotator label --recheck` goes through your own."
+            )
+        return notes
 
     def describe_reading(self, key: str) -> str:
         """What becomes of a superseded version's labels, in a few sentences."""

@@ -42,6 +42,9 @@ class ModeIndex:
             codes.setdefault(_key(code), {})[code] = mode
         self._spellings.update(codes)
 
+    def fits(self, text: str) -> bool:
+        return _key(text) in self._spellings
+
     def resolve(self, text: str) -> Mode:
         if text in self._by_code:
             return self._by_code[text]

@@ -11,6 +11,7 @@ from annotator.model.text import one_line, to_json
 
 _CODE = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,59}$"
 _NAME = r"^[a-z][a-z0-9_-]{0,39}$"
+_GROWN_VERSION = r"[1-9][0-9]{0,8}-[0-9a-f]{6}"
 _GROUP_KEY = "^[1-9]$"
 _MODE_KEY = "^[0-9A-Za-z]$"
 _WORDS = r"\S"
@@ -79,7 +80,9 @@ class TaxonomyFile(_Table):
     """The codes of the previous version's modes that have no successor."""
     mapping: dict[_Code, _Code] = {}
     """New codes by the previous version's. Modes that get the same code are merged."""
-    groups: Annotated[list[GroupTable], Field(min_length=1)]
+    grown: bool = False
+    """Written by annotator, for modes made in a study. Its mapping is from every earlier version."""
+    groups: list[GroupTable]
 
 
 def _place(data: Any, path: Sequence[str | int]) -> str:
@@ -144,7 +147,11 @@ def _content_faults(file: TaxonomyFile, data: dict[str, Any], others: set[str]) 
                 yield f"{place}, differs: there is no mode {one_line(other, 70)!r}"
     if file.previous == file.version:
         yield "previous: must differ from version"
-    if (file.mapping or file.retired) and not file.previous:
+    if not (file.groups or file.grown):
+        yield "groups: must not be empty"
+    if file.grown and not re.fullmatch(_GROWN_VERSION, file.version):
+        yield "grown: is only for a file that annotator wrote; remove it"
+    if (file.mapping or file.retired) and not (file.previous or file.grown):
         yield "previous: is missing, and says which version the mapping starts from"
     for old, new in file.mapping.items():
         if new not in codes:

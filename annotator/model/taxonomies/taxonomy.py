@@ -50,6 +50,8 @@ class Taxonomy:
     #: The version that this one follows, and the codes it gives that version's modes. None retires one.
     previous: str = ""
     mapping: dict[str, str | None] = field(default_factory=dict)
+    #: Made in a study (see `grown`). Its mapping is then from every earlier version, and not from one.
+    grown: bool = False
 
     @property
     def key(self) -> str:
@@ -103,7 +105,7 @@ def parse_taxonomy(text: str) -> Taxonomy:
     }
     mapping |= {prefix + old: None for old in data.get("retired", ())}
     title, source, previous = data.get("title", name), data.get("source", ""), str(data.get("previous", ""))
-    return Taxonomy(name, version, title, source, groups, text, previous, mapping)
+    return Taxonomy(name, version, title, source, groups, text, previous, mapping, data.get("grown", False))
 
 
 def bundled_names() -> list[str]:

@@ -46,8 +46,18 @@ def _successors(old: Taxonomy, new: Taxonomy) -> dict[str, str | None]:
     return {code: new.mapping.get(code, same) for code, same in _unchanged(old, new).items()}
 
 
+def _by_lasting_codes(old: Taxonomy, new: Taxonomy) -> Reading:
+    heirs = {mode.code: mode.code for mode in new.modes} | new.mapping
+    codes = {mode.code: heirs.get(mode.code) for mode in old.modes}
+    sought = {*codes, *(code for code, heir in old.mapping.items() if heir)}
+    widened = {heir for code, heir in heirs.items() if code not in sought}
+    return Reading(codes, frozenset(filter(None, set(codes.values()) - widened)))
+
+
 def reading(old: Taxonomy, versions: list[Taxonomy]) -> Reading:
     """How to read `old` as the last of `versions`, which are in order."""
+    if old.grown and versions[-1].grown:
+        return _by_lasting_codes(old, versions[-1])
     chain = lineage(versions[-1], versions)
     if old not in chain:
         codes = _unchanged(old, chain[-1])
@@ -88,8 +98,10 @@ def _mapping_faults(old: Taxonomy, new: Taxonomy) -> list[str]:
 def succession_faults(new: Taxonomy, stored: Iterable[Taxonomy]) -> list[str]:
     """Why a version cannot join the stored ones, each as "place: cause"."""
     versions = in_order([each for each in stored if each.name == new.name])
-    if not versions:
+    if not versions or (new.grown and versions[-1].grown):
         return []
+    if new.grown or versions[-1].grown:
+        return [f"name: the study has an unrelated taxonomy called {new.name}; give this one another name"]
     for same in versions:
         if same.version == new.version:
             advice = f'give this one a new version, with previous = "{versions[-1].version}"'

@@ -34,7 +34,10 @@ def _design(result: Agreement) -> Iterator[str]:
         titles = ", ".join(map(round_title, rounds))
         yield f"The reviews come from {counted(len(rounds), 'round')} ({titles}){latest}."
     if keys := sorted({key for review in reviews for key in review.taxonomies}):
-        used = [result.catalog.by_key[key] for key in keys]
+        versions = [result.catalog.by_key[key] for key in keys]
+        used = {
+            each.key: each for each in (result.catalog.latest[v.name] if v.grown else v for v in versions)
+        }.values()
         yield f"Labels follow {' and '.join(f'{each.title} (version {each.version})' for each in used)}."
     yield from result.mapping_notes
 

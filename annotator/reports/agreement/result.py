@@ -323,4 +323,4 @@ class Agreement:
     @derived
     def mapping_notes(self) -> list[str]:
         """How labels made under older taxonomies were read."""
-        return self.catalog.mapping_notes(self.compared) if self.catalog.readings else []
+        return self.catalog.mapping_notes(self.compared)

@@ -43,7 +43,13 @@ def summary(taxonomy: Taxonomy, study: Catalog) -> Json:
 
 
 def listing(study: Catalog) -> tuple[list[Json], Document]:
-    summaries = [summary(taxonomy, study) for taxonomy in with_bundled(study).by_key.values()]
+    # A taxonomy that grows has a version for every change, which nobody needs to see.
+    shown = (
+        each
+        for each in with_bundled(study).by_key.values()
+        if not (each.grown and each.key in study.readings)
+    )
+    summaries = [summary(taxonomy, study) for taxonomy in shown]
     summaries.sort(key=lambda each: (each["status"] != "in force", each["status"] == "bundled"))
     columns = ("name", "version", "status", "modes", "title")
     rows = [[each[column] for column in columns] for each in summaries]
@@ -52,7 +58,7 @@ def listing(study: Catalog) -> tuple[list[Json], Document]:
     return summaries, Document("Taxonomies", [Section([table])])
 
 
-def _mode_json(mode: Mode, study: Catalog) -> Json:
+def mode_json(mode: Mode, study: Catalog) -> Json:
     copied = ("code", "name", "definition", "group", "taxonomy", "example", "tag_at", "differs", "aliases")
     return {
         **{name: getattr(mode, name) for name in copied},
@@ -64,7 +70,7 @@ def _mode_json(mode: Mode, study: Catalog) -> Json:
 
 def _taxonomy(taxonomy: Taxonomy, study: Catalog) -> tuple[Json, Document]:
     groups: list[Json] = [
-        {"code": group.code, "name": group.name, "modes": [_mode_json(mode, study) for mode in group.modes]}
+        {"code": group.code, "name": group.name, "modes": [mode_json(mode, study) for mode in group.modes]}
         for group in taxonomy.groups
     ]
     rows = [
@@ -75,16 +81,24 @@ def _taxonomy(taxonomy: Taxonomy, study: Catalog) -> tuple[Json, Document]:
     note = "`annotator taxonomy show CODE` gives a mode's definition and guidance."
     blocks: list[Block] = [taxonomy.source or "", Table(["Group", "Keys", "Code", "Mode"], rows, True, note)]
     for old in study.versions.get(taxonomy.name, [])[:-1]:
-        if taxonomy.key not in study.readings or old == taxonomy:
+        if (taxonomy.key not in study.readings and not old.grown) or old == taxonomy:
             blocks.append(f"{old.key} is superseded. {study.describe_reading(old.key)}")
     facts = {**summary(taxonomy, study), "source": taxonomy.source, "groups": groups}
     return facts, Document(f"{taxonomy.title} ({taxonomy.key}, {facts['status']})", [Section(blocks)])
 
 
+def text_of(study: Catalog, name: str) -> str:
+    if isinstance(found := _find(with_bundled(study), name), Mode):
+        raise DataError(
+            f"{found.code} is a mode; name a taxonomy, such as {found.taxonomy.partition('@')[0]}"
+        )
+    return found.text
+
+
 def described(study: Catalog, name: str) -> tuple[Json, Document]:
     if isinstance(mode := _find(with_bundled(study), name), Taxonomy):
         return _taxonomy(mode, study)
-    facts = _mode_json(mode, study)
+    facts = mode_json(mode, study)
     now = f"Now read as {facts['read_as']}." if facts["read_as"] else "Retired."
     lines = [
         mode.definition,

@@ -65,4 +65,6 @@ def document(result: StudyStatus) -> Document:
         summary += " Start with `annotator label`, or split the work with `annotator assign`."
     elif result.unassigned and any(person.assigned for each in result.rounds for person in each.people):
         summary += f" Not yet assigned: {result.unassigned:,}."
-    return Document("Status", [Section([summary]), *map(_section, result.rounds)])
+    made = result.codebook
+    growth = f"{counted(made.modes, 'mode')} made in this study; {made}." if made else ""
+    return Document("Status", [Section([summary, growth]), *map(_section, result.rounds)])

@@ -9,6 +9,7 @@ from statistics import median
 from annotator.model.reviews.review import AnnotatorKind, Review
 from annotator.queries.reviews import Purpose, select_reviews
 from annotator.queries.rounds import assignable, assigned_traces, counted_rounds
+from annotator.queries.saturation import Saturation, saturation
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import load_rounds
 
@@ -61,6 +62,8 @@ class StudyStatus:
     complete: int
     overlap: int
     rounds: list[RoundStatus]
+    #: Of the modes made in the study, if there are any.
+    codebook: Saturation | None
 
 
 def shared_by_pair(traces: Mapping[str, Iterable[str]]) -> Counter[tuple[str, str]]:
@@ -164,4 +167,5 @@ def measure(db: Database) -> StudyStatus:
             _round_status(name, queues.get(name, {}), work[name], blind_ids, None if name else everything)
             for name in names
         ],
+        codebook=saturation(db),
     )

@@ -11,6 +11,7 @@ from typing import Any
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, Changes, HistoryRecord, replay
 from annotator.model.reviews.review import Review
 from annotator.store.file.study_file import StudyFile
+from annotator.store.made_modes import MADE_MODE, store_grown_versions
 from annotator.store.records import load_history
 from annotator.store.reviews.names import RENAMED, load_renames
 from annotator.store.reviews.reviews import drop_review, save_review
@@ -104,5 +105,7 @@ def rebuild_settings(db: StudyFile, keys: Iterable[str]) -> None:
         former, replayed = load_renames(db), replay_settings(db)
         store_settings(db, {key: replayed.get(key) for key in keys})
         flag_removed(db, [key.removeprefix(REMOVED_RUN) for key in keys if key.startswith(REMOVED_RUN)])
+        if any(key.startswith(MADE_MODE) for key in keys):
+            store_grown_versions(db)
         if any(key.startswith(RENAMED) for key in keys):
             _follow_renames(db, former)

@@ -140,6 +140,15 @@ def load_reviews(
     return _load(db, " AND ".join(conditions), parameters)
 
 
+def last_completed(db: StudyFile, annotator: str) -> Review | None:
+    """The completed review that someone last worked on."""
+    own = "annotator = ? AND status = 'complete' AND role = 'annotation'"
+    latest = db.value(
+        f"SELECT id FROM reviews WHERE {own} ORDER BY updated DESC LIMIT 1", [storable(annotator)]
+    )
+    return load_review(db, latest) if latest else None
+
+
 def reviews_of_trace(db: StudyFile, trace: str) -> list[Review]:
     """Even if the trace is removed."""
     return _load(db, "r.trace = ?", [trace])
@@ -192,3 +201,15 @@ def count_reviews(db: StudyFile, traces: Iterable[str]) -> int:
 def review_ids_of(db: StudyFile, annotator: str) -> list[str]:
     """Those of removed traces too."""
     return [one for (one,) in db.rows("SELECT id FROM reviews WHERE annotator = ?", [storable(annotator)])]
+
+
+def first_completed_after(db: StudyFile, clock: int, *, but_in: Iterable[str]) -> int:
+    """How many traces had their first completed review by a person after a time, some rounds apart."""
+    sql = """
+        SELECT count(*) FROM (
+            SELECT min(completed) AS first FROM reviews r JOIN live_traces t ON t.id = r.trace
+            WHERE kind = 'human' AND role = 'annotation' AND status = 'complete' AND source IS NULL
+                AND round NOT IN (SELECT value FROM json_each(?))
+            GROUP BY trace)
+        WHERE first > ?"""
+    return int(db.value(sql, [json.dumps(list(but_in)), clock]))

@@ -54,6 +54,8 @@ class Option:
     meaning: str = ""
     guidance: Sequence[str] = ()
     on: bool = False
+    #: Lines that are looked up only while it is highlighted.
+    examples: Callable[[], Sequence[str]] = tuple
 
     def tick(self, theme: Theme) -> tuple[str, Style]:
         return "✓" if self.on else " ", theme.good

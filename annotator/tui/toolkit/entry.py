@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rich.cells import chop_cells
 from rich.text import Text
 
-from annotator.model.text import printable, storable
+from annotator.model.text import one_line, printable, storable
 from annotator.tui.toolkit.dialogs import Dialog, Option
 from annotator.tui.toolkit.lines import fitted, spread, wrapped
 from annotator.tui.toolkit.theme import REVERSE, Theme
@@ -105,14 +105,21 @@ def rank(query: str, items: Sequence[Option]) -> list[Option]:
 
 
 class Picker(TextEntry):
-    """Type to narrow a list."""
+    """Type to narrow a list. `otherwise` makes one more option, always in sight, of whatever is typed."""
 
     hint = "↑ ↓ move · enter choose · esc cancel"
     _DETAIL_ROWS = 10
+    _BEFORE_LAST = 5
 
-    def __init__(self, title: str, items: Sequence[Option], missed: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        title: str,
+        items: Sequence[Option],
+        missed: Callable[[str], None],
+        otherwise: Callable[[str], Option | None] | None = None,
+    ) -> None:
         super().__init__(title, self._choose, placeholder="type to narrow")
-        self._items = items
+        self._items, self._otherwise = items, otherwise
         self._missed = missed
         self._ranked: tuple[str, list[Option]] = ("", list(items))
         self._cursor = self._top = self._shown = 0
@@ -120,7 +127,11 @@ class Picker(TextEntry):
     @property
     def matches(self) -> list[Option]:
         if self._ranked[0] != self.text:
-            self._ranked, self._cursor = (self.text, rank(self.text, self._items)), 0
+            found, last = rank(self.text, self._items), self._otherwise and self._otherwise(self.text.strip())
+            if last:
+                # It stays in sight, however many others fit a little.
+                found = [*found[: self._BEFORE_LAST], last, *found[self._BEFORE_LAST :]]
+            self._ranked, self._cursor = (self.text, found), 0
         return self._ranked[1]
 
     def _choose(self, text: str) -> None:
@@ -163,6 +174,7 @@ class Picker(TextEntry):
             lines.append(Text("─" * width, theme.dim))
         if detail_rows and matches:
             lines += wrapped(matches[self._cursor].meaning, width)
+            lines += [Text(one_line(line), theme.accent) for line in matches[self._cursor].examples()]
             lines += wrapped("\n".join(matches[self._cursor].guidance), width, theme.dim)
         lines += [Text()] * detail_rows
         return [fitted(line, width) for line in lines[: min(1 + rows + detail_rows, height)]]

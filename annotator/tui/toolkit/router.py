@@ -122,8 +122,10 @@ class Router(App[None]):
     def choose(self, title: str, options: Sequence[Option]) -> None:
         self.ask(Choice(title, options, lambda key: self._missed(f"{key_name(key)} is not a choice")))
 
-    def pick(self, title: str, options: Sequence[Option]) -> None:
-        self.ask(Picker(title, options, lambda text: self._missed(f"Nothing fits {text!r}")))
+    def pick(
+        self, title: str, options: Sequence[Option], otherwise: Callable[[str], Option | None] | None = None
+    ) -> None:
+        self.ask(Picker(title, options, lambda text: self._missed(f"Nothing fits {text!r}"), otherwise))
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):

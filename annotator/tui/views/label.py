@@ -47,6 +47,7 @@ class LabelView(TraceView):
         Command(
             "go.dashboard", "D", "Show progress and your own tags in figures", lambda view: view.report()
         ),
+        Command("go.notes", "B", "Browse your notes, and turn some into a mode", lambda view: view.notes()),
         Command("go.contrast", "C", "Compare with a passing run of this task", lambda view: view.contrast()),
         Command("go.unseen", ".", "Go to the first step not yet on screen", lambda view: view.to_unseen()),
         *MOVING_COMMANDS,
@@ -96,6 +97,10 @@ class LabelView(TraceView):
         self._remembered = time.monotonic()
         self.session.remember(self.opened)
 
+    def resumed(self) -> None:
+        # The view that was over it may have tagged this trace.
+        self.forget_marks()
+
     def changed(self) -> None:
         if self._looked_past is not self.opened:
             self._looked_past = self.opened
@@ -141,6 +146,13 @@ class LabelView(TraceView):
         from annotator.tui.views.dashboard import DashboardView
 
         self.shell.open(DashboardView(self.shell, blind=True))
+
+    def notes(self) -> None:
+        # Grouping them needs SciPy.
+        from annotator.tui.views.notes import NotesView
+
+        self.way_back = self.latest = None
+        self.shell.open(NotesView(self.shell, self, partial(self.go_to_trace, browsed=True)))
 
     def toggle_others(self) -> None:
         review = self.editor.review
@@ -206,5 +218,11 @@ class LabelView(TraceView):
             self.go_to_trace(following)
             self.way_back = partial(self.go_to_trace, finished)
             self.shell.say(f"{said} {finished.name}; u takes it back", "good")
+        elif origin := self.session.queue.origin:
+            title = self.session.queue.title
+            self.session.follow(self.session.home)
+            self.go_to_trace(origin)
+            self.way_back = partial(self.go_to_trace, finished)
+            self.shell.stay(f"That ends the {title}; you are back where you were", "good")
         else:
             self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")

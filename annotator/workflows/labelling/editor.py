@@ -64,7 +64,6 @@ class ReviewEditor:
         facts: Callable[[], Changes] = dict,
         warning: str = "",
     ) -> None:
-        self.catalog = catalog
         self.step_count = step_count
         self._read_step = read_step
         self._facts = facts
@@ -79,10 +78,15 @@ class ReviewEditor:
         for record in records:
             self._take(record)
         self.review.annotator = blank.annotator
-        # Shown at once, but recorded only with the first act, so that looking changes nothing.
-        self._translation = difference(self.review, catalog.current(self.review, keep_retired=True))
-        if self._translation:
-            self._take(HistoryRecord(self.review.id, self.review.annotator, _TRANSLATE, self._translation))
+        self._translation: Changes = {}
+        self.read_by(catalog)
+
+    def read_by(self, catalog: Catalog) -> None:
+        """A translation is shown at once, but recorded only with an act, so looking changes nothing."""
+        self.catalog = catalog
+        if changes := difference(self.review, catalog.for_editing(self.review)):
+            self._translation |= changes
+            self._take(HistoryRecord(self.review.id, self.review.annotator, _TRANSLATE, changes))
 
     def _take(self, record: HistoryRecord) -> None:
         inverse = {key: value_of(self.review, key) for key in record.changes if key not in _FACTS}

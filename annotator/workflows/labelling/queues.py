@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import ClassVar
 
 from annotator.model.matching import Phrase, searchable
 from annotator.model.reviews.review import Review
@@ -27,6 +28,10 @@ class Queue:
     round: str | None = None
     #: The filter that it was made with in the list of traces.
     sought: TraceFilter = field(default_factory=TraceFilter)
+    #: For a detour, the trace to go back to when it is done.
+    origin: TraceSummary | None = None
+    #: What to say as work on it begins.
+    greeting: ClassVar[str] = ""
 
     def __len__(self) -> int:
         return listing.count_traces(self.db, self.wanted)

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, Self
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from annotator.model.errors import StudyBusyError, StudyError, UsageError, arg
 from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete
+from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.text import counted
 from annotator.model.traces.pairing import Attempts
 from annotator.model.traces.step_ranges import ranges_of, steps_in
@@ -21,8 +23,8 @@ from annotator.store.records import load_history
 from annotator.store.rescue import write_rescue
 from annotator.store.reviews.bookmarks import Bookmark, last_trace, load_bookmark
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.reviews import find_review, is_model, load_reviews
-from annotator.store.taxonomies import load_catalog
+from annotator.store.reviews.reviews import find_review, is_model, last_completed, load_reviews
+from annotator.store.taxonomies import count_taxonomies, load_catalog
 from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.paging import page_trace
@@ -57,6 +59,11 @@ class Session:
                 f"{annotator} is a model in this study; give your own name with {arg('annotator')}"
             )
         self.catalog = load_catalog(db)
+        self._in_use = WeakSet[ReviewEditor]()
+        #: Those made since their last completed review. The next will count as having looked for them.
+        self.new_modes: list[Mode] = []
+        if self.catalog.made_modes and (last := last_completed(db, annotator)):
+            self.new_modes = self.catalog.unchecked(last)
         self.hints = False
         self.last_edit: HistoryRecord | None = None
         self.on_act: Listener = lambda review, record: None
@@ -117,7 +124,21 @@ class Session:
         """The study, for reads that must show this session's edits. Only a failing disk leaves them out."""
         if self.saver.unsaved and not self.saver.wait(self._patience) and not self.saver.failing:
             raise StudyBusyError(f"{self.db.path}: it is too busy to take the latest edits")
+        self.follow_catalog()
         return self.db
+
+    def follow_catalog(self) -> None:
+        """Take up the modes that have been made or changed since, here or by a colleague."""
+        if count_taxonomies(self.db) == len(self.catalog.by_key):
+            return
+        stored = load_catalog(self.db)
+        # What else is in force stays as it was when the work began.
+        names = [each.name for each in (*self.catalog.active, *(one for one in stored.active if one.grown))]
+        met = self.catalog.modes.keys() - {mode.code for mode in self.new_modes}
+        self.catalog = Catalog(stored.by_key.values(), dict.fromkeys(names), stored.fast_keys.of_group)
+        self.new_modes = [mode for mode in self.catalog.made_modes if mode.code not in met]
+        for editor in self._in_use:
+            editor.read_by(self.catalog)
 
     def follow(self, queue: Queue) -> None:
         self.caught_up()
@@ -134,6 +155,8 @@ class Session:
             raise UsageError("this session is closed, so the edit was not saved; start another")
         self.saver.save(record)
         self.last_edit = record
+        if record.action == "complete":
+            self.new_modes = []
         if counts and (status := record.changes.get("status")):
             (self.finished.discard if status == "draft" else self.finished.add)(trace)
 
@@ -144,6 +167,7 @@ class Session:
         self, blank: Review, steps: int, make: Callable[..., ReviewEditor] = ReviewEditor, **options: Any
     ) -> ReviewEditor:
         """An editor of the stored review that `blank` stands for, with any acts not yet on disk."""
+        self.follow_catalog()
         # Taken before the study is read, so that a record written meanwhile is in one or the other.
         unsaved = self.saver.unsaved
         stored = find_review(self.db, blank.trace, self.annotator, role=blank.role, round=blank.round)
@@ -155,6 +179,7 @@ class Session:
         options.setdefault("read_step", partial(load_step, self.db, review.trace))
         editor = make(review, records.values(), self.catalog, steps, save, **options)
         editor.on_act = self.on_act
+        self._in_use.add(editor)
         return editor
 
     def reveal(self, editor: ReviewEditor, action: str = "reveal", **changes: object) -> list[Review]:
@@ -191,6 +216,7 @@ class Session:
     def review(self, trace: str) -> ReviewEditor:
         """This annotator's review of a trace, which is given by id, name or `collection/name`."""
         summary = find_trace(self.db, trace)
+        self.follow_catalog()
         # Two editors of one review would each miss what the other does.
         if (editor := self._editors.get(summary.id)) is None:
             own = self._own_reviews(summary.id)
@@ -213,6 +239,7 @@ class Session:
             bookmark = Bookmark(self.annotator, trace.id, bookmark.step if blank.round in rounds else 0)
         attention = Attention()
         editor = self.editor(blank, summary.steps, facts=attention.facts, read_step=trace.steps.__getitem__)
+        self._editors[trace.id] = editor
         attention.seen.update(steps_in(bookmark.seen), steps_in(editor.review.seen))
         attention.seconds = max(bookmark.seconds, editor.review.seconds)
         collections = collections_of(self.db, trace.id)

@@ -12,7 +12,7 @@ from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryReco
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete, supersessions
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, bundled_taxonomy
-from annotator.model.text import counted
+from annotator.model.text import counted, first_few
 from annotator.store.database import Database
 from annotator.store.file.study_file import StudyFile
 from annotator.store.integrity import faults_in
@@ -99,7 +99,9 @@ def preview_merge(target: Path, sources: Sequence[StudyFile], *, create: bool = 
 
 
 def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
-    summary = MergeSummary(warnings=[*_check_taxonomies([ours, *theirs]), *_fast_clocks(ours, theirs)])
+    studies = [ours, *theirs]
+    warnings = [*_check_taxonomies(studies), *_modes_made_apart(studies), *_fast_clocks(ours, theirs)]
+    summary = MergeSummary(warnings=warnings)
     names = {trace: name for one in reversed([ours, *theirs]) for trace, name in one.names.items()}
     summary.traces = len(names) - len(ours.names)
     summary.runs = len(set().union(*(one.runs for one in theirs)) - ours.runs)
@@ -191,11 +193,25 @@ def _check_taxonomies(studies: list[_Contents]) -> Iterable[str]:
     successors: dict[tuple[str, str], tuple[Taxonomy, str]] = {}
     for taxonomy, file in first.values():
         rival, rival_file = successors.setdefault((taxonomy.name, taxonomy.previous), (taxonomy, file))
-        if rival is not taxonomy and rival_file != file:
+        if rival is not taxonomy and rival_file != file and not (rival.grown and taxonomy.grown):
             yield (
                 f"{rival.key} in {rival_file} and {taxonomy.key} in {file} were made separately, and no"
                 " mapping leads from one to the other; `annotator taxonomy` shows which is in force"
             )
+
+
+def _modes_made_apart(studies: list[_Contents]) -> Iterable[str]:
+    made = [
+        {mode.code: mode.name for each in study.taxonomies if each.grown for mode in each.modes}
+        for study in studies
+    ]
+    names = {code: name for own in made for code, name in own.items()}
+    if all(own.keys() != names.keys() for own in made):
+        apart = (name for code, name in names.items() if not all(code in own for own in made if own))
+        yield (
+            f"modes were made in separate files, and all are kept: {first_few(apart, 6)}."
+            " If two mean the same, `annotator taxonomy merge` joins them"
+        )
 
 
 def _fast_clocks(ours: _Contents, theirs: list[_Contents]) -> Iterable[str]:

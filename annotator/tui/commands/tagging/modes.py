@@ -5,14 +5,17 @@ from functools import partial
 from annotator.model.taxonomies.keys import MORE, mode_keys
 from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.traces.step_ranges import range_text, ranges_of
+from annotator.tui.commands.tagging.new_mode import new_mode_option
 from annotator.tui.marks import mode_title
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.trace_view import TraceView
 
+Target = tuple[int | None, int | None]
 
-def _option(view: TraceView, mode: Mode, name: str, key: str) -> Option:
+
+def _option(view: TraceView, mode: Mode, name: str, key: str, target: Target | None = None) -> Option:
     """It tags the place that its dialog names, even if the mouse has since moved to another."""
-    first, last = view.target
+    first, last = target or view.target
     # Steps that are hidden inside a range were not read, and are not meant.
     ranges = (
         () if first is None or last is None else ranges_of(view.reader.document.shown.between(first, last))
@@ -67,4 +70,14 @@ def pick_mode(view: TraceView) -> None:
         option = _option(view, mode, f"{mode.code} {mode.name}", keys.get(mode.code, ""))
         if mode.taxonomy in active or option.on:
             options.append(option)
-    view.shell.pick(f"Tag {range_text(*view.target)}", options)
+    title = f"Tag {range_text(*view.target)} · find a mode, or name a new one"
+    view.shell.pick(
+        title, options, partial(new_mode_option, view.shell, partial(_tag_new, view, view.target))
+    )
+
+
+def _tag_new(view: TraceView, target: Target, mode: Mode) -> None:
+    _option(view, mode, mode.name, "", target).run()
+    keys = view.catalog.fast_keys.of_mode.get(mode.code)
+    advice = f"{keys} tags it" if keys else "t finds it"
+    view.shell.say(f"Made and tagged {mode.name}; {advice}, and B r rechecks earlier reviews", "good")

@@ -1,0 +1,1 @@
+"""Growing a codebook: from notes to modes, and back over the reviews that came before them."""
