@@ -11,7 +11,8 @@ ESCAPE = re.compile(
 DEEPEST = 4
 _LETTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t"}
 _STRING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""")
-_OPENS = re.compile(r"""\s*(?:[\[{"']|[A-Z]\w*\(\w+=)""")
+# A string on its own is more often code or a path, unless it holds more data or spells out characters.
+_OPENS = re.compile(r"""\s*(?:["']?[\[{]|["'].*?\\u[0-9a-fA-F]{4}|[A-Z]\w*\(\w+=)""")
 # What lies between the strings of JSON or a repr: punctuation, numbers, constants, `Class(` and `field=`.
 _BETWEEN = re.compile(r"(?:[\s\[\]{}(),:]|-?\d[\d.eE+-]*+|[A-Z]\w*+|[\w.]++[=(]|true|false|null)*+")
 
@@ -33,5 +34,8 @@ def unescaped(text: str) -> str:
 def decoded(text: str, depth: int = DEEPEST) -> str:
     """For reading: the strings of JSON or a repr say what they mean. Prose and code stay as written."""
     if not (depth and "\\" in text and _OPENS.match(text) and _BETWEEN.fullmatch(_STRING.sub(" ", text))):
+        return text
+    if "\\" in ESCAPE.sub("", text):
+        # Whoever wrote it did not escape, and a reader should see that.
         return text
     return _STRING.sub(lambda one: one[0][0] + decoded(unescaped(one[0][1:-1]), depth - 1) + one[0][0], text)

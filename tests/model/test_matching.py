@@ -42,7 +42,7 @@ def test_a_phrase_is_literal(sought, text):
 
 
 @pytest.mark.parametrize("sought", ["库存", "😀", "out of stock", 'said "no"', "C:\\new", "é"])
-@pytest.mark.parametrize("write", [json.dumps, ascii, lambda value: json.dumps([json.dumps(value)])])
+@pytest.mark.parametrize("write", [json.dumps, ascii, lambda value: json.dumps(json.dumps(value))])
 def test_escapes_are_seen_through(sought, write):
     text = write({"a": '库存 😀 é out of\nstock, said "no" in C:\\new'})
     assert Phrase(sought).is_in(text)
@@ -60,6 +60,11 @@ def test_an_escape_is_found_as_written_too():
 def test_code_is_shown_as_written(code):
     assert decoded(code) == code
     assert decoded(json.dumps({"code": code})) == f'{{"code": "{code}"}}'
+
+
+@pytest.mark.parametrize("text", ['"C:\\new"', '{"path": "C:\\new\\dir"}'])
+def test_a_path_that_nobody_escaped_is_shown_as_written(text):
+    assert decoded(text) == text
 
 
 @quick

@@ -82,6 +82,10 @@ class Step:
         return parts[0].readable if len(parts) == 1 else "\n".join([part.readable for part in parts])
 
     @property
+    def decoded(self) -> str:
+        return "\n".join([part.decoded for part in self.parts])
+
+    @property
     def has_error(self) -> bool:
         return any(part.is_error for part in self.parts)
 

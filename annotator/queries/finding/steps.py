@@ -88,7 +88,7 @@ def _hit(
     note = next((each.note for each in remarks if each.note), None)
     texts = [note if note and in_note else at.task]
     if at.step and not in_note:
-        texts = ["\n".join(part.decoded for part in at.step.parts), searchable(at.step)]
+        texts = [at.step.decoded, searchable(at.step)]
     number, agent = (at.place[1], at.step.agent) if at.step else (None, None)
     annotators = tuple(dict.fromkeys(each.annotator for each in remarks))
     return Hit(at.trace, at.name, number, agent, *snippet(texts, text), annotators, note)
