@@ -1,5 +1,6 @@
 """Whether a text holds what is sought. Every search decides it here, so that they all agree."""
 
+import math
 import re
 import time
 from bisect import bisect_right
@@ -13,6 +14,7 @@ from annotator.model.traces.trace import Step
 
 Stretch = tuple[int, int]
 _SPELT = re.compile(r"\\[uUx]")
+_COUNTED, _MOST_REPEATS = re.compile(r"(\)?)\{([0-9]+)[,}]"), 100_000
 # A pattern may take this long, and so much more for each text and each character that it is tried on.
 _PATTERN_SECONDS, _PER_TEXT, _PER_CHARACTER = 3.0, 1e-4, 2e-6
 
@@ -90,10 +92,15 @@ class Pattern:
         import regex
 
         self.text, self._seconds = text, _PATTERN_SECONDS
+        # It writes a counted repeat out in full, which could take all the memory.
+        counts = [(group, float(count) or 1) for group, count in _COUNTED.findall(text)]
+        single = max((count for group, count in counts if not group), default=1)
+        if single * math.prod(count for group, count in counts if group) > _MOST_REPEATS:
+            raise UsageError(f"the pattern '{text}' repeats too many times")
         try:
             self._pattern = regex.compile(normalize("NFC", text), regex.I | regex.FULLCASE | regex.MULTILINE)
         except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
-            raise UsageError(f"{text!r} is not a regular expression: {error}") from None
+            raise UsageError(f"'{text}' is not a regular expression: {error}") from None
 
     def may_be_in(self, text: str) -> bool:
         return True
@@ -109,7 +116,7 @@ class Pattern:
             found = self._pattern.search(text, timeout=max(self._seconds, 0))
         except (TimeoutError, MemoryError):
             raise UsageError(
-                f"the pattern {self.text!r} takes too long; avoid a repeat inside a repeat, or a leading .*"
+                f"the pattern '{self.text}' takes too long; avoid a repeat inside a repeat, or a leading .*"
             ) from None
         self._seconds -= time.thread_time() - started
         if found:

@@ -92,6 +92,12 @@ def test_a_bad_pattern_is_refused(bad):
         Pattern(bad)
 
 
+@pytest.mark.parametrize("huge", ["a{100000000}", "((a{999}){999}){999}"])
+def test_a_pattern_too_large_to_compile_is_refused(huge):
+    with pytest.raises(UsageError, match="too many times"):
+        Pattern(huge)
+
+
 def test_a_pattern_that_runs_away_is_stopped(monkeypatch):
     monkeypatch.setattr(matching, "_PATTERN_SECONDS", 0.05)
     with pytest.raises(UsageError, match="takes too long"):
