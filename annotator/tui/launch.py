@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 from annotator.model.errors import DataError, UsageError
 from annotator.model.text import counted, printable
 from annotator.model.traces.trace import TraceSummary
+from annotator.queries.finding.hits import Sought
 from annotator.tui.shell import Shell, View
 from annotator.tui.views.assisted import AssistedView
-from annotator.tui.views.label import LabelView
+from annotator.tui.views.label import HitView, LabelView
+from annotator.tui.views.results import Finder, ResultsView
+from annotator.workflows.labelling.searching import start_search
 from annotator.workflows.labelling.session import Session
 from annotator.workflows.labelling.suggestions import require_model
 
@@ -61,6 +64,23 @@ def _leave(shell: Shell) -> None:
             print(f"Saving {counted(len(saver.unsaved), 'edit')}...", file=sys.stderr, flush=True)
     if keys := printable(shell.unapplied):
         shell.session.close(f"the interface ended before these keys could be applied: {keys}")
+
+
+def open_dashboard(shell: Shell) -> View:
+    # The reports would add to the wait for a trace.
+    from annotator.tui.views.dashboard import DashboardView
+
+    return DashboardView(Finder(shell, HitView), blind=False)
+
+
+def found(session: Session, sought: Sought) -> None:
+    """Open on the steps that `find` would print, which may be those of others' labels."""
+    with session:
+        session.db.require_writable()
+        results = start_search(session, sought, own_only=False).result()
+        if not results.hits:
+            raise DataError("nothing was found, so there is nothing to label")
+        run(session, lambda shell: ResultsView(Finder(shell, HitView), sought, results))
 
 
 def label(

@@ -274,7 +274,7 @@ class Shell(Router):
         saver, notice = self.session.saver, self.notice
         if self.busy:
             waiting = self.unapplied and f" · waiting: {self.unapplied}"
-            notice = (f"The study is busy; ctrl+c gives up, ctrl+q quits{waiting}", "warn")
+            notice = (f"{self.waiting_for}; ctrl+c gives up, ctrl+q quits{waiting}", "warn")
         elif saver.error and saver.unsaved and not (notice and notice[1] == "bad"):
             cause = saver.error.removeprefix(f"{self.session.db.path}: ")
             notice = (f"Not saved, still trying: {cause}", "bad")

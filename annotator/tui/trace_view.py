@@ -125,6 +125,10 @@ class TraceView(View):
         return self.opened.trace
 
     @property
+    def on_show(self) -> Sequence[OpenTrace]:
+        return [self.opened]
+
+    @property
     def editor(self) -> ReviewEditor:
         return self.opened.editor
 
@@ -218,6 +222,11 @@ class TraceView(View):
 
     def resized(self) -> None:
         self.panes.fit()
+
+    def resumed(self) -> None:
+        # A view over this one may have edited the same review.
+        self.opened.attention.resume()
+        self.forget_marks()
 
     def acted(self) -> None:
         self.opened.attention.note_activity()

@@ -4,8 +4,8 @@ from annotator.model.reviews.review import Intervention, Label, Note, RootCause
 from annotator.model.rules.consensus import Consensus
 from annotator.store.reviews.reviews import find_review, load_reviews
 from annotator.store.taxonomies import load_catalog
+from annotator.tui.launch import open_dashboard
 from annotator.tui.views.adjudicate import AdjudicateView
-from annotator.tui.views.dashboard import DashboardView
 from annotator.workflows.labelling.adjudication import cases_for
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
@@ -116,7 +116,7 @@ def test_from_a_weak_mode_straight_to_its_disagreements(db, trace):
         "<enter>3.2<enter>",
         "al",
         annotator="lead",
-        view=lambda shell: DashboardView(shell, blind=False),
+        view=open_dashboard,
     )
     assert "Step Repetition" in screens[0]
     assert "1 of 1 · 3.2" in screens[1]

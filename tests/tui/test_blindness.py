@@ -29,7 +29,7 @@ def test_a_review_completed_after_revealing_never_counts(cli, db):
 
 def test_the_dashboard_while_labelling_keeps_others_labels_back(db):
     store_review(db, store_trace(db), "other", [(1, "2.4")])
-    progress, own, refused = drive(db, "13cD", "<tab>", "<enter>")
+    progress, own, refused = drive(db, "13cD", "<tab>", "<tab><enter>")
     assert "other" in progress
     assert "Step Repetition" in own
     assert "Agreement" not in own

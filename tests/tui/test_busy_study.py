@@ -12,10 +12,10 @@ from annotator.model.errors import StudyBusyError
 from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.listing import find_trace
+from annotator.tui.launch import open_dashboard
 from annotator.tui.toolkit import router
 from annotator.tui.views.adjudicate import AdjudicateView
 from annotator.tui.views.assisted import AssistedView
-from annotator.tui.views.dashboard import DashboardView
 from annotator.tui.views.label import LabelView
 from annotator.tui.views.pair import PairView
 from annotator.workflows.labelling.adjudication import cases_for
@@ -112,7 +112,7 @@ VIEWS = {
     ),
     "contrast": (lambda shell: LabelView(shell, first(shell)), "11C21<tab>31C12]Cd13c14"),
     "adjudicate": (lambda shell: AdjudicateView(shell, cases_for(shell.session)[0]), "abux]11[.21"),
-    "dashboard": (lambda shell: DashboardView(shell, blind=False), "<tab><enter><enter>abl<enter><enter>x"),
+    "dashboard": (open_dashboard, "<tab><enter><enter>abl<enter><enter>x"),
 }
 
 

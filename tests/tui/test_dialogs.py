@@ -6,8 +6,8 @@ from annotator.model.errors import StudyError
 from annotator.model.traces.trace import Part, Step
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.traces import load_trace
+from annotator.tui.launch import open_dashboard
 from annotator.tui.views.adjudicate import AdjudicateView
-from annotator.tui.views.dashboard import DashboardView
 from annotator.workflows.labelling.adjudication import cases_for
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
@@ -78,7 +78,7 @@ def test_a_read_only_study_can_be_browsed_but_not_adjudicated(db, disputed, monk
     monkeypatch.setattr(os, "access", lambda path, mode, **options: mode != os.W_OK)
     with pytest.raises(StudyError, match="read-only"):
         drive(db, "", annotator="lead", view=adjudicating)
-    [screen] = drive(db, "", annotator="lead", view=lambda shell: DashboardView(shell, blind=False))
+    [screen] = drive(db, "", annotator="lead", view=open_dashboard)
     assert "ann1" in screen
 
 

@@ -13,8 +13,10 @@ from annotator.tui.shell import SHELL_COMMANDS
 from annotator.tui.views.adjudicate import AdjudicateView
 from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.dashboard import DashboardView
+from annotator.tui.views.label import HitView
 from annotator.tui.views.list import ListView
 from annotator.tui.views.pair import FailuresView, PairView
+from annotator.tui.views.results import ResultsView
 from annotator.tui.views.sides import ContrastView
 from tests.support import ROOT
 
@@ -47,7 +49,18 @@ def test_only_the_toolkit_uses_textuals_private_names():
 
 
 @pytest.mark.parametrize(
-    "view", [AssistedView, PairView, FailuresView, ContrastView, AdjudicateView, ListView, DashboardView]
+    "view",
+    [
+        AssistedView,
+        PairView,
+        FailuresView,
+        ContrastView,
+        AdjudicateView,
+        ListView,
+        DashboardView,
+        ResultsView,
+        HitView,
+    ],
 )
 def test_a_view_has_each_id_and_each_key_once(view):
     commands = [*view.COMMANDS, *SHELL_COMMANDS]

@@ -156,11 +156,10 @@ def adjudicate(
 
 
 def dashboard(study: ActingStudy) -> None:
-    """Browse progress, agreement and prevalence, and go from a weak mode to its disagreements."""
-    from annotator.tui.launch import run
-    from annotator.tui.views.dashboard import DashboardView
+    """Browse progress, agreement and prevalence, and go from a mode to its cases or disagreements."""
+    from annotator.tui.launch import open_dashboard, run
 
-    run(study.dashboard_session(), lambda shell: DashboardView(shell, blind=False))
+    run(study.dashboard_session(), open_dashboard)
 
 
 def pairs(

@@ -193,6 +193,10 @@ def judged_but_unmeasured(db: StudyFile) -> set[str]:
     return {trace for (trace,) in rows}
 
 
+def adjudicated_traces(db: StudyFile) -> set[str]:
+    return {trace for (trace,) in db.rows("SELECT trace FROM reviews WHERE role = 'adjudication'")}
+
+
 def count_reviews(db: StudyFile, traces: Iterable[str]) -> int:
     sql = "SELECT count(*) FROM reviews WHERE trace IN (SELECT value FROM json_each(?))"
     return int(db.value(sql, [json.dumps(list(traces))]))

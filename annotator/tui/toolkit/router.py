@@ -27,6 +27,10 @@ _CHORDS = ("ctrl+", "super+")
 _RETRY_SECONDS = 0.1
 
 
+class UnfinishedError(StudyBusyError):
+    """An action is waiting for work on another thread. The message says what that is."""
+
+
 def spelled(keys: Sequence[str]) -> str:
     return "".join(key if len(key) <= 1 else f"<{key}>" for key in keys)
 
@@ -54,7 +58,7 @@ class Router(App[None]):
             super().__init__(driver_class=TerminalDriver)
         self.dialog: Dialog | None = None
         self.notice: tuple[str, Tone] | None = None
-        self.busy = False
+        self.busy, self.waiting_for = False, ""
         #: What ended the application, for the caller, which can tell a damaged study from a bug.
         self.crash: Exception | None = None
         self._actions: deque[tuple[str, Action]] = deque()
@@ -125,7 +129,10 @@ class Router(App[None]):
     def pick(
         self, title: str, options: Sequence[Option], otherwise: Callable[[str], Option | None] | None = None
     ) -> None:
-        self.ask(Picker(title, options, lambda text: self._missed(f"Nothing fits {text!r}"), otherwise))
+        self.ask(Picker(title, options, self.missed_text, otherwise))
+
+    def missed_text(self, text: str) -> None:
+        self._missed(f"Nothing fits {text!r}")
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):
@@ -185,7 +192,8 @@ class Router(App[None]):
             dialog, self.notice, self._sequel = self.dialog, None, []
             try:
                 self._actions[0][1]()
-            except StudyBusyError:
+            except StudyBusyError as error:
+                self.waiting_for = str(error) if isinstance(error, UnfinishedError) else "The study is busy"
                 if dialog:
                     dialog.done = False
                 self.busy = True

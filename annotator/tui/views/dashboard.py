@@ -1,21 +1,25 @@
 """The reports, inside the interface."""
 
+from collections import Counter
 from functools import partial
 
 from rich.text import Text
 
 from annotator.model.errors import DataError
+from annotator.model.text import counted
 from annotator.queries.disagreements import DisputeCase
+from annotator.queries.finding.hits import Sought
 from annotator.reports.registry import report
 from annotator.reports.render.document import Document, Section
 from annotator.reports.render.terminal import renderables
 from annotator.tui.marks import mode_title
-from annotator.tui.shell import Shell, View
+from annotator.tui.shell import View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.toolkit.page import Page
 from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.views.adjudicate import AdjudicateView
+from annotator.tui.views.results import Finder
 from annotator.workflows.labelling.adjudication import cases_for
 
 _BLIND = {"Progress": "status", "Your tags": "stats"}
@@ -32,9 +36,9 @@ class DashboardView(View):
         Command(
             "dashboard.open",
             "enter",
-            "Go to a mode's disagreements",
+            "Go to a mode's cases, or from the other reports to its disagreements",
             lambda view: view.pick_mode(),
-            "disagreements",
+            "open a mode",
         ),
         Command("dashboard.refresh", "r", "Read the study again", lambda view: view.resumed(), "refresh"),
         Command("dashboard.back", "escape D", "Go back", lambda view: view.shell.close(), "back"),
@@ -44,10 +48,10 @@ class DashboardView(View):
         Command("move.page-up", "backspace pageup", "Previous page", lambda view: view.page.move(pages=-1)),
     )
 
-    def __init__(self, shell: Shell, *, blind: bool) -> None:
+    def __init__(self, finder: Finder, *, blind: bool) -> None:
         self.page = Page()
-        super().__init__(shell, self.page)
-        self._blind = blind
+        super().__init__(finder.shell, self.page)
+        self._finder, self._blind = finder, blind
         self._tabs = _BLIND if blind else _OPEN
         self._documents: dict[int, Document] = {}
         self._tab = 0
@@ -73,9 +77,33 @@ class DashboardView(View):
         self.shell.then(partial(self.turn, 0))
 
     def pick_mode(self) -> None:
-        if self._blind:
+        if list(self._tabs.values())[self._tab] == "stats":
+            if modes := self._finder.own_modes() if self._blind else self._agreed_modes():
+                self.shell.pick("Cases, commonest mode first", modes)
+            else:
+                self.shell.stay("There are no cases to go to")
+        elif self._blind:
             self.shell.say("Disagreements would give away others' labels; `annotator dashboard` has them")
-            return
+        else:
+            self._pick_disagreements()
+
+    def _agreed_modes(self) -> list[Option]:
+        shares = report("stats", self.session.caught_up()).result.modes
+        # A tie counts as half a trace in the report, and is no case.
+        counts = Counter(
+            {mode: round(share.count - share.ties / 2) + share.late for mode, share in shares.items()}
+        )
+        find = partial(self._finder.find, own_only=False)
+        return [
+            Option(
+                mode_title(mode, self.catalog),
+                partial(find, Sought(mode=mode, agreed=True)),
+                counted(count, "trace"),
+            )
+            for mode, count in (+counts).most_common()
+        ]
+
+    def _pick_disagreements(self) -> None:
         cases, _ = cases_for(self.session)
         if not cases:
             self.shell.stay("There are no disagreements to go to")

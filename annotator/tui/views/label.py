@@ -10,16 +10,19 @@ from annotator.model.matching import Phrase, searchable
 from annotator.model.text import counted, one_line
 from annotator.model.traces.step_ranges import range_text, ranges_of
 from annotator.model.traces.trace import TraceSummary
+from annotator.queries.finding.hits import Sought
 from annotator.tui.commands.looking import LOOKING_COMMANDS
 from annotator.tui.commands.moving import HINT_COMMANDS, MOVING_COMMANDS, find
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
 from annotator.tui.shell import Shell
-from annotator.tui.toolkit.command import Command, Commands
+from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.dialogs import Option, Question
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.trace_view import TraceView
 from annotator.tui.views.list import ListView
+from annotator.tui.views.results import Finder, ResultsView
 from annotator.tui.views.sides import ContrastView
+from annotator.tui.views.visiting import VISITING_COMMANDS, Visiting
 from annotator.workflows.labelling.pairs import open_contrast
 from annotator.workflows.labelling.reading import OpenTrace
 
@@ -48,6 +51,8 @@ class LabelView(TraceView):
             "go.dashboard", "D", "Show progress and your own tags in figures", lambda view: view.report()
         ),
         Command("go.notes", "B", "Browse your notes, and turn some into a mode", lambda view: view.notes()),
+        Command("go.find", "F", "Find across the study", lambda view: view.finder.ask(), "cases"),
+        Command("go.alike", "*", "Find steps like this one", lambda view: view.find_alike()),
         Command("go.contrast", "C", "Compare with a passing run of this task", lambda view: view.contrast()),
         Command("go.unseen", ".", "Go to the first step not yet on screen", lambda view: view.to_unseen()),
         *MOVING_COMMANDS,
@@ -125,6 +130,13 @@ class LabelView(TraceView):
     def browse(self) -> None:
         self.shell.open(ListView(self.shell, self.opened.summary, partial(self.go_to_trace, browsed=True)))
 
+    @property
+    def finder(self) -> Finder:
+        return Finder(self.shell, HitView)
+
+    def find_alike(self) -> None:
+        self.finder.find(Sought(like=(self.trace.id, self.step)))
+
     def contrast(self) -> None:
         def returned() -> None:
             # Unless the user has moved in it, the comparison's own jump is not theirs.
@@ -145,7 +157,7 @@ class LabelView(TraceView):
         # The reports would add to the wait for the first screen.
         from annotator.tui.views.dashboard import DashboardView
 
-        self.shell.open(DashboardView(self.shell, blind=True))
+        self.shell.open(DashboardView(self.finder, blind=True))
 
     def notes(self) -> None:
         # Grouping them needs SciPy.
@@ -226,3 +238,12 @@ class LabelView(TraceView):
             self.shell.stay(f"That ends the {title}; you are back where you were", "good")
         else:
             self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")
+
+
+class HitView(Visiting, LabelView):
+    COMMANDS = laid_over(VISITING_COMMANDS, LabelView.COMMANDS, but=("go.contrast", "go.notes"))
+
+    def __init__(self, results: ResultsView) -> None:
+        self.results = results
+        TraceView.__init__(self, results.shell)
+        self.visit(results.rows.cursor)

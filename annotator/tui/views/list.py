@@ -13,23 +13,11 @@ from annotator.tui.marks import chips, label_mark, mode_title
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
-from annotator.tui.toolkit.entry import Picker, TextEntry
+from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, joined, spread, tail_of
+from annotator.tui.toolkit.open_picker import OpenPicker
 from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.workflows.labelling.browsing import END, Browser
-
-
-class _FilterPicker(Picker):
-    """What is typed with an = in it is a condition, however like one of the options it looks."""
-
-    def __init__(self, title: str, items: list[Option], toggle: Callable[[str], None]) -> None:
-        super().__init__(title, items, toggle)
-        self._toggle = toggle
-
-    @property
-    def matches(self) -> list[Option]:
-        ranked, text = super().matches, self.text.strip()
-        return [Option(f"where {text}", partial(self._toggle, text))] if "=" in text else ranked
 
 
 class ListView(View):
@@ -95,7 +83,10 @@ class ListView(View):
         self._pick("Filter (choose one again to drop it), or type KEY=VALUE or KEY!=VALUE", items)
 
     def _pick(self, title: str, items: list[Option]) -> None:
-        self.shell.ask(_FilterPicker(title, items, self.browser.toggle))
+        def offer(text: str) -> list[Option]:
+            return [Option(f"where {text}", partial(self.browser.toggle, text))] if "=" in text else []
+
+        self.shell.ask(OpenPicker(title, items, offer, self.shell.missed_text))
 
     def _pick_key(self) -> None:
         def pick_value(key: str, values: Counter[str]) -> None:

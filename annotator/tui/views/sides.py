@@ -90,6 +90,14 @@ class SidesView(TraceView):
             panes.marks_changed()
         self._aligned = self.step
 
+    @property
+    def on_show(self) -> Sequence[OpenTrace]:
+        return self.both
+
+    def resumed(self) -> None:
+        super().resumed()
+        self._panes[1 - self.side].marks_changed()
+
     def _own_marks(self, side: int, step: int | None) -> list[StepMark]:
         opened, theme = self.both[side], self.shell.styling
         marks = *review_marks(opened.editor.review, self.catalog, theme), *measured_marks(opened, [], theme)

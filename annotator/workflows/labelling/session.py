@@ -66,6 +66,8 @@ class Session:
             self.new_modes = self.catalog.unchecked(last)
         self.hints = False
         self.last_edit: HistoryRecord | None = None
+        #: By trace, the annotations as this session's edits have left them, the latest last.
+        self.edited: dict[str, Review] = {}
         self.on_act: Listener = lambda review, record: None
         #: How many recorded runs went on while they were labelled. It is known at the end.
         self.grown = 0
@@ -175,7 +177,13 @@ class Session:
         records = {record.id: record for record in load_history(self.db, review.id)}
         records |= {record.id: record for record in unsaved if record.subject == review.id}
         counts = review.role == "annotation" and review.trace in self.queue
-        save = partial(self._save, trace=review.trace, counts=counts)
+
+        def save(record: HistoryRecord) -> None:
+            self._save(record, trace=review.trace, counts=counts)
+            if review.role == "annotation":
+                self.edited.pop(review.trace, None)
+                self.edited[review.trace] = editor.review
+
         options.setdefault("read_step", partial(load_step, self.db, review.trace))
         editor = make(review, records.values(), self.catalog, steps, save, **options)
         editor.on_act = self.on_act
@@ -193,15 +201,16 @@ class Session:
                 self.saver.save(HistoryRecord(each.id, self.annotator, "reveal", revealed))
         return [each for each in stored if each.annotator != self.annotator]
 
-    def _blank(self, trace: str, own: list[Review], *, browsed: bool) -> Review:
+    def _blank(self, trace: str, own: list[Review], *, browsed: bool, queue: Queue | None = None) -> Review:
+        queue = self.queue if queue is None else queue
         # An assigned trace was drawn at random, in whatever order it is opened.
-        in_turn = (not browsed or self.queue.selection == "random") and trace in self.queue
+        in_turn = (not browsed or queue.selection == "random") and trace in queue
         return Review(
             trace,
             self.annotator,
-            round=self.queue.round_for(trace, own),
+            round=queue.round_for(trace, own),
             taxonomies=self.catalog.active_keys,
-            selection=self.queue.selection if in_turn else "browsed",
+            selection=queue.selection if in_turn else "browsed",
             # Labels seen in an earlier round, or while adjudicating, have still been seen.
             revealed=any(review.revealed for review in own),
             why_opened=any(review.why_opened for review in own),
@@ -227,12 +236,12 @@ class Session:
             self._editors[summary.id] = editor
         return editor
 
-    def open(self, summary: TraceSummary, *, browsed: bool = False) -> OpenTrace:
+    def open(self, summary: TraceSummary, *, browsed: bool = False, queue: Queue | None = None) -> OpenTrace:
         """A trace to read. `browsed` says that the annotator picked it, and did not come to it in turn."""
         ahead = self._ahead
         trace = ahead if ahead and ahead.id == summary.id else page_trace(self.db, summary)
         own = self._own_reviews(trace.id)
-        blank, bookmark = self._blank(trace.id, own, browsed=browsed), self._bookmark(trace.id)
+        blank, bookmark = self._blank(trace.id, own, browsed=browsed, queue=queue), self._bookmark(trace.id)
         rounds = {each.round for each in own if each.role == "annotation"}
         if rounds - {blank.round}:
             # The bookmark may be from another round, whose reading does not count for this one.
@@ -247,6 +256,12 @@ class Session:
         step = bookmark.step if hit is None else hit
         rival, reruns = _rival(own, blank), reruns_of(self.db, trace.id)
         return OpenTrace(summary, trace, collections, editor, step, attention, rival, reruns=reruns)
+
+    def open_found(self, trace: str) -> OpenTrace:
+        """A trace that a search led to. Only one that is assigned belongs to the round."""
+        assigned = self.home.round is not None and trace in self.home
+        queue = self.home if assigned else Queue(self.db, selection="search")
+        return self.open(find_trace(self.db, trace), queue=queue)
 
     def look_ahead(self, current: TraceSummary) -> Trace | None:
         """Read the following trace, so that opening it is quick."""
