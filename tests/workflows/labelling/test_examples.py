@@ -42,6 +42,6 @@ def test_a_trace_that_is_assigned_again_gives_no_example(db, cli):
     cli("assign", "ann", "--round", "one")
     store_review(db, trace, "ann", [(1, "1.3")], round="one")
     store_review(db, trace, "lead", [(1, "1.3")], role="adjudication")
-    cli("assign", "ann", "--round", "two", "--again")
+    cli("assign", "ann", "--round", "two", "--again", "one")
     with start_session(db, "ann") as session:
         assert examples_of(session, "1.3", None) == []
