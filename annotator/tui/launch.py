@@ -14,7 +14,7 @@ from annotator.tui.shell import Shell, View
 from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.label import HitView, LabelView
 from annotator.tui.views.results import Finder, ResultsView
-from annotator.workflows.labelling.searching import start_search
+from annotator.workflows.labelling.searching import Search
 from annotator.workflows.labelling.session import Session
 from annotator.workflows.labelling.suggestions import require_model
 
@@ -77,7 +77,7 @@ def found(session: Session, sought: Sought) -> None:
     """Open on the steps that `find` would print, which may be those of others' labels."""
     with session:
         session.db.require_writable()
-        results = start_search(session, sought, own_only=False).result()
+        results = Search(session, sought, own_only=False).result()
         if not results.hits:
             raise DataError("nothing was found, so there is nothing to label")
         run(session, lambda shell: ResultsView(Finder(shell, HitView), sought, results))

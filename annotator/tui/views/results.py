@@ -21,7 +21,7 @@ from annotator.tui.toolkit.router import UnfinishedError
 from annotator.tui.toolkit.rows import ROW_COMMANDS, Rows
 from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.workflows.labelling.examples import own_work
-from annotator.workflows.labelling.searching import start_search, text_at
+from annotator.workflows.labelling.searching import Search, text_at
 
 _AT_ONCE_SECONDS = 0.05
 _DETAIL_CHARACTERS = 4000
@@ -39,10 +39,10 @@ class Finder:
 
         def show() -> None:
             if not wait([search], _AT_ONCE_SECONDS).done:
-                raise UnfinishedError("Searching, and indexing any new steps")
+                raise UnfinishedError(search.doing)
             self.shell.open(ResultsView(self, sought, search.result()))
 
-        search = start_search(self.shell.session, sought, own_only=own_only)
+        search = Search(self.shell.session, sought, own_only=own_only)
         self.shell.then(show)
 
     def own_modes(self) -> list[Option]:
