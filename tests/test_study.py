@@ -24,7 +24,7 @@ STEPS = [{"agent": "planner", "content": "Book it."}, {"agent": "booker", "conte
 METHODS = {
     "label": "session",
     "import": "import_traces",
-    "show": "trace",
+    "show": "trace case_study",
     "labels list": "labels",
     "labels import": "import_labels",
     "labels carry": "carry_labels",

@@ -130,6 +130,13 @@ def print_columns(header: Sequence[str], rows: Iterable[Sequence[str]]) -> int:
     return count
 
 
+def save_page(page: str, path: Path) -> None:
+    from annotator.reports.render.html import write_page
+
+    write_page(page, path)
+    tell(f"Wrote {path}")
+
+
 @dataclass(frozen=True, slots=True)
 class Output:
     """The forms that a report was asked for in."""
@@ -165,10 +172,9 @@ class Output:
             warn(*measured.warnings)
         whole = cache(page or partial(measured.document, **layout))
         if self.html is not None:
-            from annotator.reports.render.html import document_html, write_page
+            from annotator.reports.render.html import document_html
 
-            write_page(document_html(whole()), self.html)
-            tell(f"Wrote {self.html}")
+            save_page(document_html(whole()), self.html)
         if self.charts is not None:
             from annotator.reports.render.chart_files import write_charts
 

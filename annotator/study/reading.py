@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 from itertools import chain, islice
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
-from annotator.model.traces.filters import OutcomeFilter, ReviewFilter
+from annotator.model.text import counted
+from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
 from annotator.model.traces.native import to_native
+from annotator.model.traces.step_ranges import parse_steps
 from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.queries.audit import audit_trail
 from annotator.queries.reruns import Proposal, Reruns, reruns_of, tested
 from annotator.queries.reviews import reviews_by
+from annotator.queries.sight import still_labelling
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
-from annotator.store.traces.listing import find_trace, iter_traces
+from annotator.store.traces.listing import find_trace, iter_traces, trace_ids
 from annotator.store.traces.runs import collections_of
 from annotator.store.traces.traces import attached_to, load_live_trace, load_trace
 from annotator.study.base import Json, Names, StudyBase, require_one_of, require_range
@@ -83,32 +87,70 @@ class Reading(StudyBase):
         own = reviews_by(self._db, current_name(self._db, self.actor), [trace.id]) if reruns else []
         return dict(each for review in own for each in tested(reruns, review))
 
+    def case_study(
+        self, reference: str, *, steps: str = "..", annotator: str | None = None, format: str = "markdown"
+    ) -> str:
+        """`annotator show` as "markdown", "latex" or "html"."""
+        from annotator.reports.listings.case_study import case_study
+
+        require_one_of("format", format, ("markdown", "latex", "html"))
+        trace = self.load_trace(reference)
+        blind = bool(self._hidden({trace.id}, annotator))
+        document = case_study(self._db, trace, parse_steps(steps, len(trace.steps)), annotator, blind=blind)
+        render = getattr(import_module(f"annotator.reports.render.{format}"), f"document_{format}")
+        return str(render(document))
+
+    def _hidden(self, traces: set[str], annotator: str | None) -> set[str]:
+        """Those of the traces on which the actor may not yet see this annotator's labels, or everyone's."""
+        if annotator == current_name(self._db, self.actor):
+            return set()
+        if hidden := traces & still_labelling(self._db, self.actor):
+            self._warn(
+                f"others' labels are left out on {counted(len(hidden), 'trace')} that you are still labelling"
+            )
+        return hidden
+
     def label_rows(
         self,
         *,
         annotator: str | None = None,
         trace: str | None = None,
         mode: str | None = None,
+        where: Names = (),
+        text: bool = False,
+        wide: bool = False,
         whole_reviews: bool = False,
     ) -> Iterator[Json]:
         """`annotator labels list`, drafts included. `whole_reviews` adds the rows that an import needs."""
         from annotator.reports.listings.label_rows import label_rows
+        from annotator.reports.listings.step_rows import wide_rows, with_text
 
         if annotator is not None and annotator not in (known := annotator_kinds(self._db)):
             self._warn(str(no_such_annotator(annotator, known)))
-        trace = None if trace is None else self.find_trace(trace).id
-        rows = label_rows(self._db, annotator=annotator, trace=trace, mode=mode, whole_reviews=whole_reviews)
-        return _started(rows)
+        ids = trace_ids(self._db, self._chosen(None, where))
+        if trace is not None:
+            ids &= {self.find_trace(trace).id}
+        if text or wide:
+            # The consensus would give others away, whoever is asked for.
+            ids -= self._hidden(ids, None if wide else annotator)
+        traces = TraceFilter(ids=tuple(ids))
+        if wide:
+            return _started(wide_rows(self._db, traces, annotator, mode, text=text))
+        rows = label_rows(
+            self._db, annotator=annotator, traces=traces, mode=mode, whole_reviews=whole_reviews
+        )
+        return _started(with_text(self._db, rows) if text else rows)
 
-    def labels_csv(
-        self, *, annotator: str | None = None, trace: str | None = None, mode: str | None = None
-    ) -> Iterator[str]:
-        """`annotator labels list --csv`: the lines of a label file."""
+    def labels_csv(self, **options: Any) -> Iterator[str]:
+        """`annotator labels list --csv`: the lines of a label file, or of a table for analysis."""
         from annotator.reports.listings.label_rows import COLUMNS
+        from annotator.reports.listings.step_rows import analysis_csv
         from annotator.reports.render.csv import csv_lines
 
-        rows = self.label_rows(annotator=annotator, trace=trace, mode=mode, whole_reviews=True)
-        if mode:
+        rows = self.label_rows(**options, whole_reviews=True)
+        if options.get("text") or options.get("wide"):
+            return analysis_csv(self._db, rows, wide=bool(options.get("wide")))
+        if mode := options.get("mode"):
             self._warn("with --mode the file holds only parts of reviews, so it cannot be imported")
         return csv_lines((*COLUMNS, "excerpt") if mode else COLUMNS, rows)
 

@@ -290,6 +290,13 @@ def check_listings(lab, mode):
     assert len(lab("labels", "list", "--mode", mode, "--annotator", "bot", "--json").json) == 2
 
 
+def check_tables(lab, mode, expected):
+    rows = lab("labels", "list", "--wide", "--json", "--mode", mode).json
+    cell = {1: [mode], 0: [], TIE: None}[expected.consensus]
+    assert [row["consensus"] for row in rows if row["step"] == 1] == [cell] * 2
+    assert (f"- {mode} Mine" in lab("show", "test", "--markdown").out) == (expected.consensus == 1)
+
+
 def check_team(lab, expected):
     assert lab("status", "--json").json["overlap"] == expected.overlap
     listed = lab("adjudicate", "--json", "--mode", lab.own_mode).json
@@ -339,6 +346,7 @@ def test_every_command_gives_one_answer(scenario, route, cli, tmp_path, study_pa
     check_critic(lab, expected)
     check_training(lab, expected)
     check_listings(lab, lab.own_mode)
+    check_tables(lab, lab.own_mode, expected)
     check_team(lab, expected)
     check_compare(lab, lab.own_mode, expected)
 

@@ -92,19 +92,12 @@ def test_where_narrows_a_judge_and_is_named(db, cli):
 
 
 def test_the_command_under_the_table_keeps_the_narrowing(db, cli):
-    store_review(db, store_trace(db, "a", system="A b"), "ann", [(1, "1.3")])
+    store_review(db, wanted := store_trace(db, "a", system="A b"), "ann", [(1, "1.3")])
     store_review(db, store_trace(db, "b"), "ann", [(1, "1.3")])
-    shown = cli("stats", "--collection", "main", "--where", "system=A b").out
+    store_review(db, store_trace(db, "c", system="A b"), "bob", [(1, "1.3")])
+    shown = cli("stats", "--collection", "main", "--where", "system=A b", "--annotator", "ann").out
     [line] = [line for line in shown.splitlines() if "annotator find" in line]
-    assert shlex.split(line)[2:] == [
-        "--mode",
-        "1.3",
-        "--agreed",
-        "--collection",
-        "main",
-        "--where",
-        "system=A b",
-    ]
+    assert [hit["trace"] for hit in cli(*shlex.split(line)[1:], "--json").json] == [wanted.id]
 
 
 def test_which_modes_lead_to_which(db, cli):

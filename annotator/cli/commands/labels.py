@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from annotator.cli.options import JSON, MODE, ActingStudy, argument, flag, option, options_of
+from annotator.cli.options import JSON, MODE, WHERE, ActingStudy, argument, flag, option, options_of
 from annotator.cli.output import answer, print_columns, print_json_list, tell
 from annotator.model.errors import UsageError
 from annotator.model.text import counted, printable
@@ -42,9 +42,12 @@ def _columns(row: dict[str, Any], names: dict[str, str]) -> list[str]:
     option("--annotator NAME", "Only this annotator's."),
     option("--trace TRACE", "Only on this trace."),
     MODE,
+    WHERE,
+    flag("--text", "With --csv or --json: add each step's text, for analysis."),
+    flag("--wide", "With --csv or --json: a row for each step, and a column for each annotator."),
 )
 def list_(
-    study: Study,
+    study: ActingStudy,
     as_json: bool = JSON,
     as_csv: bool = flag("--csv", "Print a label file that imports again."),
     **options: Any,
@@ -52,6 +55,8 @@ def list_(
     """List current labels, interventions and root causes, drafts included."""
     if as_json and as_csv:
         raise UsageError("choose one of --json and --csv")
+    if (options["text"] or options["wide"]) and not (as_json or as_csv):
+        raise UsageError("--text and --wide go with --csv or --json")
     if as_json:
         print_json_list(study.label_rows(**options))
     elif as_csv:

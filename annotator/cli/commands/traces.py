@@ -2,14 +2,17 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 import typer
 
-from annotator.cli.options import COLLECTION, JSON, WHERE, ActingStudy, argument, option, options_of
-from annotator.cli.output import print_columns, print_json, print_json_list, say, tell
+from annotator.cli.options import COLLECTION, JSON, WHERE, ActingStudy, argument, flag, option, options_of
+from annotator.cli.output import print_columns, print_json, print_json_list, save_page, say, tell
+from annotator.model.errors import UsageError
 from annotator.model.text import one_line, printable
 from annotator.model.traces.native import summary_json
+from annotator.model.traces.step_ranges import parse_steps
 from annotator.model.traces.trace import CRITIC_ERROR, Step, Trace
 from annotator.study import Study
 
@@ -83,7 +86,8 @@ def _print_step(number: int, step: Step) -> None:
                 _text(f"{title}: {text}")
 
 
-def _print_trace(study: Study, trace: Trace) -> None:
+def _print_trace(study: Study, trace: Trace, steps: str | None) -> None:
+    numbers = range(len(trace.steps)) if steps is None else parse_steps(steps, len(trace.steps))
     tested = study.tested_proposals(trace)
     _heading(one_line(trace.name))
     facts = {
@@ -100,8 +104,8 @@ def _print_trace(study: Study, trace: Trace) -> None:
     for title, value in facts.items():
         if value is not None:
             _text(f"{title:<12}{value}")
-    for number, step in enumerate(trace.steps):
-        _print_step(number, step)
+    for number in numbers:
+        _print_step(number, trace.steps[number])
         for proposal in (each for each in tested if each.step == number):
             _heading(f"· your proposal: {proposal.mechanism}")
             _text(f"note: {proposal.note}\nmeasured: {tested[proposal].in_words(trace.success)}")
@@ -110,10 +114,28 @@ def _print_trace(study: Study, trace: Trace) -> None:
 def show(
     study: ActingStudy,
     trace: str = argument("TRACE", "An id, a unique id prefix, a unique name, or collection/name."),
+    steps: str | None = option("--steps RANGE", "Only these steps, such as 3..9."),
     as_json: bool = JSON,
+    markdown: bool = flag("--markdown", "Print Markdown, with labels and quotes."),
+    latex: bool = flag("--latex", "Print LaTeX, with labels and quotes."),
+    html: Path | None = option("--html FILE", "Write a page, with labels and quotes."),
+    annotator: str | None = option(
+        "--annotator NAME", "In those three, this annotator's labels and not the consensus."
+    ),
 ) -> None:
-    """Print one trace."""
-    if as_json:
+    """Print one trace, or some of its steps with their labels as a case study."""
+    forms = [name for name, on in (("markdown", markdown), ("latex", latex), ("html", html)) if on]
+    if len(forms) + as_json > 1 or (as_json and steps is not None):
+        raise UsageError("choose one of --markdown, --latex, --html and --json, which takes no --steps")
+    if forms:
+        text = study.case_study(trace, steps=steps or "..", annotator=annotator, format=forms[0])
+        if html is None:
+            print(text)
+        else:
+            save_page(text, html)
+    elif annotator is not None:
+        raise UsageError("--annotator goes with --markdown, --latex or --html")
+    elif as_json:
         print_json(study.native_trace(trace))
     else:
-        _print_trace(study, study.load_trace(trace))
+        _print_trace(study, study.load_trace(trace), steps)

@@ -130,7 +130,7 @@ class LabelRow(BaseModel):
     quotes: Annotated[list[QuoteCell] | None, BeforeValidator(_listed)] = None
     """Evidence for the row's mode, else its root cause."""
     excerpt: _Flag = None
-    """True on rows that were filtered by mode. They are only part of a review, and are refused."""
+    """True on rows that were filtered by mode or listed with their text. An import refuses them."""
 
 
 def label_schema() -> str:

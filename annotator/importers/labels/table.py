@@ -112,7 +112,9 @@ class _Reader:
         if row is None:
             return
         if row.excerpt:
-            raise DataError("this row was filtered by mode, so the rest of its review would count as clean")
+            raise DataError(
+                "this row was filtered by mode or listed with its text, so is not its whole review"
+            )
         clean = row.mode is not None and row.mode.casefold() == NONE
         mode = None if clean or row.mode is None else self._modes(row.mode, row.taxonomies)
         trace = self._traces(row.trace)

@@ -1,6 +1,9 @@
 """Sets of step numbers, kept as sorted inclusive (first, last) pairs."""
 
+import re
 from collections.abc import Iterable, Iterator
+
+from annotator.model.errors import UsageError, arg
 
 StepRanges = tuple[tuple[int, int], ...]
 _MOST_STEPS = 10_000_000
@@ -30,6 +33,17 @@ def step_range(first: int, last: int) -> range:
 def steps_in(spans: StepRanges) -> Iterator[int]:
     for first, last in spans:
         yield from step_range(first, last)
+
+
+def parse_steps(text: str, count: int) -> range:
+    """One step, or "3..9" with both ends included, of a trace with so many. An end may be left open."""
+    if not (match := re.fullmatch(r"([0-9]{1,9})?(?:(\.\.|-)([0-9]{1,9})?)?", text.strip())) or not match[0]:
+        raise UsageError(f"{arg('steps')} {text}: give a step or a range, such as 3..9")
+    first = int(match[1] or 0)
+    last = int(match[3] or count - 1) if match[2] else first
+    if not first <= last < count:
+        raise UsageError(f"{arg('steps')} {text}: this trace has steps 0..{count - 1}, in that order")
+    return range(first, last + 1)
 
 
 def range_text(first: int | None, last: int | None) -> str:

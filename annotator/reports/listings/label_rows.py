@@ -103,18 +103,17 @@ def label_rows(
     db: Database,
     *,
     annotator: str | None = None,
-    trace: str | None = None,
+    traces: TraceFilter,
     mode: str | None = None,
     whole_reviews: bool = False,
 ) -> Iterator[LabelCells]:
-    """Labels, interventions and root causes, drafts included. `trace` is an id.
+    """Labels, interventions and root causes, drafts included.
 
     `whole_reviews` adds the rows that an import needs to rebuild each review: notes, a root cause's own
     details, and one row for a review with no marks. Rows filtered by mode carry `excerpt`, which an import
     refuses.
     """
-    scope = Scope(TraceFilter(ids=None if trace is None else (trace,)), include_models=True)
-    selection = select_reviews(db, Purpose.CONSENSUS, scope)
+    selection = select_reviews(db, Purpose.CONSENSUS, Scope(traces, include_models=True))
     catalog = selection.catalog
     wanted = None if mode is None else catalog.stored_as(resolve_mode(catalog, mode).code)
     for each in selection.of(selection.traces):

@@ -214,7 +214,10 @@ def _cases(result: Prevalence) -> list[str]:
     """How to get from a row to its cases, with the commonest mode as the example."""
     if not (found := [mode for mode, share in result.modes.items() if share.count]):
         return []
-    words = "find", "--mode", max(found, key=lambda mode: result.modes[mode].count), "--agreed"
+    words = ["find", "--mode", max(found, key=lambda mode: result.modes[mode].count), "--agreed"]
+    words += [word for name in result.scope.annotators for word in ("--annotator", name)]
+    words += [] if result.round is None else ["--round", result.round]
+    words += ["--include-models"] * result.scope.include_models
     return [
         "To list a mode's cases (add --label to open them):",
         command(*words, collection=result.collection, where=result.where),

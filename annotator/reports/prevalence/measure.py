@@ -226,7 +226,7 @@ def _recheck_warning(reviews: list[Review], overall: Stratum, catalog: Catalog) 
     ]:
         yield (
             f"Unknown in earlier reviews: {first_few(waiting, 5)}. Finish `annotator label --recheck` before"
-            " you quote these: it takes the likeliest first, so a share is too high until then."
+            " you quote these: it takes the likeliest first, so a share may be too high until then."
         )
 
 
@@ -301,6 +301,7 @@ def measure(
         left_out={"traces": len(selection.traces) - len(cases), **reviews},
         partial_reviews=partial_reviews,
         warnings=warnings + catalog.mapping_notes(used),
+        scope=scope,
         asked=list(dict.fromkeys(by)),
         judges=sorted(judges),
         reviews_left_out=selection.left_out.in_words(),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from annotator.model.shape import Unlisted
+from annotator.queries.reviews import Scope
 
 #: A run is cut into this many equal parts to say where modes occur.
 PARTS = 5
@@ -103,6 +104,7 @@ class Prevalence:
     partial_reviews: int
     """Reviews with a mark that counts, though they could not have found their trace clean."""
     warnings: list[str]
+    scope: Unlisted[Scope]
     #: The breakdowns that were asked for.
     asked: Unlisted[list[str]]
     #: The models whose rates could be corrected.

@@ -1,6 +1,7 @@
 """CSV that is safe to open in a spreadsheet."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,6 +9,14 @@ from typing import Any
 from annotator.importers.tables.cells import FORMULA
 from annotator.model.text import printable, to_json
 from annotator.reports.render.document import Bar, Cell, Document, Interval, Number, Table
+
+#: A cell holds 32,767 UTF-16 units.
+_LONGEST_CELL = 32_700
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+# A short whole number comes back as it was, and a range with two dots is safe.
+_CONVERTED = re.compile(
+    rf"(?!(?:0|[1-9]\d{{0,10}})$|.*\.\.)(?=.*\d)(?:{_MONTH}|[ap]m|[\d\s.,:/%$()et+-]){{1,60}}", re.I
+)
 
 
 def guarded(text: str) -> str:
@@ -21,6 +30,15 @@ def _cell(value: Any) -> Any:
     if isinstance(value, list):
         return to_json(value)
     return guarded(value) if isinstance(value, str) else value
+
+
+def for_spreadsheet(value: Any) -> Any:
+    """A cell that is neither too long nor turned into a number or a date. No import undoes this."""
+    if not isinstance(value, str):
+        return value
+    if len(units := value.encode("utf-16-le")) > 2 * _LONGEST_CELL:
+        value = units[: 2 * _LONGEST_CELL].decode("utf-16-le", "ignore") + " [… cut; JSON has it whole]"
+    return f"'{value}" if _CONVERTED.fullmatch(value) and not FORMULA.match(value) else value
 
 
 class _Echo:

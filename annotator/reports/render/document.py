@@ -94,11 +94,16 @@ class Table:
 
 @dataclass(frozen=True, slots=True)
 class Excerpt:
-    """Text quoted from a trace, with remarks on it as (who, what)."""
+    """Text from a trace, whole or in `pieces`, with remarks on it as (who, what)."""
 
     heading: str
-    text: str
+    text: str | Sequence[tuple[str, bool]]
     remarks: Sequence[tuple[str, str]] = ()
+
+    @property
+    def pieces(self) -> Sequence[tuple[str, bool]]:
+        """Each with whether it is highlighted."""
+        return [(self.text, False)] if isinstance(self.text, str) else self.text
 
 
 #: A str is a short paragraph.

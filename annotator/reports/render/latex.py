@@ -1,4 +1,4 @@
-"""A document's tables as LaTeX, to \\input into a paper. Its paragraphs become comments."""
+"""A document's tables and excerpts as LaTeX, to \\input into a paper. Its paragraphs become comments."""
 
 import re
 import textwrap
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from annotator.model.text import printable
-from annotator.reports.render.document import Cell, Document, Interval, Number, Table, cell_text
+from annotator.reports.render.document import Cell, Document, Excerpt, Interval, Number, Table, cell_text
 
 #: A float cannot break across pages, so a long table is cut into several of this many lines.
 _MOST_LINES = 36
@@ -16,6 +16,7 @@ _PAGE_WIDTH = 75
 #: The share of a line that a character of wrapped text is given.
 _CHARACTER = 0.012
 _LEAST_WIDTH = 12
+_LONGEST_WORD = 20
 
 _SPELLINGS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -58,7 +59,7 @@ def _spelled(character: str) -> str:
     if character.isascii() or character in _LETTERS or accented:
         return character
     # XeTeX and LuaTeX can set any character; pdfTeX would stop, so it gets the code point.
-    return rf"\ifdefined\Umathchar {character}\else{{[U+{ord(character):04X}]}}\fi{{}}"
+    return rf"\ifdefined\Umathchar {character}\else{{[U+{ord(character):04X}]}}\allowbreak\fi{{}}"
 
 
 def escaped(text: str) -> str:
@@ -135,6 +136,33 @@ def _floats(table: Table, title: str) -> Iterator[str]:
         )
 
 
+def _flowed(text: str) -> str:
+    """Running text that keeps its lines and indents. A long word may break, and no source line is long."""
+
+    def set_out(match: re.Match[str]) -> str:
+        if match["word"]:
+            return escaped(match[0]) + "\\allowbreak%\n" * (len(match[0]) == _LONGEST_WORD)
+        if "\n" not in match[0]:
+            return "\n"
+        indent = min(len(match[0].rpartition("\n")[2].expandtabs(4)), _LONGEST_WORD)
+        return "\\par\n" + rf"\hspace*{{{indent / 2}em}}" * bool(indent)
+
+    # A line that held only a space would end the paragraph.
+    return re.sub(rf"(?P<word>\S{{1,{_LONGEST_WORD}}})|\s+", set_out, text).replace("%\n\n", "{}\n")
+
+
+def _excerpt(excerpt: Excerpt) -> Iterator[str]:
+    text = "".join(
+        rf"\tracequote{{{_flowed(each)}}}" if marked else _flowed(each) for each, marked in excerpt.pieces
+    )
+    yield from ("", r"\providecommand{\tracequote}[1]{{\bfseries #1}}")
+    yield rf"\noindent\textbf{{{escaped(excerpt.heading)}}}\nopagebreak"
+    yield rf"\begin{{quote}}\small\raggedright\setlength{{\parskip}}{{0pt}}\mbox{{}}{text}"
+    for who, what in excerpt.remarks:
+        yield rf"\par\smallskip$\triangleright$ \textit{{{escaped(who)}{':' * bool(what)}}} {_flowed(what)}"
+    yield r"\end{quote}"
+
+
 def document_latex(document: Document) -> str:
     lines = [*_comment(document.title), r"% Needs \usepackage{booktabs}."]
     for section in document.sections:
@@ -143,4 +171,6 @@ def document_latex(document: Document) -> str:
                 lines += ["", *_comment(block)]
             elif isinstance(block, Table):
                 lines += _floats(block, section.heading or document.title)
+            elif isinstance(block, Excerpt):
+                lines += _excerpt(block)
     return "\n".join(lines)

@@ -1,7 +1,8 @@
 """A document as Markdown, with GitHub's tables."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
 
 from annotator.model.text import printable
 from annotator.reports.render.document import Bar, Block, Document, Excerpt, Table, cell_text
@@ -32,7 +33,12 @@ def _table(table: Table) -> str:
     return "\n".join(lines)
 
 
-def _fenced(text: str) -> str:
+def _verbatim(pieces: Sequence[tuple[str, bool]]) -> str:
+    if any(marked for _, marked in pieces):
+        # A fence can highlight nothing. Where <mark> is stripped, as on GitHub, bold remains.
+        shown = (f"<mark><b>{escape(text)}</b></mark>" if marked else escape(text) for text, marked in pieces)
+        return f"<pre>{printable(''.join(shown))}</pre>"
+    text = "".join(text for text, _ in pieces)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}text\n{printable(text)}\n{fence}"
 
@@ -45,8 +51,8 @@ def _pieces(block: Block) -> Iterator[str]:
         yield _paragraph(block.note)
     elif isinstance(block, Excerpt):
         yield f"### {_escaped(block.heading)}"
-        yield _fenced(block.text)
-        yield "\n".join(f"- {_paragraph(f'{who}: {what}')}" for who, what in block.remarks)
+        yield _verbatim(block.pieces)
+        yield "\n".join(f"- {_paragraph(f'{who}: {what}' if what else who)}" for who, what in block.remarks)
 
 
 def document_markdown(document: Document) -> str:

@@ -73,7 +73,7 @@ def _table(table: Table, width: int) -> RichTable:
 
 def _excerpt(excerpt: Excerpt) -> RenderableType:
     remarks = [Text.assemble(_text(f"{who}: ", "cyan"), _text(what)) for who, what in excerpt.remarks]
-    body = Group(_text(excerpt.text, "dim"), *remarks)
+    body = Group(_text("".join(text for text, _ in excerpt.pieces), "dim"), *remarks)
     return Group(_text(excerpt.heading, "bold"), Padding(body, (0, 0, 0, _GAP)))
 
 
