@@ -57,6 +57,7 @@ def test_traces_are_narrowed(db, cli, find):
         (["--like", "run:4"], "has no step 4"),
         (["--like", "nope:1"], "no trace is called"),
         (["--mode", "9.9"], "unknown mode"),
+        (["--notes", "--round", "unknown"], "in round 'unknown'"),
         (["--notes", "--agreed"], "--agreed needs --mode"),
         (["x", "--annotator", "bob"], "looks at labels"),
     ],
@@ -65,6 +66,20 @@ def test_bad_requests_are_explained(db, cli, words, error):
     store_trace(db, "run")
     code = 1 if any(each in error for each in ("no step", "no trace", "unknown")) else 2
     assert error in cli("find", *words, code=code).err
+
+
+def test_label_opens_the_same_search(db, cli, monkeypatch):
+    store_trace(db, "run")
+    opened = []
+
+    def found(session, sought):
+        with session:
+            opened.append((session.annotator, sought.text, sought.regex))
+
+    monkeypatch.setattr("annotator.tui.launch.found", found)
+    cli("find", "th.ng", "--regex", "--label")
+    assert "Nothing found" in cli("find", "absent", "--label").err
+    assert opened == [("ann", "th.ng", True)]
 
 
 def test_modes_and_notes(db, find):

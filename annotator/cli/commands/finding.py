@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from annotator.cli.options import (
     ANNOTATORS,
@@ -16,15 +16,18 @@ from annotator.cli.options import (
     options_of,
 )
 from annotator.cli.output import ProgressLine, print_json_list, tell
+from annotator.model.errors import UsageError
 from annotator.model.shape import json_of
 from annotator.model.text import counted, one_line
-from annotator.queries.finding.hits import Found, Hit
 from annotator.study import Study
+
+if TYPE_CHECKING:
+    from annotator.queries.finding.hits import Found, Hit
 
 _ID_SHOWN = 10
 
 
-def _print_hits(hits: list[Hit]) -> None:
+def _print_hits(hits: "list[Hit]") -> None:
     from rich.console import Console
     from rich.text import Text
 
@@ -46,9 +49,9 @@ def _print_hits(hits: list[Hit]) -> None:
         )
 
 
-def _summary(found: Found) -> Iterator[str]:
+def _summary(found: "Found") -> Iterator[str]:
     if not found.hits:
-        yield "Nothing found." if not found.more else "--limit 0 shows nothing."
+        yield "Nothing found."
         return
     traces = counted(len({hit.trace for hit in found.hits}), "trace")
     yield f"{counted(len(found.hits), 'hit')} in {traces}" + ("; --limit shows more." if found.more else ".")
@@ -72,6 +75,7 @@ def _summary(found: Found) -> Iterator[str]:
 def find(
     study: ActingStudy,
     text: str = argument("[TEXT]", "Found anywhere in a step, in any case.", "", show_default=False),
+    label: bool = flag("--label", "Open the hits in the interface."),
     drop_index: bool = flag(
         "--drop-index", "Only delete the search index, which is built again when needed."
     ),
@@ -79,6 +83,8 @@ def find(
     **options: Any,
 ) -> None:
     """Find steps by text, mode, note or likeness."""
+    if label and as_json:
+        raise UsageError("--label opens the interface, so it cannot go with --json")
     if drop_index:
         tell("Dropped the search index." if study.drop_index() else "There is no search index.")
         return
@@ -88,7 +94,11 @@ def find(
             line.show(f"Indexed {done:,} of {counted(total, 'step')} for searching", due=done == total)
 
         found = study.find_steps(text, progress=progress, **options)
-    if as_json:
+    if label and found.hits:
+        from annotator.tui import launch
+
+        launch.found(study.session(study.actor), found.sought)
+    elif as_json:
         print_json_list(map(json_of, found.hits))
     else:
         _print_hits(found.hits)

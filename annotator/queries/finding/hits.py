@@ -49,3 +49,4 @@ class Found:
     more: bool = False
     #: Traces whose labels by others were not searched, as the viewer is still labelling them.
     held_back: int = 0
+    sought: Sought = field(default_factory=Sought)

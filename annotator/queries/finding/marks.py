@@ -58,7 +58,7 @@ def marked_places(
     selection, viewer = select_reviews(db, Purpose.CONSENSUS, scope), current_name(db, viewer)
     mode = None if sought.mode is None else current_code(selection.catalog, sought.mode)
     blind, practice = still_labelling(db, viewer), practice_rounds(db)
-    found, held_back, agreed = {}, 0, sought.agreed and not own_only
+    found, rounds, held_back, agreed = {}, set[str](), 0, sought.agreed and not own_only
 
     def is_own_uncounted(review: Review) -> bool:
         named = viewer in (sought.annotators or [viewer]) and sought.round in (None, review.round)
@@ -66,6 +66,7 @@ def marked_places(
         return review.annotator == viewer and named and uncounted and not agreed
 
     for trace in selection.of(selection.traces):
+        rounds.update(review.round for review in trace.stored)
         reviews = [*trace.reviews, *filter(is_own_uncounted, trace.stored)]
         if own_only or trace.facts.id in blind:
             own = [review for review in reviews if review.annotator == viewer]
@@ -83,5 +84,7 @@ def marked_places(
         if sought.notes:
             steps = _by_step(each for each in _noted(reviews, text) if not mode or each[0] in steps)
         found.update({(trace.facts.position, step): remarks for step, remarks in steps.items()})
+    if sought.round not in practice:
+        selection.require_round(rounds)
     order = sorted(found, key=lambda place: (-len({each.annotator for each in found[place]}), place))
     return {place: found[place] for place in order}, held_back

@@ -56,7 +56,7 @@ def find_steps(db: Database, sought: Sought, viewer: str, *, own_only: bool, lim
     found = list(islice(steps, limit + 1))
     shown = text if sought.text else None
     hits = [_hit(each, shown, marked.get(each.place, ()), in_note=sought.notes) for each in found[:limit]]
-    return Found(hits, len(found) > limit, held_back)
+    return Found(hits, len(found) > limit, held_back, sought)
 
 
 def most_alike(db: Database, texts: Sequence[str], traces: Collection[str]) -> list[Hit]:
