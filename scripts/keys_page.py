@@ -14,6 +14,7 @@ from annotator.tui.views.list import ListView
 from annotator.tui.views.notes import NotesView
 from annotator.tui.views.pair import PAIR_COMMANDS
 from annotator.tui.views.pointed import POINTER_COMMANDS
+from annotator.tui.views.practice import FEEDBACK_COMMANDS
 from annotator.tui.views.results import ResultsView
 from annotator.tui.views.sides import CONTRAST_COMMANDS, SIDES_COMMANDS
 from annotator.tui.views.visiting import VISITING_COMMANDS
@@ -31,6 +32,7 @@ VIEWS = {
     "When adjudicating (with the keys that move and tag in a trace)": DECIDING_COMMANDS,
     "With `--assist` (with the keys of a trace)": ASSISTED_COMMANDS,
     "With `--critic` or `--learn`, and in the demo (with the keys of a trace)": POINTER_COMMANDS,
+    "In a practice round's feedback (with the keys that move in a trace)": FEEDBACK_COMMANDS,
     "In a pair (with the keys of a trace)": PAIR_COMMANDS,
     "After `C` (with the keys that move and tag in a trace)": (*SIDES_COMMANDS, *CONTRAST_COMMANDS),
     "In the dashboard": DashboardView.COMMANDS,

@@ -19,6 +19,7 @@ from annotator.model.reviews.history import (
     HistoryRecord,
 )
 from annotator.model.reviews.review import Label, Link, Review, RootCause
+from annotator.model.rules.practice import Key
 from annotator.model.shapes import check_type, hints_of, shaped
 from annotator.model.taxonomies.schema import file_faults
 from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
@@ -83,6 +84,7 @@ _SETTINGS: dict[str, Any] = {
     "rerun of trace ": _Rerun,
     "round ": _Round,
     "assignment ": list[str],
+    "answers of round ": dict[str, Key],
     "taxonomy in force ": _InForce | Literal[False],
 }
 

@@ -91,13 +91,14 @@ class Outcome(NamedTuple):
 
 @dataclass
 class TraceReviews:
-    """`reviews` count, `superseded` would but for a later round, and `stored` are all that the trace has."""
+    """`reviews` count, `superseded` would but for a later round, and `stored` are all but `practice`."""
 
     facts: TraceFacts
     reviews: list[Review]
     superseded: list[Review]
     stored: list[Review]
     catalog: Catalog
+    practice: Sequence[Review] = ()
 
     @cached_property
     def consensus(self) -> Consensus:
@@ -162,7 +163,7 @@ class Selection:
         self.left_out, remaining = LeftOut(), iter(traces)
         while batch := list(islice(remaining, _BATCH)):
             stored: dict[str, list[Review]] = {trace: [] for trace in batch}
-            for review in load_reviews(self._db, traces=batch):
+            for review in load_reviews(self._db, traces=batch, practice=True):
                 stored[review.trace].append(_failed_if_cut(review))
             for trace in batch:
                 yield self._select(self.traces[trace], stored[trace])
@@ -198,10 +199,12 @@ class Selection:
                 self.left_out.add(
                     {"draft": "drafts", "skipped": "skipped", "complete": "not_blind"}[review.status]
                 )
+        practice = [review for review in stored if review.round in self._practice]
+        stored = [review for review in stored if review.round not in self._practice]
         counting = latest_complete(complete)
         if any(review.role == "adjudication" for review in counting):
             # This depends on all the trace's reviews, whichever of them are wanted.
-            overtaken = lapsed([review for review in stored if review.round not in self._practice])
+            overtaken = lapsed(stored)
             counting = [review for review in counting if review.id not in overtaken]
         superseded = (
             [] if len(counting) == len(complete) else [each for each in complete if each not in counting]
@@ -213,7 +216,7 @@ class Selection:
             ]
         if self._scope.round is not None and all(each.role == "adjudication" for each in counting):
             counting = []
-        return TraceReviews(facts, counting, superseded, stored, self.catalog)
+        return TraceReviews(facts, counting, superseded, stored, self.catalog, practice)
 
     def _as_judged(self, review: Review, facts: TraceFacts) -> Review:
         """To cover every agent step is to judge the whole trace, unless it was read in separate windows."""

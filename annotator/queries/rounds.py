@@ -24,7 +24,10 @@ def find_round(rounds: Sequence[Round], name: str) -> Round:
 
 
 def assigned_traces(*rounds: Round) -> set[str]:
-    return {trace for each in rounds for queue in each.queues.values() for trace in queue}
+    """For real work, not for practice."""
+    return {
+        trace for each in rounds if not each.practice for queue in each.queues.values() for trace in queue
+    }
 
 
 def assignable(db: Database, collection: str | None = None) -> set[str]:
@@ -39,6 +42,7 @@ def counted_rounds(
     """For each of someone's rounds and its traces, the round of the review that counts as their work on it.
 
     The first time they are given a trace, what they completed or began outside any round counts.
+    Practice always starts afresh.
     """
     given: set[str] = set()
     found = {}
@@ -46,6 +50,8 @@ def counted_rounds(
         if annotator not in each.queues:
             continue
         sources = found[each.name] = dict.fromkeys(each.queues[annotator], each.name)
+        if each.practice:
+            continue
         for trace in sources.keys() - given:
             inside, outside = statuses.get((each.name, trace)), statuses.get(("", trace))
             if (outside == "complete" and inside != "complete") or (outside == "draft" and inside is None):
@@ -73,7 +79,7 @@ def drawn_traces(db: Database) -> set[str]:
     finished = {(each.annotator, each.trace) for each in reviews if each.status != "draft"}
     traces = {trace for _, trace in drawn}
     for round in load_rounds(db):
-        for person, queue in round.queues.items():
+        for person, queue in () if round.practice else round.queues.items():
             waiting = (at for at, trace in enumerate(queue) if (person, trace) not in finished)
             reached = [at for at, trace in enumerate(queue) if (person, trace) in drawn]
             traces.update(queue[: max([next(waiting, len(queue)), *reached])])

@@ -7,7 +7,7 @@ from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import load_rounds, own_statuses
 
 
-def still_labelling(db: Database, viewer: str) -> set[str]:
+def still_labelling(db: Database, viewer: str, *, practice: bool = True) -> set[str]:
     """The traces that someone has begun blind or is assigned, and has yet to finish.
 
     No list or search shows them others' labels on these.
@@ -16,7 +16,8 @@ def still_labelling(db: Database, viewer: str) -> set[str]:
     drafts = load_reviews(db, annotator=viewer, status="draft")
     waiting = {review.trace for review in drafts if review.role == "annotation" and not review.revealed}
     statuses = own_statuses(db, viewer)
-    for sources in counted_rounds(load_rounds(db), viewer, statuses).values():
+    rounds = [each for each in load_rounds(db) if practice or not each.practice]
+    for sources in counted_rounds(rounds, viewer, statuses).values():
         waiting.update(
             trace for trace, round in sources.items() if statuses.get((round, trace), "draft") == "draft"
         )
@@ -28,6 +29,6 @@ def done_with(db: Database, viewer: str) -> set[str]:
 
     Any other trace may yet come up while they label, so an example is taken only from these.
     """
-    own = load_reviews(db, annotator=current_name(db, viewer))
+    own = load_reviews(db, annotator=current_name(db, viewer), practice=True)
     behind = {review.trace for review in own if review.revealed or review.status == "complete"}
     return behind - still_labelling(db, viewer)

@@ -15,6 +15,7 @@ REPORTS = {
     "status": "status",
     "agree": "agreement",
     "disagreements": "listings.disagreements",
+    "practice": "listings.practice",
     "stats": "prevalence",
     "corrected": "corrected",
     "compare": "comparison",

@@ -8,6 +8,11 @@ from annotator.model.text import to_json
 from annotator.store.file.study_file import StudyFile
 from annotator.store.records import insert_record, load_history
 
+ROUND = "round "
+#: SQL: the review `r` is in no practice round.
+NOT_PRACTICE = f"""r.round NOT IN (SELECT substr(key, {len(ROUND) + 1}) FROM settings
+    WHERE key GLOB '{ROUND}*' AND json_extract(value, '$.practice'))"""
+
 
 def change_settings(db: StudyFile, changes: Changes, *, actor: str, action: str) -> None:
     """None removes a key. Whoever owns a key brings any table that follows from it into line."""

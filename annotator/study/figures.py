@@ -8,6 +8,7 @@ from annotator.model.errors import UsageError, arg
 from annotator.reports.registry import Measured, report
 from annotator.reports.render.charts import ChartFormat
 from annotator.reports.render.document import Document
+from annotator.store.reviews.rounds import practice_rounds
 from annotator.study.base import (
     AnyPath,
     Names,
@@ -60,6 +61,10 @@ class Figures(StudyBase):
         """`annotator agree`."""
         within = [within] if isinstance(within, int) else within or ()
         require_range("within", min(within, default=0), 0)
+        if round in practice_rounds(self._db):
+            if collection or within or include_models:
+                raise UsageError(f"{round!r} is a practice round; only {arg('annotators')} narrows its score")
+            return report("practice", self._db, round, several(annotators))
         whose = {"annotators": several(annotators), "round": round, "include_models": include_models}
         return report("agree", self._counted, collection, within, **whose)
 
@@ -67,7 +72,11 @@ class Figures(StudyBase):
         """Every figure, with the prevalence and the disputed steps."""
         from annotator.reports.agreement.page import agreement_page
 
-        return agreement_page(self._db, agreement.result)
+        return (
+            agreement.document()
+            if agreement.name == "practice"
+            else agreement_page(self._db, agreement.result)
+        )
 
     def disagreements(self, *, mode: str | None = None, collection: str | None = None) -> Measured:
         """`annotator adjudicate --list`."""

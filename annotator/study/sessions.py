@@ -42,6 +42,12 @@ class Sessions(StudyBase):
         packed = load_packed(critic)
         return lambda session: Pointing(session, packed, packed.name)
 
+    def demo_session(self, annotator: str) -> Session:
+        """`annotator demo`, once the study has its traces."""
+        from annotator.workflows.importing.demo import demo_session
+
+        return demo_session(self._db, annotator)
+
     @staticmethod
     def demo_pointing(session: Session) -> "Pointing":
         from annotator.workflows.importing.demo import REFERENCE_LABELS

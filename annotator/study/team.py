@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from annotator.model.shape import Unlisted, json_of
+from annotator.model.text import counted
 from annotator.queries.rounds import assignable, assigned_traces, find_round
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import load_rounds
-from annotator.study.base import AnyPath, Json, Share, StudyBase, given
-from annotator.workflows.team.assign import RoundPlan, plan_round
+from annotator.study.base import AnyPath, Json, Names, Share, StudyBase, given, several
+from annotator.workflows.team.assign import RoundPlan, plan_round, practised
 from annotator.workflows.team.handouts import plan_handouts, write_handout
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ class Assignment:
     queues: Mapping[str, list[str]]
     overlap: list[Json]
     files: dict[str, str]
+    practice: bool
     #: The people whose handout was already there.
     kept: Unlisted[list[str]]
 
@@ -48,6 +50,8 @@ class Team(StudyBase):
         collection: str | None = None,
         again: str | None = None,
         out: AnyPath | None = None,
+        where: Names = (),
+        practice: bool = False,
     ) -> Assignment:
         """`annotator assign`. With just `round` and `out`, it writes an existing round's handouts."""
         from annotator.reports.status.measure import shared_by_pair
@@ -55,22 +59,28 @@ class Team(StudyBase):
         plan = given(
             overlap=None if overlap is None else str(overlap), raters=raters, sample=sample, seed=seed
         )
-        plan |= given(stratify=stratify, collection=collection, again=again)
+        plan |= given(stratify=stratify, collection=collection, again=again, where=several(where) or None)
+        # The first real round keeps its usual name.
+        round = "practice" if practice and round == "1" else round
         db = self._db
         # One transaction, so that a file in the way leaves no round behind.
         with db.write():
             rounds = load_rounds(db)
-            if out and not plan and (not names or round in (each.name for each in rounds)):
+            exists = any(each.name == round and (each.practice or not practice) for each in rounds)
+            if out and not plan and (exists or not (names or practice)):
                 made, created = find_round(rounds, round), False
             else:
-                made, created = plan_round(db, round, RoundPlan(names, **plan), actor=self.actor)
+                wanted = RoundPlan(names, **plan, practice=practice)
+                made, created = plan_round(db, round, wanted, actor=self.actor)
             people = [current_name(db, name.strip()) for name in names or made.queues]
             files = plan_handouts(made, people, Path(out)) if out else {}
         for person, file in files.items():
             if file.written:
                 write_handout(db, person, file.path)
+        if created and not practice and (known := practised(db, people) - assigned_traces(*load_rounds(db))):
+            self._warn(f"left out {counted(len(known), 'trace')} that some of these people had for practice")
         readers = Counter(trace for queue in made.queues.values() for trace in queue)
-        pairs = sorted(shared_by_pair(made.queues).items())
+        pairs = sorted(shared_by_pair({} if made.practice else made.queues).items())
         return Assignment(
             round=made.name,
             created=created,
@@ -81,6 +91,7 @@ class Team(StudyBase):
             queues=made.queues,
             overlap=[{"annotators": list(pair), "planned": count} for pair, count in pairs],
             files={person: str(file.path) for person, file in files.items()},
+            practice=made.practice,
             kept=[person for person, file in files.items() if not file.written],
         )
 

@@ -59,7 +59,11 @@ class View(Widget):
 
     def progress(self) -> tuple[int, int, str]:
         """How many are done, of how many, and the word for it."""
-        return len(self.session.finished), self.session.total, "done"
+        return (
+            len(self.session.finished),
+            self.session.total,
+            "practised" if self.session.queue.practice else "done",
+        )
 
     def status(self, theme: Theme) -> Text | None:
         """A state that the next key depends on, shown in the footer in place of the hints."""

@@ -325,12 +325,9 @@ def check_compare(lab, mode, expected):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_every_command_gives_one_answer(scenario, route, cli, tmp_path, study_path):
     lab, expected = Lab(cli, tmp_path, study_path), SCENARIOS[scenario]
-    if route is csv_into_a_new_study:
-        if scenario is with_a_trainee:
-            pytest.skip("a label file does not hold rounds' plans")
-        if scenario is swayed_after_completing:
-            # Nor does it hold a review's earlier states.
-            expected = expected._replace(reference=None)
+    if route is csv_into_a_new_study and scenario is swayed_after_completing:
+        # A label file does not hold a review's earlier states.
+        expected = expected._replace(reference=None)
     traces = lab.add_traces()
     with Database(study_path) as db:
         for trace in traces:

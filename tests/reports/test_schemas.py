@@ -6,6 +6,7 @@ import pytest
 from annotator.model.reviews.review import Intervention, Label, RootCause
 from annotator.model.traces.trace import Part, RecordedIntervention, Step
 from annotator.reports.registry import REPORTS
+from annotator.store.traces.traces import load_trace
 from scripts.report_schemas import FOLDER, schema_text
 from tests.support import adjudicate, store_review, store_trace
 
@@ -14,6 +15,7 @@ COMMANDS = {
     "guide": ["taxonomy guide"],
     "agree": ["agree", "agree --include-models --within 3"],
     "disagreements": ["adjudicate --list"],
+    "practice": ["agree --round drill"],
     "stats": ["stats"],
     "corrected": ["stats --judge bot", "stats --judge bot --assume-random"],
     "compare": ["compare solo coop --by system", "compare solo coop again"],
@@ -73,9 +75,12 @@ def closed(schema):
 
 # These two need a live agent.
 @pytest.mark.parametrize("name", sorted(REPORTS.keys() - {"pilot", "proposals"}))
-def test_what_is_printed_fits_its_schema(study, cli, name):
+def test_what_is_printed_fits_its_schema(study, db, cli, name):
     jsonschema = pytest.importorskip("jsonschema")
     schema = closed(json.loads((FOLDER / f"{name}.schema.json").read_text(encoding="utf-8")))
+    if name == "practice":
+        drawn = cli("assign", "new", "--practice", "--round", "drill", "--json").json["queues"]["new"]
+        store_review(db, load_trace(db, drawn[0]), "new", [(1, "1.3")], round="drill")
     for command in COMMANDS[name]:
         printed = cli(*command.split(), "--json").json
         jsonschema.validate(printed, schema)

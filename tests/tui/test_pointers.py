@@ -271,16 +271,16 @@ def test_the_demo_points_only_when_asked(cli):
         terminal.send("\t")
         terminal.expect("these same twelve synthetic traces")
         terminal.expect("»1  critic: ")
-        terminal.send("cy")
-        terminal.expect("1/12 done")
+        terminal.send("cyR")
+        terminal.expect("not scored, as you had help")
+        terminal.send("c")
+        terminal.expect("release-notes")
         terminal.watch(0.5)
         assert "»" not in terminal.text
-        terminal.send("13cyq")
+        terminal.send("13cyqq")
         assert terminal.finish() == 0
         assert b"train --include-models" in terminal.output
-    report = cli("agree", "--include-models", "--json").json
-    assert report["left_out"]["not_blind"] == 1
-    assert "ann" in report["annotators"]
+    assert cli("agree", "--round", "practice-ann", "--json").json["trainees"][0]["scored"] == 1
 
 
 def alive(process):

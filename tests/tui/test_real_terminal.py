@@ -61,9 +61,16 @@ def test_keys_typed_before_the_first_screen_are_applied(cli, db):
 
 def test_the_demo_opens_at_80_by_24_without_colour(cli):
     with Terminal("demo", columns=80, rows=24, env={"NO_COLOR": "1"}) as terminal:
-        terminal.expect("0/12 done")
+        terminal.expect("0/5 practised")
+        for done in range(1, 6):
+            terminal.send("13cy")
+            terminal.expect(f"{done}/5 practised")
+            terminal.send("c")
+        terminal.expect("Scored on 5 of 5 traces")
+        terminal.send("\r")
+        terminal.expect("0/7 done")
         terminal.send("13cy")
-        terminal.expect("1/12 done")
+        terminal.expect("1/7 done")
         terminal.send("q")
         assert terminal.finish() == 0
     assert "ann" in cli("agree", "--include-models", "--json").json["annotators"]

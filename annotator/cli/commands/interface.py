@@ -41,6 +41,9 @@ def label_until_quit(session: "Session", traces: str = "traces", **view: Any) ->
         launch.label(session, **view)
     done = f"{len(session.finished):,} of {session.total:,} {traces}"
     tell(f"{done} finished by {session.annotator}, saved in {session.db.path}")
+    if session.home.practice:
+        where = shlex.join(["--round", session.home.round or "", "--db", os.fspath(session.db.path)])
+        tell(f"That was practice, which counts nowhere else. For the score: annotator agree {where}")
     if session.grown:
         tell(
             f"{counted(session.grown, 'recorded run')} went on while you labelled. Your labels were carried"
@@ -55,15 +58,20 @@ def demo(
     db: Path = option("--db PATH", "Where to keep the demo study.", _DEMO_DB, envvar=DB_VARIABLE),
     name: str | None = AS,
 ) -> None:
-    """Open the interface on a bundled study of synthetic traces."""
+    """Learn MAST on synthetic traces: five with feedback, then seven on your own."""
     with open_study(db, name) as study:
-        session = study.session(study.actor, collection=study.demo())
+        annotator = study.actor
+        study.demo()
+        session = study.demo_session(annotator)
         keys = "j k move · two digits tag (try 1 3) · c completes · tab asks a critic"
         greeting = study.unassigned_warning(session) or keys
         label_until_quit(session, greeting=greeting, pointing=study.demo_pointing(session))
     where = f"--db {shlex.quote(os.fspath(db))}"
+    if len(session.finished) < session.total or session.home.practice:
+        tell(f"To go on: annotator demo {where}")
+    whose = "your tags (practice aside) with " if session.finished and not session.home.practice else ""
     tell(
-        "Next, compare your tags with the two model-labelled sets, then train or export:",
+        f"Next, compare {whose}the two model-labelled sets, then train or export:",
         f"  annotator agree --include-models {where}",
         f"  annotator train --include-models --out demo-critic.json {where}",
         f"  annotator export step-critic --include-models --out demo-export {where}",

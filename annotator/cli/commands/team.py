@@ -1,10 +1,11 @@
 """`assign` and `merge`: sharing out the work, and bringing it together again."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotator.cli.options import COLLECTION, JSON, ActingStudy, argument, flag, option, options_of
+from annotator.cli.options import COLLECTION, JSON, WHERE, ActingStudy, argument, flag, option, options_of
 from annotator.cli.output import answer, print_columns, print_json, say, tell, warn
 from annotator.model.reviews.history import key_text
 from annotator.model.text import counted, one_line, to_json
@@ -17,21 +18,25 @@ if TYPE_CHECKING:
 
 def _describe_round(done: Assignment) -> None:
     files, state = done.files, "" if done.created else " (unchanged)"
-    say(f"Round {done.round}{state}: {counted(done.traces, 'trace')}, {done.shared:,} shared")
+    use = " for practice" if done.practice else f", {done.shared:,} shared"
+    where = f" where {' and '.join(done.plan['where'])}" if done.plan.get("where") else ""
+    say(f"Round {done.round}{state}: {counted(done.traces, 'trace')}{where}{use}")
     rows = [[person, f"{len(queue):,}"] for person, queue in done.queues.items()]
     for row in rows if files else ():
         row.append(files.get(row[0], "") + " (already there; kept)" * (row[0] in done.kept))
     print_columns(("ANNOTATOR", "TRACES", "FILE")[: 3 if files else 2], rows)
-    if done.unassigned:
+    if done.unassigned and not done.practice:
         say(f"Not in any round: {counted(done.unassigned, 'trace')}.")
     if idle := [person for person, queue in done.queues.items() if not queue]:
         warn(f"there are too few traces to give any to {', '.join(idle)}")
     tell(f"Next, each person runs: annotator label --as NAME{' --db NAME.db' if files else ''}")
+    if done.practice:
+        tell(f"For their scores: annotator agree --round {shlex.quote(done.round)}")
 
 
 @options_of(
     Study.assign,
-    option("--round NAME", "The round's name."),
+    option("--round NAME", "The round's name. With --practice, 1 stands for practice."),
     option("--overlap SHARE|COUNT", "The traces to share: 0.2, 20% or 30. Default: 20%."),
     option("--raters K", "People per shared trace. Default: 2."),
     option("--sample N", "Only this many traces, at random."),
@@ -41,6 +46,8 @@ def _describe_round(done: Assignment) -> None:
         "Keep the proportions of collection, outcome, system, model, task or a metadata key.",
     ),
     COLLECTION,
+    WHERE,
+    flag("--practice", "Train newcomers, with feedback, on up to 10 traces that have a consensus."),
     option("--again ROUND", "Take this round's traces, not the unassigned ones."),
     option("--out DIR", "Write each person a handout, DIR/NAME.db."),
 )

@@ -26,7 +26,7 @@ class TraceFilter:
     text: str | None = None
     annotator: str | None = None
     status: ReviewFilter | None = None
-    #: The round that `status` is about; None for any.
+    #: The round that `status` and `mode` are about; None for any but practice.
     round: str | None = None
     #: Any spelling. Labels made under an older version count under the mode that they are read as.
     mode: str | None = None

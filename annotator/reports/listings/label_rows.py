@@ -118,7 +118,9 @@ def label_rows(
     wanted = None if mode is None else catalog.stored_as(resolve_mode(catalog, mode).code)
     for each in selection.of(selection.traces):
         superseded = {review.id for review in each.superseded}
-        for review in sorted(each.stored, key=order_of_work if whole_reviews else _by_name):
+        # A label file cannot say that a round is for practice, so there they would come to count.
+        practice = each.practice if annotator and not whole_reviews else ()
+        for review in sorted([*each.stored, *practice], key=order_of_work if whole_reviews else _by_name):
             if annotator not in (None, review.annotator):
                 continue
             shared = _review_cells(review, each.facts.name)

@@ -53,7 +53,7 @@ def _section(status: RoundStatus) -> Section:
         Table(("Skipped by", "Traces", "Reason"), skips),
     ]
     heading = "Outside any round" if status.round is None else f"Round {status.round}"
-    return Section(blocks, f"{heading}: {counted(status.traces, 'trace')}")
+    return Section(blocks, f"{heading}: {counted(status.traces, 'trace')}{' for practice' * status.practice}")
 
 
 def document(result: StudyStatus) -> Document:
@@ -63,7 +63,9 @@ def document(result: StudyStatus) -> Document:
     )
     if not result.rounds:
         summary += " Start with `annotator label`, or split the work with `annotator assign`."
-    elif result.unassigned and any(person.assigned for each in result.rounds for person in each.people):
+    elif result.unassigned and any(
+        one.assigned for each in result.rounds if not each.practice for one in each.people
+    ):
         summary += f" Not yet assigned: {result.unassigned:,}."
     made = result.codebook
     growth = f"{counted(made.modes, 'mode')} made in this study; {made}." if made else ""

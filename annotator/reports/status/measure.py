@@ -51,6 +51,7 @@ class RoundStatus:
     traces: int
     people: list[Progress]
     overlap: list[Overlap]
+    practice: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +109,7 @@ def _round_status(
     work: Mapping[str, list[Review]],
     blind: set[str],
     everything: set[str] | None,
+    practice: bool,
 ) -> RoundStatus:
     people = []
     for person in sorted({*queues, *work}):
@@ -115,7 +117,7 @@ def _round_status(
         people.append(
             _progress(person, work.get(person, []), queue, everything if queue is None else set(queue))
         )
-    planned = shared_by_pair(queues)
+    planned = shared_by_pair({} if practice else queues)
     achieved = shared_by_pair(
         {person: {review.trace for review in own if review.id in blind} for person, own in work.items()}
     )
@@ -128,19 +130,20 @@ def _round_status(
             Overlap(pair, planned[pair] if queues else None, achieved[pair])
             for pair in sorted({*planned, *achieved})
         ],
+        practice,
     )
 
 
 def measure(db: Database) -> StudyStatus:
     rounds, readable = load_rounds(db), assignable(db)
     reviews: dict[str, dict[tuple[str, str], Review]] = defaultdict(dict)
-    selection, blind = select_reviews(db, Purpose.RATINGS), []
+    selection, blind, human = select_reviews(db, Purpose.RATINGS), [], []
     for reviewed in selection.of(selection.traces):
         blind += [*reviewed.reviews, *reviewed.superseded]
-        for review in reviewed.stored:
+        human += [each for each in reviewed.stored if (each.kind, each.role) == ("human", "annotation")]
+        for review in (*reviewed.stored, *reviewed.practice):
             if review.role == "annotation":
                 reviews[review.annotator][review.round, review.trace] = review
-    human = [review for own in reviews.values() for review in own.values() if review.kind == "human"]
 
     work: dict[str, dict[str, list[Review]]] = defaultdict(lambda: defaultdict(list))
     for person, own in reviews.items():
@@ -157,14 +160,22 @@ def measure(db: Database) -> StudyStatus:
     raters = Counter(trace for trace, _ in {(review.trace, review.annotator) for review in blind})
     blind_ids = {review.id for review in blind}
     # With no rounds, everyone's queue is the whole study.
-    everything = None if rounds or not readable else readable
+    practice = {each.name for each in rounds if each.practice}
+    everything = None if queues.keys() - practice or not readable else readable
     return StudyStatus(
         traces=len(selection.traces),
         unassigned=len(readable - assigned_traces(*rounds)),
         complete=len({review.trace for review in human if review.status == "complete"}),
         overlap=sum(count > 1 for count in raters.values()),
         rounds=[
-            _round_status(name, queues.get(name, {}), work[name], blind_ids, None if name else everything)
+            _round_status(
+                name,
+                queues.get(name, {}),
+                work[name],
+                blind_ids,
+                None if name else everything,
+                name in practice,
+            )
             for name in names
         ],
         codebook=saturation(db),

@@ -22,6 +22,7 @@ from annotator.model.reviews.review import (
 from annotator.model.text import storable, to_json
 from annotator.store.file.study_file import StudyFile
 from annotator.store.reviews.names import current_name
+from annotator.store.settings import NOT_PRACTICE
 from annotator.store.traces.traces import storable_row
 
 _JSON_FIELDS = ("taxonomies", "unsure", "seen", "covered", "examples")
@@ -120,9 +121,14 @@ def load_reviews(
     traces: Iterable[str] | None = None,
     annotator: str | None = None,
     status: Status | None = None,
+    practice: bool = False,
 ) -> list[Review]:
-    """Reviews, by trace and annotator, whether or not they count. Removed traces have none."""
+    """Reviews, by trace and annotator, whether or not they count. Removed traces have none.
+
+    Those of practice rounds come only if they are asked for.
+    """
     conditions = ["EXISTS (SELECT 1 FROM live_traces WHERE id = r.trace)"] * (traces is None)
+    conditions += [NOT_PRACTICE] * (not practice)
     parameters: list[Any] = []
     # The plus keeps SQLite from scanning an annotator's every review when the traces are named.
     hint = "" if traces is None else "+"

@@ -12,6 +12,7 @@ from annotator.model.text import first_few, storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import PLACEHOLDER, Step, TraceSummary
 from annotator.store.file.study_file import StudyFile
+from annotator.store.settings import NOT_PRACTICE
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.runs import require_collection
 from annotator.store.traces.traces import cut_parts, flag
@@ -22,7 +23,7 @@ _SUMMARY = """
     FROM live_traces t"""
 _OUTCOMES = {"success": True, "failure": False, "unknown": None}
 _LISTED = "t.id IN (SELECT value FROM json_each(?))"
-_OWN = "r.annotator = ? AND r.round = ifnull(?, r.round) AND r.role = 'annotation'"
+_OWN = f"r.annotator = ? AND ifnull(r.round = ?, {NOT_PRACTICE}) AND r.role = 'annotation'"
 _OWN_REVIEW = f"SELECT 1 FROM reviews r WHERE r.trace = t.id AND {_OWN}"
 _STATUSES = {
     "unfinished": f"NOT EXISTS ({_OWN_REVIEW} AND +r.status != 'draft')",
@@ -82,11 +83,14 @@ def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
         labelled = (
             "EXISTS (SELECT 1 FROM reviews r JOIN labels l ON l.review = r.id"
             " WHERE r.trace = t.id AND r.annotator = ifnull(?, r.annotator)"
+            f" AND ifnull(r.round = ?, {NOT_PRACTICE})"
             " AND l.taxonomy || ' ' || l.mode IN (SELECT value FROM json_each(?)))"
         )
         catalog = load_catalog(db)
         stored = catalog.stored_as(resolve_mode(catalog, wanted.mode).code)
-        conditions.append((labelled, [wanted.annotator, json.dumps(list(map(" ".join, stored)))]))
+        conditions.append(
+            (labelled, [wanted.annotator, wanted.round, json.dumps(list(map(" ".join, stored)))])
+        )
     for needle, in_steps in ((wanted.title, False), (wanted.text, True)):
         if needle:
             conditions.append(_search(db, needle, in_steps=in_steps))
@@ -134,7 +138,7 @@ def _ids(db: StudyFile, column: str, source: str, parameters: list[Any]) -> set[
 
 
 def finished_ids(db: StudyFile, annotator: str, round: str | None) -> set[str]:
-    """The traces that an annotator has completed or skipped in a round, or for None in any."""
+    """The traces that an annotator has completed or skipped in a round, or for None in any but practice."""
     ids = _ids(db, "trace", f"reviews r WHERE {_OWN} AND status != 'draft'", [storable(annotator), round])
     # Two scans cost far less than a join that looks up every trace.
     return ids - _ids(db, "id", "traces WHERE removed", [])

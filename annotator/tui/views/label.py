@@ -1,6 +1,7 @@
 """The main view: working through a queue of traces."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import ClassVar, Self
@@ -20,10 +21,12 @@ from annotator.tui.toolkit.dialogs import Option, Question
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.trace_view import TraceView
 from annotator.tui.views.list import ListView
+from annotator.tui.views.practice import FeedbackView, ScoreView, welcome
 from annotator.tui.views.results import Finder, ResultsView
 from annotator.tui.views.sides import ContrastView
 from annotator.tui.views.visiting import VISITING_COMMANDS, Visiting
 from annotator.workflows.labelling.pairs import open_contrast
+from annotator.workflows.labelling.practice import feedback_on
 from annotator.workflows.labelling.reading import OpenTrace
 
 _BOOKMARK_SECONDS = 10
@@ -67,6 +70,8 @@ class LabelView(TraceView):
         self.open_trace(start)
         if len(self.session.finished) >= self.session.total:
             greeting = "You have finished every trace here; ] and [ move among them"
+        elif self.session.queue.practice and not (self.session.finished or self.editor.started):
+            welcome(self)
         if greeting:
             shell.say(greeting)
 
@@ -168,7 +173,10 @@ class LabelView(TraceView):
 
     def toggle_others(self) -> None:
         review = self.editor.review
-        if self.others is not None:
+        if review.round in self.session.practice_rounds:
+            if not self._give_feedback(lambda: None):
+                self.shell.say("In practice, the answers come when you complete the trace with c")
+        elif self.others is not None:
             self.others = None
             self.edited("Others' labels are hidden again")
         elif review.revealed:
@@ -215,7 +223,19 @@ class LabelView(TraceView):
         self.forget_marks()
         # Said before the name, which may be long.
         said = f"Replaced your review {earlier}. Completed" if earlier else "Completed"
-        self.shell.then(partial(self._go_on, said))
+        go_on = partial(self._go_on, said)
+        self.shell.then(lambda: self._give_feedback(go_on) or go_on())
+
+    def _give_feedback(self, then: Callable[[], None]) -> bool:
+        if feedback := feedback_on(self.session, self.editor):
+            self.shell.open(FeedbackView(self.shell, self.opened, feedback, then))
+        return feedback is not None
+
+    def _after_practice(self) -> None:
+        if self.session.home.sequel:
+            self.session.go_to_sequel()
+            self.go_to_trace(self.session.resume() or self.opened.summary)
+            self.shell.say("These reviews count, and have no answers; q quits at any time")
 
     def ask_skip(self) -> None:
         def skip(reason: str) -> None:
@@ -228,14 +248,17 @@ class LabelView(TraceView):
         finished, self.way_back = self.opened.summary, None
         if following := self.session.next_unfinished(finished):
             self.go_to_trace(following)
-            self.way_back = partial(self.go_to_trace, finished)
-            self.shell.say(f"{said} {finished.name}; u takes it back", "good")
+            if not self.session.queue.practice:
+                self.way_back = partial(self.go_to_trace, finished)
+                self.shell.say(f"{said} {finished.name}; u takes it back", "good")
         elif origin := self.session.queue.origin:
             title = self.session.queue.title
             self.session.follow(self.session.home)
             self.go_to_trace(origin)
             self.way_back = partial(self.go_to_trace, finished)
             self.shell.stay(f"That ends the {title}; you are back where you were", "good")
+        elif self.session.queue is self.session.home and self.session.home.practice:
+            self.shell.open(ScoreView(self.shell, self._after_practice))
         else:
             self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")
 

@@ -21,6 +21,7 @@ from annotator.store.records import load_history
 from annotator.store.reviews.blindness import Blindness
 from annotator.store.reviews.history import put_review
 from annotator.store.reviews.reviews import find_review, reviews_of_trace
+from annotator.store.reviews.rounds import practice_rounds
 from annotator.store.traces.listing import find_trace
 from annotator.store.traces.namesakes import has_trace, is_live, latest_first, runs_of_trace, share_collection
 from annotator.store.traces.replaced import RETIRE, carried_edits, find_retired, latest_version, set_replaced
@@ -104,6 +105,8 @@ def _onto(
     records = load_history(db, existing.id) if existing else []
     origins = {str(at) for record in records if (at := (record.changes.get("metadata") or {}).get(ORIGIN))}
     edited, edits = any(record.action != CARRY for record in records), carried_edits(db, old.id)
+    practice = practice_rounds(db)
+    originals = [each for each in originals if each.round not in practice]
     obstacle = _obstacle(review, existing, originals, edited and not is_other_half(old, new))
     if edits is not None and review.updated not in edits:
         existing = existing if edited or origins != {old.id} else None

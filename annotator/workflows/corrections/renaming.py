@@ -52,14 +52,16 @@ def rename_annotator(db: Database, old: str, new: str, *, actor: str) -> Renamin
             raise no_such_annotator(old, kinds)
         if old in kinds and kinds.get(new, kinds[old]) != kinds[old]:
             raise DataError(f"{old!r} is a {kinds[old]} and {new!r} a {kinds[new]}, so they cannot be one")
-        moved = {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=old)}
-        shared = moved & {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=new)}
+        moved = {(one.trace, one.role, one.round) for one in load_reviews(db, annotator=old, practice=True)}
+        shared = moved & {
+            (one.trace, one.role, one.round) for one in load_reviews(db, annotator=new, practice=True)
+        }
         changes: Changes = {RENAMED + old: new, **({RENAMED + new: None} if new in renames else {})}
         change_names(db, changes, actor=actor, action=f"rename {old} to {new}")
         names = trace_names(db)
         overlaps = [
             NameClash(one.trace, names[one.trace], load_history(db, one.id)[0].changes["annotator"])
-            for one in load_reviews(db, annotator=new)
+            for one in load_reviews(db, annotator=new, practice=True)
             if (one.trace, one.role, one.round) in shared
         ]
     return Renaming(old, new, len(moved), overlaps)

@@ -37,7 +37,9 @@ class Browser:
 
     def _show(self, rows: list[TraceSummary], cursor: int) -> None:
         session, shown = self._session, dict[str, Review]()
-        reviews = load_reviews(self._db, traces=[row.id for row in rows], annotator=session.annotator)
+        reviews = load_reviews(
+            self._db, traces=[row.id for row in rows], annotator=session.annotator, practice=True
+        )
         for trace, group in groupby(reviews, lambda review: review.trace):
             own = [review for review in group if review.role == "annotation"]
             round = session.home.round_for(trace, own)

@@ -70,7 +70,8 @@ class Pointing:
         self._hits.pop(review.id, None)
         match review.metadata.get(_POINTED):
             case {"for": self._name, "steps": [_, *_] as steps} if review.status == "complete":
-                if tagged := Verdicts(review, self._session.catalog).faulty_steps:
+                tagged = Verdicts(review, self._session.catalog).faulty_steps
+                if tagged and review.round not in self._session.practice_rounds:
                     self._hits[review.id] = any(step in steps for step in tagged)
 
     @property

@@ -9,10 +9,11 @@ from annotator.model.matching import Phrase, searchable
 from annotator.model.reviews.review import Review
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Trace, TraceSummary
-from annotator.queries.rounds import counted_rounds, find_round
+from annotator.queries.rounds import counted_rounds, find_round, owner_of
+from annotator.queries.sight import still_labelling
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.rounds import load_rounds, own_statuses
+from annotator.store.reviews.rounds import load_rounds, own_statuses, practice_rounds
 from annotator.store.traces import listing
 
 
@@ -32,6 +33,9 @@ class Queue:
     origin: TraceSummary | None = None
     #: What to say as work on it begins.
     greeting: ClassVar[str] = ""
+    #: Whether its round is for practice, and what to label after that.
+    practice: bool = False
+    sequel: "Queue | None" = None
 
     def __len__(self) -> int:
         return listing.count_traces(self.db, self.wanted)
@@ -66,7 +70,8 @@ class Queue:
     def round_for(self, trace: str, own: Sequence[Review]) -> str:
         """The round of the review to open on a trace, given the annotator's reviews of it."""
         # Opening a blank review beside the one that counts would let it replace that one.
-        annotations = [review for review in own if review.role == "annotation"]
+        practice = practice_rounds(self.db) - {self.round} if own else set()
+        annotations = [each for each in own if each.role == "annotation" and each.round not in practice]
         ranked = sorted(
             annotations, key=lambda each: (each.status == "complete", each.completed, each.updated)
         )
@@ -113,14 +118,18 @@ class ListQueue(Queue):
 class AssignedQueue(ListQueue):
     """Someone's share of a round. `sources` has its traces, each with the round of the review that counts."""
 
-    def __init__(self, db: Database, sources: Mapping[str, str], *, round: str) -> None:
-        super().__init__(db, list(sources), title=f"round {round}", selection="random")
-        self.round, self._sources = round, sources
+    def __init__(
+        self, db: Database, sources: Mapping[str, str], *, round: str, practice: bool = False
+    ) -> None:
+        super().__init__(
+            db, list(sources), title=f"round {round}", selection="practice" if practice else "random"
+        )
+        self.round, self._sources, self.practice = round, sources, practice
 
     def part(self, ids: Sequence[str], *, title: str, selection: str) -> Queue:
         wanted = set(ids)
         sources = {trace: source for trace, source in self._sources.items() if trace in wanted}
-        part = AssignedQueue(self.db, sources, round=self.round or "")
+        part = AssignedQueue(self.db, sources, round=self.round or "", practice=self.practice)
         part.title = f"{self.title}, {title}"
         return part
 
@@ -133,7 +142,7 @@ class AssignedQueue(ListQueue):
         return {trace for trace, round in self._sources.items() if trace in found[round]}
 
     def for_annotator(self, wanted: TraceFilter, annotator: str) -> TraceFilter:
-        own = super().for_annotator(wanted, annotator)
+        own = super().for_annotator(replace(wanted, round=self.round) if self.practice else wanted, annotator)
         if not own.status:
             return own
         ids = self._counting(lambda round: listing.trace_ids(self.db, replace(own, round=round)))
@@ -147,16 +156,21 @@ class AssignedQueue(ListQueue):
 
 
 def queue_for(db: Database, annotator: str, round: str | None = None) -> AssignedQueue | None:
-    """Someone's queue in the named round; else in their earliest with work left; else in their latest."""
+    """Someone's queue in the named round; else in their earliest with work left; else in their latest.
+
+    Practice comes first. Once it is finished it holds nobody, except in a handout with nothing else to label.
+    """
     annotator, rounds = current_name(db, annotator), load_rounds(db)
     if round is not None:
         find_round(rounds, round)
     if not rounds:
         return None
-    queues = [
-        AssignedQueue(db, sources, round=name)
-        for name, sources in counted_rounds(rounds, annotator, own_statuses(db, annotator)).items()
-        if sources and round in (None, name)
-    ]
-    unfinished = (queue for queue in queues if queue.waiting(annotator))
-    return next(unfinished, queues[-1] if queues else None)
+    practice, queues = practice_rounds(db), []
+    for name, sources in counted_rounds(rounds, annotator, own_statuses(db, annotator)).items():
+        # Feedback would spoil a real review that was begun since the round was made.
+        spoilt = still_labelling(db, annotator, practice=False) if name in practice else set()
+        if (kept := {key: sources[key] for key in sources if key not in spoilt}) and round in (None, name):
+            queues.append(AssignedQueue(db, kept, round=name, practice=name in practice))
+    queues.sort(key=lambda queue: not queue.practice)
+    held = [queue for queue in queues if not queue.practice or round or owner_of(db)]
+    return next((queue for queue in queues if queue.waiting(annotator)), held[-1] if held else None)

@@ -24,6 +24,7 @@ from annotator.store.rescue import write_rescue
 from annotator.store.reviews.bookmarks import Bookmark, last_trace, load_bookmark
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import find_review, is_model, last_completed, load_reviews
+from annotator.store.reviews.rounds import practice_rounds
 from annotator.store.taxonomies import count_taxonomies, load_catalog
 from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.listing import find_trace
@@ -40,10 +41,12 @@ from annotator.workflows.labelling.saver import LOCK_SECONDS, Saver
 _IMPATIENT_SECONDS = 0.25
 
 
-def _rival(own: list[Review], review: Review) -> str:
+def _rival(own: list[Review], review: Review, practice: set[str]) -> str:
     """Which of someone's other reviews of a trace counts until this one is complete."""
-    others = [each for each in own if each.role == review.role and each.round != review.round]
-    for each in latest_complete(others):
+    others = [
+        each for each in own if each.role == review.role and each.round not in (review.round, *practice)
+    ]
+    for each in () if review.round in practice else latest_complete(others):
         return f"from round {each.round}" if each.round else "from outside any round"
     return ""
 
@@ -64,6 +67,7 @@ class Session:
         self.new_modes: list[Mode] = []
         if self.catalog.made_modes and (last := last_completed(db, annotator)):
             self.new_modes = self.catalog.unchecked(last)
+        self.practice_rounds = practice_rounds(db)
         self.hints = False
         self.last_edit: HistoryRecord | None = None
         #: By trace, the annotations as this session's edits have left them, the latest last.
@@ -147,6 +151,10 @@ class Session:
         self.finished, self.total = queue.progress(self.annotator)
         self.queue = queue
 
+    def go_to_sequel(self) -> None:
+        self.follow(self.home.sequel or self.home)
+        self.home = self.queue
+
     @cached_property
     def attempts(self) -> Attempts:
         """Read once, as a large study has many runs."""
@@ -163,7 +171,7 @@ class Session:
             (self.finished.discard if status == "draft" else self.finished.add)(trace)
 
     def _own_reviews(self, trace: str) -> list[Review]:
-        return load_reviews(self.db, traces=[trace], annotator=self.annotator)
+        return load_reviews(self.db, traces=[trace], annotator=self.annotator, practice=True)
 
     def editor(
         self, blank: Review, steps: int, make: Callable[..., ReviewEditor] = ReviewEditor, **options: Any
@@ -193,13 +201,14 @@ class Session:
     def reveal(self, editor: ReviewEditor, action: str = "reveal", **changes: object) -> list[Review]:
         """Others' reviews of a trace. Each of this annotator's records for good that they have been seen."""
         review, revealed = editor.review, {"revealed": True}
-        stored = load_reviews(self.db, traces=[review.trace])
+        stored = load_reviews(self.db, traces=[review.trace], practice=True)
         if changes or not review.revealed:
             editor.act(action, revealed | changes)
         for each in stored:
             if each.annotator == self.annotator and each.id != review.id and not each.revealed:
                 self.saver.save(HistoryRecord(each.id, self.annotator, "reveal", revealed))
-        return [each for each in stored if each.annotator != self.annotator]
+        others = (each for each in stored if each.annotator != self.annotator)
+        return [each for each in others if each.round not in self.practice_rounds]
 
     def _blank(self, trace: str, own: list[Review], *, browsed: bool, queue: Queue | None = None) -> Review:
         queue = self.queue if queue is None else queue
@@ -230,7 +239,7 @@ class Session:
         if (editor := self._editors.get(summary.id)) is None:
             own = self._own_reviews(summary.id)
             blank = self._blank(summary.id, own, browsed=True)
-            earlier = _rival(own, blank)
+            earlier = _rival(own, blank, self.practice_rounds)
             warning = f"{summary.name}: this review by {self.annotator} replaces the one {earlier}"
             editor = self.editor(blank, summary.steps, warning=earlier and warning)
             self._editors[summary.id] = editor
@@ -254,12 +263,12 @@ class Session:
         collections = collections_of(self.db, trace.id)
         hit = self.queue.first_hit(trace, editor.review)
         step = bookmark.step if hit is None else hit
-        rival, reruns = _rival(own, blank), reruns_of(self.db, trace.id)
+        rival, reruns = _rival(own, blank, self.practice_rounds), reruns_of(self.db, trace.id)
         return OpenTrace(summary, trace, collections, editor, step, attention, rival, reruns=reruns)
 
     def open_found(self, trace: str) -> OpenTrace:
-        """A trace that a search led to. Only one that is assigned belongs to the round."""
-        assigned = self.home.round is not None and trace in self.home
+        """A trace that a search led to. Outside practice, only an assigned one belongs to the round."""
+        assigned = self.home.practice or (self.home.round is not None and trace in self.home)
         queue = self.home if assigned else Queue(self.db, selection="search")
         return self.open(find_trace(self.db, trace), queue=queue)
 

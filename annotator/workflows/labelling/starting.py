@@ -83,7 +83,7 @@ def unassigned_warning(session: Session) -> str:
     """A mistyped name would otherwise leave its round without a word."""
     if session.home.round is not None:
         return ""
-    names = sorted({name for each in load_rounds(session.db) for name in each.queues})
+    names = sorted({name for each in load_rounds(session.db) if not each.practice for name in each.queues})
     if not names or session.annotator in names:
         return ""
     return (

@@ -9,15 +9,15 @@ from annotator.model.identity import stable_id
 _GROUPS_TRIED = 200
 
 
-def _chance(seed: int, *about: str | int) -> int:
+def chance(seed: int, *about: str | int) -> int:
     return int(stable_id("assign", seed, *about), 16)
 
 
 def _draw(strata: Mapping[str, str], size: int, seed: int, purpose: str) -> list[str]:
     """A systematic sample: each trace is equally likely, and each stratum gets its share to within one."""
-    places = {stratum: _chance(seed, purpose, "stratum", stratum) for stratum in set(strata.values())}
-    line = sorted(strata, key=lambda trace: (places[strata[trace]], _chance(seed, purpose, trace)))
-    start = _chance(seed, purpose) % max(len(line), 1)
+    places = {stratum: chance(seed, purpose, "stratum", stratum) for stratum in set(strata.values())}
+    line = sorted(strata, key=lambda trace: (places[strata[trace]], chance(seed, purpose, trace)))
+    start = chance(seed, purpose) % max(len(line), 1)
     return [line[(start + number * len(line)) // size] for number in range(size)]
 
 
@@ -42,7 +42,7 @@ def _groups(people: int, size: int, seed: int) -> Iterator[tuple[int, ...]]:
     loads = [0] * people
     met: Counter[tuple[int, int]] = Counter()
     for turn in count():
-        order = sorted(range(people), key=lambda person: (loads[person], _chance(seed, turn, person)))
+        order = sorted(range(people), key=lambda person: (loads[person], chance(seed, turn, person)))
         limit = loads[order[size - 1]]
         due = [person for person in order if loads[person] < limit]
         tied = [person for person in order if loads[person] == limit]
@@ -61,7 +61,7 @@ def split(
     strata: Mapping[str, str], people: Sequence[str], *, size: int, shared: int, raters: int, seed: int
 ) -> dict[str, list[str]]:
     """Each person's queue. `strata` has each trace's stratum; `shared` of `size` traces go to `raters`."""
-    seats = sorted(people, key=lambda name: _chance(seed, "seat", name))
+    seats = sorted(people, key=lambda name: chance(seed, "seat", name))
     chosen = _draw(strata, size, seed, "sample")
     overlap = _draw({trace: strata[trace] for trace in chosen}, shared, seed, "overlap")
     queues: list[list[str]] = [[] for _ in seats]
@@ -78,6 +78,6 @@ def split(
 
     def place(trace: str) -> tuple[int, str]:
         # A shared trace falls among the first half of the others, at about the same point for each rater.
-        return _chance(seed, "queue", trace) // (2 if trace in early else 1), trace
+        return chance(seed, "queue", trace) // (2 if trace in early else 1), trace
 
     return {name: sorted(queues[seats.index(name)], key=place) for name in sorted(people)}

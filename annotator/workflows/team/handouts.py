@@ -75,9 +75,8 @@ def _fill(source: Database, target: Database, person: str) -> None:
     rounds = [each for each in load_rounds(source) if person in each.queues]
     traces = {trace for each in rounds for trace in each.queues[person]}
     # An adjudication, even their own, gives away what others labelled.
-    own = [
-        one.id for one in load_reviews(source, traces=traces, annotator=person) if one.role == "annotation"
-    ]
+    reviews = load_reviews(source, traces=traces, annotator=person, practice=True)
+    own = [one.id for one in reviews if one.role == "annotation"]
     keys = {RENAMED + person, *(key for each in rounds for key in each.keys[person])}
     keys.update(RENAMED + old for old, new in load_renames(source).items() if new == person)
     settings = [

@@ -18,6 +18,7 @@ from annotator.store.file.study_file import StudyFile
 from annotator.store.integrity import faults_in
 from annotator.store.reviews.names import renames_in
 from annotator.store.reviews.rebuilding import counting_history
+from annotator.store.reviews.rounds import is_practice
 from annotator.store.taxonomies import meaning_of
 from annotator.store.transfer.copying import copy_study, run_ids
 from annotator.store.transfer.inputs import InputStudy, read_histories, read_taxonomies, trace_names
@@ -110,9 +111,8 @@ def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
         for subject, records in one.histories.items():
             subjects[subject][one.file] = records
     merged = {subject: _union(copies) for subject, copies in sorted(subjects.items())}
-    renames = renames_in(
-        {key: value for one in merged.get(SETTINGS, ()) for key, value in one.changes.items()}
-    )
+    settings = {key: value for one in merged.get(SETTINGS, ()) for key, value in one.changes.items()}
+    renames = renames_in(settings)
     passes: defaultdict[tuple[str, ...], list[list[HistoryRecord]]] = defaultdict(list)
     changed, held, arriving = set(), list[Review](), list[Review]()
     for subject, records in merged.items():
@@ -120,6 +120,7 @@ def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
         if review:
             review.annotator = renames.get(review.annotator, review.annotator)
             passes[review.annotator, review.trace, review.role, review.round].append(records)
+        if review and not is_practice(settings, review.round):
             (held if len(records) == len(ours.histories.get(subject, ())) else arriving).append(review)
         if new := len(records) - len(ours.histories.get(subject, ())):
             changed.add(subject)

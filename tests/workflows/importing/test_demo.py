@@ -7,11 +7,17 @@ from annotator.model.errors import DataError
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, bundled_taxonomy
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.pairing import pair_runs
+from annotator.queries.practice import load_keys
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import collection_sizes, load_runs
 from annotator.store.traces.traces import load_trace
-from annotator.workflows.importing.demo import REFERENCE_ANNOTATORS, build_demo, holds_other_work
+from annotator.workflows.importing.demo import (
+    REFERENCE_ANNOTATORS,
+    build_demo,
+    demo_session,
+    holds_other_work,
+)
 from tests.support import store_review, store_trace
 
 SIZES = {"baseline": 16, "demo": 12, "with-critic": 8}
@@ -141,3 +147,29 @@ def test_the_demo_with_peoples_additions_is_still_the_demo(db):
 def test_a_study_is_someones_own_whatever_its_collection_is_called(db, collection):
     store_trace(db, collection=collection)
     assert holds_other_work(db)
+
+
+def test_a_newcomer_practises_on_the_commonest_modes_and_then_labels_the_rest(db, traces):
+    with demo_session(db, "new") as session:
+        course = [each.id for each in session.queue.walk(None, 1)]
+        assert traces[course[0]].name == "invoice-rounding"
+        assert session.home.sequel.progress("new") == (set(), 7)
+        for trace in course:
+            session.review(trace).complete()
+    keys = load_keys(db, "practice-new").values()
+    taught = [each for key in keys for each in key.modes if each.answers and each.taxonomy]
+    # The six commonest in Cemri et al.
+    assert {each.mode for each in taught} >= {"1.3", "2.6", "1.5", "1.1", "3.3", "3.2"}
+    assert all(len(answer.reasons) == 2 for each in taught for answer in each.answers)
+    assert {key.basis for key in keys} == {"2 model-labelled reviews"}
+    with demo_session(db, "new") as session:
+        assert (session.queue.practice, session.total) == (False, 7)
+        assert not any(trace in session.queue for trace in course)
+    with demo_session(db, "another") as session:
+        assert session.queue.round == "practice-another"
+
+
+def test_someone_with_labels_in_the_demo_goes_on_where_they_were(db, traces):
+    store_review(db, next(iter(traces.values())), "ann", [(7, "1.1")])
+    with demo_session(db, "ann") as session:
+        assert (session.queue.round, len(session.finished), session.total) == (None, 1, 12)
