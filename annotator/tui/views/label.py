@@ -107,10 +107,6 @@ class LabelView(TraceView):
         self._remembered = time.monotonic()
         self.session.remember(self.opened)
 
-    def resumed(self) -> None:
-        # The view that was over it may have tagged this trace.
-        self.forget_marks()
-
     def changed(self) -> None:
         if self._looked_past is not self.opened:
             self._looked_past = self.opened

@@ -36,7 +36,15 @@ def _option(view: TraceView, mode: Mode, name: str, key: str, target: Target | N
     guidance = [f"{lead}: {text}" for lead, text in (("Tag", mode.tag_at), ("Example", mode.example)) if text]
     guidance += [f"Or {code}? {question}" for code, question in mode.differs.items()]
     carried = any(label.mode == mode.code for label in view.editor.labels_on(first))
-    return Option(name, toggle, key, mode.definition, guidance, carried)
+    examples = partial(_examples, view, mode.code)
+    return Option(name, toggle, key, mode.definition, guidance, carried, examples)
+
+
+def _examples(view: TraceView, mode: str) -> list[str]:
+    # Searching would add to the wait for the first screen.
+    from annotator.workflows.labelling.examples import examples_of
+
+    return examples_of(view.session, mode, view.trace.id)
 
 
 def _choose_group(view: TraceView, pressed: str) -> None:
