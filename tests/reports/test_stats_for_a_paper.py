@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from annotator import Study
 from annotator.model.reviews.review import Cause, Label
 from annotator.reports.prevalence.document import document
 from annotator.reports.prevalence.measure import measure
@@ -132,11 +133,28 @@ def test_marks_of_a_mode_made_later_do_not_inflate_it(db, cli, ruled):
     assert counts(report["modes"]["1.3"]) == (5, 25)
     assert counts(report["by"]["collection"][0]["modes"][LATE]) == (1, 5)
     assert report["together"] == []
-    assert f"{LATE} (20 reviews). Finish `annotator label --recheck`" in " ".join(report["warnings"])
+    assert f"{LATE} (5 traces). Complete all the earlier reviews again" in " ".join(report["warnings"])
     for at, trace in enumerate(earlier):
-        # The likeliest are rechecked first, so the warning must last.
-        if at == 5:
-            assert f"{LATE} (15 reviews)" in " ".join(cli("stats", "--json").json["warnings"])
         store_review(db, trace, "ann", [(1, LATE)] * (at < 5))
     report = cli("stats", "--json").json
     assert (counts(report["modes"][LATE]), report["warnings"]) == ((6, 25), [])
+
+
+def test_a_recheck_that_is_half_done_is_warned_of(db):
+    def complete(names, marked=()):
+        with study.session("ann") as session:
+            for name in names:
+                if name in marked:
+                    session.review(name).tag("Wrong depot", 1)
+                session.review(name).complete()
+        report = study.stats()
+        return report["modes"].get("ours:wrong-depot", {}).get("prevalence"), " ".join(report["warnings"])
+
+    for name in "abcde":
+        store_trace(db, name)
+    with Study(db.path) as study:
+        complete("abcd")
+        study.new_mode("Wrong depot")
+        share, warnings = complete("ae", marked="a")
+        assert (share, "May be too high" in warnings, "--recheck" in warnings) == (0.5, True, True)
+        assert complete("bcd") == (0.2, "")

@@ -15,7 +15,7 @@ from annotator.model.rules import findings
 from annotator.model.rules.disagreements import unheard
 from annotator.model.rules.findings import Answers
 from annotator.model.taxonomies.catalog import Catalog
-from annotator.model.text import counted, first_few
+from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.provenance import copied_labels, pooled_sources
 from annotator.queries.reviews import Outcome, Purpose, Scope, TraceReviews, select_reviews
@@ -211,23 +211,19 @@ def _causes(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Caus
     }
 
 
-def _recheck_warning(reviews: list[Review], overall: Stratum, catalog: Catalog) -> Iterator[str]:
-    late = Counter({code: each.late for code, each in overall.modes.items()})
-    if late.total():
-        marks = ", ".join(f"{code} ({counted(count, 'trace')})" for code, count in (+late).items())
-        yield f"Not counted, as they were marked in reviews that were not looking for them: {marks}."
-    own = [each for each in reviews if (each.kind, each.role, each.source) == ("human", "annotation", None)]
-    sought = Counter(catalog.judged_modes(each) | set(each.unsure) for each in own)
-    if waiting := [
-        f"{code} ({counted(count, 'review')})"
-        for code in (mode.code for mode in catalog.active_modes)
-        if code in overall.modes and (overall.modes[code].count or late[code])
-        if (count := sum(number for modes, number in sought.items() if code not in modes))
+def _late_warnings(reviews: list[Review], overall: Stratum, catalog: Catalog) -> Iterator[str]:
+    if late := [
+        f"{code} ({counted(each.late, 'trace')})" for code, each in overall.modes.items() if each.late
     ]:
         yield (
-            f"Unknown in earlier reviews: {first_few(waiting, 5)}. Finish `annotator label --recheck` before"
-            " you quote these: it takes the likeliest first, so a share may be too high until then."
+            f"Not counted, as the reviews that marked them could not rule them out: {', '.join(late)}."
+            " Complete all the earlier reviews again; `annotator label --recheck` does so for new modes."
         )
+    waiting = {
+        mode.code for review in reviews if review.kind == "human" for mode in catalog.unchecked(review)
+    }
+    if codes := [code for code, each in overall.modes.items() if code in waiting and each.prevalence]:
+        yield f"May be too high until the recheck, which goes likeliest first, is done: {', '.join(codes)}."
 
 
 def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> Iterator[str]:
@@ -276,7 +272,7 @@ def measure(
     partial_reviews = sum(case.partial_reviews for case in cases)
     reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
     warnings = [*_warnings(used, overall, partial_reviews), *copied_labels(db, used)]
-    warnings += _recheck_warning(used, overall, catalog)
+    warnings += _late_warnings(used, overall, catalog)
     leads = Counter(lead for case in cases for lead in case.leads)
     if outdated:
         warnings.append(
