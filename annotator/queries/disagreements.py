@@ -1,7 +1,8 @@
 """Gathering a study's disagreements."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from annotator.model.reviews.review import (
     INTERVENTION,
@@ -13,11 +14,13 @@ from annotator.model.reviews.review import (
     RootCause,
     Ruling,
 )
+from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.disagreements import Disagreement, find_disagreements, overruled, unheard
+from annotator.model.rules.majority import SUCCESS_WORDS, Majority, clear_majority
 from annotator.model.rules.verdicts import Verdicts
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import current_code
 from annotator.model.text import one_line
-from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
 from annotator.queries.reviews import Purpose, Scope, select_reviews
@@ -25,10 +28,9 @@ from annotator.store.database import Database
 from annotator.store.traces.listing import find_trace
 
 _QUOTED_LENGTH = 200
-_ANSWERS = {"yes": ["succeeded"], "no": ["failed"], "unclear": ["unclear"], None: []}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class DisputeCase:
     """A disagreement, with its trace's reviews by people (by name) and adjudications (newest first)."""
 
@@ -38,14 +40,48 @@ class DisputeCase:
     adjudications: list[Review]
     #: Those who completed the trace after the latest ruling on it, which goes against them.
     unheard: list[str]
+    #: The people whose reviews count too, but were not asked for.
+    left_out: list[Verdicts]
+    #: Every adjudication as it is stored, with the majorities that it accepts.
+    stored: list[Review]
+    catalog: Catalog
+
+    @cached_property
+    def consensus(self) -> Consensus:
+        """The study's, whoever is left out."""
+        reviews = (each.review for each in (*self.people, *self.left_out))
+        return Consensus([*self.adjudications, *reviews], self.catalog)
+
+    @cached_property
+    def majority(self) -> Majority:
+        shown = Consensus((each.review for each in self.people), self.catalog)
+        return clear_majority(self.disagreement, shown, self.consensus)
+
+    @property
+    def acceptances(self) -> list[tuple[Review, Ruling]]:
+        """Those that someone looked at come first. The majority may have changed since."""
+        said = ((review, self.disagreement.ruling_in(review)) for review in self.stored)
+        return sorted((each for each in said if each[1].majority), key=lambda each: each[1].in_bulk)
 
     @property
     def settled_by(self) -> Review | None:
-        return next((each for each in self.adjudications if self.disagreement.is_settled_in(each)), None)
+        """Whoever ruled on it, or else accepted what is still the majority."""
+        ruled = [each for each in self.adjudications if self.disagreement.is_settled_in(each)]
+        # Whoever is on show, it is the study's consensus that an acceptance must still match.
+        now = self.acceptances and clear_majority(self.disagreement, self.consensus, self.consensus).says
+        accepted = (review for review, ruling in self.acceptances if ruling.majority == now)
+        return ruled[0] if ruled else next(accepted, None)
+
+    def after(self, review: Review, *, counts: bool = True) -> "DisputeCase":
+        """With an adjudication as it has been edited. Unless it `counts`, only acceptances have changed."""
+        stored = [self.catalog.current(review), *(each for each in self.stored if each.id != review.id)]
+        ruled = [review, *(each for each in self.adjudications if each.id != review.id)]
+        return replace(self, stored=stored, adjudications=ruled if counts else self.adjudications)
 
     @property
     def decision(self) -> Ruling | None:
-        review = self.settled_by or next(iter(self.adjudications), None)
+        spoken = [*(review for review, _ in self.acceptances), *self.adjudications]
+        review = self.settled_by or next(iter(spoken), None)
         return self.disagreement.ruling_in(review) if review else None
 
 
@@ -71,7 +107,7 @@ def position(disagreement: Disagreement, verdicts: Verdicts) -> list[str]:
     """What one review says on a disagreement, a line for each mark. Empty if it says nothing either way."""
     review = verdicts.review
     if disagreement.question == SUCCESS:
-        return [*_ANSWERS[review.success]]
+        return [SUCCESS_WORDS[review.success]] if review.success else []
     if disagreement.question == ROOT_CAUSE:
         if cause := review.root_cause:
             return _stated(review, cause)
@@ -100,28 +136,43 @@ def position(disagreement: Disagreement, verdicts: Verdicts) -> list[str]:
 
 
 def study_cases(
-    db: Database,
-    *,
-    collection: str | None = None,
-    annotators: Collection[str] | None = None,
-    mode: str | None = None,
+    db: Database, scope: Scope | None = None, *, mode: str | None = None
 ) -> Iterator[DisputeCase]:
-    """Every disagreement among people, settled or not, trace by trace in the order of import."""
-    selection = select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(collection=collection)))
-    mode = None if mode is None else current_code(selection.catalog, mode)
+    """Every disagreement among people, settled or not, trace by trace in the order of import.
+
+    The scope's annotators and round choose among the reviews that count, and leave out no ruling.
+    """
+    scope = scope or Scope()
+    # This checks the names, but would lose the rulings and those left out.
+    asked = select_reviews(db, Purpose.CONSENSUS, scope)
+    selection = select_reviews(db, Purpose.CONSENSUS, Scope(scope.traces))
+    catalog, rounds = selection.catalog, set[str]()
+    mode = None if mode is None else current_code(catalog, mode)
     for trace in selection:
+        rounds.update(each.round for each in trace.reviews)
         if len(trace.reviews) < 2:
             continue
         consensus = trace.consensus
         everyone = sorted(consensus.people, key=lambda each: each.review.annotator)
-        people = [each for each in everyone if not annotators or each.review.annotator in annotators]
+        named = (
+            each for each in everyone if not scope.annotators or each.review.annotator in scope.annotators
+        )
+        people = [each for each in named if scope.round in (None, each.review.round)]
+        left_out = [each for each in everyone if each not in people]
         adjudications = [each.review for each in consensus.adjudications]
-        found = find_disagreements(trace.facts.id, people)
+        found = find_disagreements(trace.facts.id, people, left_out)
         for ruling in consensus.adjudications:
             # It decides the figures even where people now agree, so it must stay within reach.
-            against = overruled(ruling, people) if people == everyone else []
-            found += [each for each in against if not any(map(each.overlaps, found))]
+            found += [each for each in overruled(ruling, people) if not any(map(each.overlaps, found))]
         if found := [each for each in found if mode in (None, *each.modes)]:
+            stored = (each for each in trace.stored if (each.kind, each.role) == ("human", "adjudication"))
+            shared = (
+                people,
+                adjudications,
+                unheard(consensus, people),
+                left_out,
+                [*map(catalog.current, stored)],
+            )
             summary = find_trace(db, trace.facts.id)
-            late = unheard(consensus, people)
-            yield from (DisputeCase(each, summary, people, adjudications, late) for each in found)
+            yield from (DisputeCase(each, summary, *shared, catalog) for each in found)
+    asked.require_round(rounds)

@@ -112,6 +112,15 @@ def _failed_if_cut(review: Review) -> Review:
     return review
 
 
+def _own_rulings(adjudication: Review) -> Review | None:
+    """Without the majorities it accepts, which leave the votes to decide. None if nobody looked and ruled."""
+    accepted = {each.key: each for each in adjudication.rulings if each.majority}
+    marks = {key: mark for key, mark in adjudication.marks.items() if key not in accepted}
+    own = replace(adjudication, marks=marks)
+    says = marks or own.covered or own.whole_trace or own.root_cause or own.success
+    return own if says or not all(each.in_bulk for each in accepted.values()) else None
+
+
 def _verdicts(review: Review) -> object:
     marks = {*review.labels, *review.interventions}
     return review.status, review.covered, review.root_cause, review.success, marks
@@ -185,9 +194,10 @@ class Selection:
 
     def _select(self, facts: TraceFacts, stored: list[Review]) -> TraceReviews:
         purpose, complete = self._purpose, []
-        for review in stored:
-            is_ruling = review.role == "adjudication"
-            if is_ruling and purpose is Purpose.RATINGS:
+        for held in stored:
+            is_ruling = held.role == "adjudication"
+            review = _own_rulings(held) if is_ruling else held
+            if review is None or (is_ruling and purpose is Purpose.RATINGS):
                 continue
             if cause := self._objection(review):
                 self.left_out.add(cause)

@@ -30,5 +30,5 @@ def done_with(db: Database, viewer: str) -> set[str]:
     Any other trace may yet come up while they label, so an example is taken only from these.
     """
     own = load_reviews(db, annotator=current_name(db, viewer), practice=True)
-    behind = {review.trace for review in own if review.revealed or review.status == "complete"}
-    return behind - still_labelling(db, viewer)
+    read = (each for each in own if each.revealed or (each.role, each.status) == ("annotation", "complete"))
+    return {review.trace for review in read} - still_labelling(db, viewer)

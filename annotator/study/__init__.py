@@ -69,6 +69,7 @@ class Study(
     trace = _giving(_plain, Reading.native_trace)
     find = _giving(lambda found: list(map(_plain, found.hits)), Finding.find_steps)
     labels = _giving(lambda rows: map(_plain, rows), Reading.label_rows)
+    accept_majorities = _giving(_plain, Sessions.record_majorities)
     agreement = _giving(_plain, Figures.measure_agreement)
     stats = _giving(_plain, Figures.measure_stats)
     compare = _giving(_plain, Figures.measure_comparison)

@@ -14,6 +14,7 @@ from annotator.model.errors import UsageError, arg
 from annotator.model.shape import json_of
 from annotator.model.text import storable
 from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Scope
 from annotator.reports.render.document import Document
 from annotator.store.database import Database
 
@@ -123,6 +124,15 @@ class StudyBase:
         from annotator.queries.where import narrowed
 
         return narrowed(self._db, wanted, several(where))
+
+    def _scope(
+        self,
+        collection: str | None = None,
+        where: Names = (),
+        annotators: Names = (),
+        round: str | None = None,
+    ) -> Scope:
+        return Scope(self._chosen(collection, where), several(annotators), round)
 
     @property
     def _db_if_any(self) -> Database | None:

@@ -57,16 +57,17 @@ class Figures(StudyBase):
         round: str | None = None,
         include_models: bool = False,
         within: Sequence[int] | None = (),
+        where: Names = (),
     ) -> Measured:
         """`annotator agree`."""
         within = [within] if isinstance(within, int) else within or ()
         require_range("within", min(within, default=0), 0)
         if round in practice_rounds(self._db):
-            if collection or within or include_models:
+            if collection or where or within or include_models:
                 raise UsageError(f"{round!r} is a practice round; only {arg('annotators')} narrows its score")
             return report("practice", self._db, round, several(annotators))
         whose = {"annotators": several(annotators), "round": round, "include_models": include_models}
-        return report("agree", self._counted, collection, within, **whose)
+        return report("agree", self._counted, collection, within, several(where), **whose)
 
     def agreement_page(self, agreement: Measured) -> Document:
         """Every figure, with the prevalence and the disputed steps."""
@@ -78,9 +79,19 @@ class Figures(StudyBase):
             else agreement_page(self._db, agreement.result)
         )
 
-    def disagreements(self, *, mode: str | None = None, collection: str | None = None) -> Measured:
+    def disagreements(
+        self,
+        *,
+        mode: str | None = None,
+        collection: str | None = None,
+        where: Names = (),
+        annotators: Names = (),
+        round: str | None = None,
+    ) -> Measured:
         """`annotator adjudicate --list`."""
-        return report("disagreements", self._db, collection=collection, mode=mode or None)
+        return report(
+            "disagreements", self._db, self._scope(collection, where, annotators, round), mode or None
+        )
 
     def measure_stats(
         self,

@@ -2,19 +2,27 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from annotator.model.errors import AnnotatorError
+from annotator.model.errors import AnnotatorError, UsageError, arg
+from annotator.model.text import counted
 from annotator.model.traces.pairing import PairCell, RunPair
 from annotator.queries.disagreements import DisputeCase
-from annotator.study.base import AnyPath, Names, StudyBase, person, several
+from annotator.study.base import AnyPath, Names, Receipt, StudyBase, person, several
 from annotator.workflows.labelling import starting
 from annotator.workflows.labelling.adjudication import cases_for
+from annotator.workflows.labelling.majorities import record_majorities
 from annotator.workflows.labelling.pairs import failures_session, pair_session, readable_pairs
 from annotator.workflows.labelling.session import Session
 
 if TYPE_CHECKING:
     from annotator.workflows.labelling.pointers import Pointing
+
+
+def held_back_note(count: int) -> list[str]:
+    return [f"Held back: {counted(count, 'disagreement')} in traces that you are still labelling."] * bool(
+        count
+    )
 
 
 class Sessions(StudyBase):
@@ -92,8 +100,25 @@ class Sessions(StudyBase):
         return Session(self._db, self.actor)
 
     def adjudicate_session(
-        self, *, mode: str | None = None, collection: str | None = None
+        self, *, mode: str | None = None, **narrowing: Any
     ) -> tuple[Session, list[DisputeCase], int]:
         """`annotator adjudicate`, with the disagreements to settle and how many more are held back."""
-        session = self.dashboard_session()
-        return session, *cases_for(session, collection=collection, mode=mode or None)
+        scope, session = self._scope(**narrowing), self.dashboard_session()
+        return session, *cases_for(session, scope, mode=mode or None)
+
+    def record_majorities(self, *, undo: bool = False, **narrowing: Any) -> Receipt:
+        """`annotator adjudicate --accept-majorities`, narrowed as `disagreements` is."""
+        if undo and any(narrowing.values()):
+            raise UsageError(
+                f"{arg('undo')} takes back all that you accepted in bulk, and cannot be narrowed"
+            )
+        session, cases, held_back = self.adjudicate_session(**narrowing)
+        with session:
+            count = record_majorities(session, cases, undo=undo)
+        left = sum(not case.settled_by for case in cases)
+        done = counted(count, "majority", "majorities")
+        said = f"Took back {done}" if undo else f"Accepted {done} in bulk ({arg('undo')} takes them back)"
+        facts = {"taken_back" if undo else "accepted": count, "open": left, "held_back": held_back}
+        return Receipt(
+            facts, [f"{said}; {counted(left, 'disagreement')} still open.", *held_back_note(held_back)]
+        )

@@ -19,6 +19,9 @@ from annotator.store.file.schema import ATTACHED
 from annotator.store.reviews.history import append_records
 from annotator.store.settings import change_settings
 from annotator.store.traces.runs import load_runs
+from annotator.workflows.labelling.adjudication import cases_for
+from annotator.workflows.labelling.majorities import record_majorities
+from annotator.workflows.labelling.session import Session
 from tests.export.exporting import rows_in, task_in
 from tests.support import adjudicate, store_review, store_trace
 
@@ -61,6 +64,13 @@ def ruled(db, trace):
 def ruled_by_an_annotator(db, trace):
     tied(db, trace)
     adjudicate(db, "ann", trace, "ann")
+
+
+def accepted_in_bulk(db, trace):
+    agreed(db, trace)
+    review(db, trace, "cat")
+    with Session(db, "lead") as session:
+        record_majorities(session, cases_for(session)[0])
 
 
 def lapsed(db, trace):
@@ -135,6 +145,7 @@ SCENARIOS = {
     tied: Expected(TIE, TIE, None, 2, (False, False)),
     ruled: Expected(1, 1, 1, 2, (True, True)),
     ruled_by_an_annotator: Expected(1, 1, 1, 2, (True, True)),
+    accepted_in_bulk: Expected(1, 1, 1, 2, (True, True)),
     lapsed: Expected(0, 0, 0, 2),
     # Ann's rating is still that of the pilot, against Bob's later one.
     lapsed_after_a_reveal: Expected(0, TIE, None, 2),
@@ -303,7 +314,8 @@ def check_team(lab, expected):
     assert tuple(each["settled_by"] is not None for each in listed) == expected.settled
     # An example needs a ruling that stands, and a verdict on every mode in force.
     lab("taxonomy", "disable", "silent")
-    lab("judge", "--model", "m", "--examples", 1, "--dry-run", code=int(True not in expected.settled))
+    looked_at = any(each["settled_by"] and not each["in_bulk"] for each in listed)
+    lab("judge", "--model", "m", "--examples", 1, "--dry-run", code=int(not looked_at))
 
 
 def check_compare(lab, mode, expected):
@@ -328,6 +340,9 @@ def test_every_command_gives_one_answer(scenario, route, cli, tmp_path, study_pa
     if route is csv_into_a_new_study and scenario is swayed_after_completing:
         # A label file does not hold a review's earlier states.
         expected = expected._replace(reference=None)
+    if (scenario, route) == (accepted_in_bulk, mode_renamed):
+        # What was accepted names the mode by its old code.
+        expected = expected._replace(settled=(False, False))
     traces = lab.add_traces()
     with Database(study_path) as db:
         for trace in traces:

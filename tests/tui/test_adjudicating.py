@@ -63,7 +63,7 @@ def test_decisions_become_the_consensus(db, trace, keys, labels):
 
 def test_a_near_miss_is_shown_together_with_the_notes(db, trace):
     [screen] = adjudicate(db, "")
-    [row] = [line for line in screen.splitlines() if "1.3 on step 1" in line]
+    [row] = [line for line in screen.splitlines() if "│ 1.3 on step 1" in line]
     assert "1 of 2" in screen
     assert "second" in row
     assert "1.3 on step 2" in screen
@@ -161,3 +161,53 @@ def test_more_than_six_positions_can_all_be_taken(db, keys, mode):
     assert "Your decision" in screen
     assert f"{keys[-1]}:{mode}" in before
     assert marked(db) == {(0, mode)}
+
+
+@pytest.fixture
+def majorities(db):
+    """Two clear majorities, around a near miss."""
+    trace = store_trace(db, steps=8)
+    store_review(db, trace, "ann1", [(1, "3.2"), (3, "1.3"), (7, "2.6")])
+    store_review(db, trace, "ann2", [(1, "3.2"), (3, "1.3")])
+    store_review(db, trace, "ann3", [(1, "3.3"), (4, "1.3")])
+
+
+def accepted(db):
+    rulings = find_review(db, load_reviews(db)[0].trace, "lead", role="adjudication", round="").rulings
+    return {each.step: each.in_bulk for each in rulings if each.majority}
+
+
+def test_the_majority_and_the_guidance_fit_a_small_screen(db, majorities):
+    first, second, refused = adjudicate(db, "", "y", "y", size=(80, 24))
+    modes = load_catalog(db).modes
+    assert "Majority: 3.2 on step 1" in first
+    assert f"3.2 or 3.3? {modes['3.3'].differs['3.2'][:40]}" in first
+    assert all(modes[code].definition[:20] in first for code in ("3.2", "3.3"))
+    assert "No clear majority: others found 1.3 too" in second
+    assert "2 of 3" in refused
+    assert accepted(db) == {1: False}
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (["Yy"], {1: True, 7: True}),
+        (["Yn"], {}),
+        (["Yy", "u"], {}),
+        (["yu"], {}),
+        (["yYy", "a", "Yu"], {1: False}),
+        (["Yy", "au"], {1: True, 7: True}),
+        (["Yy", "[y"], {1: False, 7: True}),
+        (["Yy", "[c"], {7: True}),
+    ],
+)
+def test_accepting_all_and_taking_it_back(db, majorities, keys, expected):
+    adjudicate(db, *keys)
+    assert accepted(db) == expected
+
+
+def test_accepting_all_asks_with_the_count(db, majorities):
+    asked, done = adjudicate(db, "Y", "y", size=(80, 24))
+    assert "2 of the 3 open have a clear majority" in asked
+    assert "2/3 settled" in done
+    assert "2 of 3 · 1.3" in done

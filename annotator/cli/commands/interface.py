@@ -22,11 +22,14 @@ from annotator.cli.options import (
     flag,
     open_study,
     option,
+    options_of,
 )
-from annotator.cli.output import Output, tell
+from annotator.cli.output import Output, answer, tell
 from annotator.model.errors import UsageError
 from annotator.model.text import counted
 from annotator.model.traces.pairing import PairCell
+from annotator.study import Study
+from annotator.study.sessions import held_back_note
 
 if TYPE_CHECKING:
     from annotator.workflows.labelling.session import Session
@@ -136,31 +139,45 @@ def label(
         raise typer.Exit(1)
 
 
+@options_of(
+    Study.disagreements,
+    MODE,
+    COLLECTION,
+    WHERE,
+    option("--annotator NAME", "Only disagreements among these people. Repeatable."),
+    option("--round NAME", "Only disagreements among this round's reviews."),
+)
 def adjudicate(
     study: ActingStudy,
-    mode: str | None = MODE,
-    collection: str | None = COLLECTION,
     as_list: bool = flag("--list", "Print them, with the rulings, reasons and flags."),
+    accept: bool = flag("--accept-majorities", "Accept every clear majority, recorded as done in bulk."),
+    undo: bool = flag("--undo", "With --accept-majorities: take back those that you accepted in bulk."),
     as_json: bool = JSON,
     as_csv: bool = CSV,
     as_markdown: bool = MARKDOWN,
+    **options: Any,
 ) -> None:
     """Settle the disagreements between annotators. Their labels and the agreement figures do not change."""
+    if undo and not accept:
+        raise UsageError("--undo goes with --accept-majorities")
+    if accept:
+        if as_list or as_csv or as_markdown:
+            raise UsageError("--accept-majorities prints no list; --list alone shows what it would accept")
+        receipt = study.record_majorities(undo=undo, **options)
+        answer(receipt.facts, as_json, receipt.shown)
+        return
     if as_list or as_json or as_csv or as_markdown:
-        Output(as_json, as_csv, as_markdown).emit(study.disagreements(mode=mode, collection=collection))
+        Output(as_json, as_csv, as_markdown).emit(study.disagreements(**options))
         return
     from annotator.tui.launch import run
     from annotator.tui.views.adjudicate import AdjudicateView
 
-    session, cases, held_back = study.adjudicate_session(mode=mode, collection=collection)
+    session, cases, held_back = study.adjudicate_session(**options)
     if cases:
         run(session, lambda shell: AdjudicateView(shell, cases))
-        settled = sum(case.settled_by is not None for case in cases)
-        tell(f"{settled:,} of {counted(len(cases), 'disagreement')} settled")
-    else:
-        tell("There is nothing to adjudicate.")
-    if held_back:
-        tell(f"Held back: {counted(held_back, 'disagreement')} in traces that you are still labelling.")
+    settled = sum(case.settled_by is not None for case in cases)
+    done = f"{settled:,} of {counted(len(cases), 'disagreement')} settled"
+    tell(done if cases else "There is nothing to adjudicate.", *held_back_note(held_back))
 
 
 def dashboard(study: ActingStudy) -> None:

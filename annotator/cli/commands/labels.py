@@ -26,6 +26,7 @@ def _columns(row: dict[str, Any], names: dict[str, str]) -> list[str]:
         row["agent"] and f"blames {row['agent']}",
         None if row["cause_step"] is None else f"caused by step {row['cause_step']}",
         row["quotes"] and counted(len(row["quotes"]), "quote"),
+        row["rulings"] and "adjudicated",
     ]
     return [
         row["trace_name"],

@@ -27,6 +27,7 @@ _RATES = "--failure-rate, --recovery-rate and --disruption-rate"
     Study.measure_agreement,
     ANNOTATORS,
     COLLECTION,
+    WHERE,
     option("--round NAME", "Only this round's reviews. For a practice round, each trainee's score."),
     flag("--include-models", "Count models as raters, beside the people."),
     option("--within K", "Match marks up to K steps apart, besides 0 and 1. Implies --full.", min=0),

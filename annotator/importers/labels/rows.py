@@ -63,7 +63,7 @@ class ReviewRows:
         self._state(row)
         steps = self._steps(row)
         _check_columns(row, has_mode=mode is not None)
-        if row.judged_success and not _says_more(row):
+        if (row.judged_success or row.rulings) and not _says_more(row):
             return
         self._listed.update(steps)
         self._has_whole_trace_row |= not steps
@@ -200,5 +200,5 @@ def _check_columns(row: LabelRow, *, has_mode: bool) -> None:
         raise DataError("cause_step needs a mode, and quotes need a mode or a root cause")
     if row.agent and not row.root_cause:
         raise DataError("agent is the agent to blame, so it needs a mode or a root cause")
-    if not (_says_more(row) or row.judged_success or row.status in ("draft", "skipped")):
+    if not (_says_more(row) or row.judged_success or row.rulings or row.status in ("draft", "skipped")):
         raise DataError("the mode is empty; write `none` for looked at and clean")

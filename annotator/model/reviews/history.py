@@ -39,6 +39,8 @@ TAKEN_BACK = (REMOVE_IMPORT, REVERT_IMPORT)
 CARRY = "carry over from an earlier version of the trace"
 AFRESH = "start afresh, as the trace was labelled again"
 OPEN_WHY = "open the grader's verdict"
+#: How the actions begin that accept a majority or take that back. They make no ruling any later.
+ACCEPT, UNACCEPT = "accept the majority", "take back the majorities accepted in bulk"
 ASSIST = "show a model's suggestions"
 #: Undo passes over this, which may come between any two acts.
 POINT = "show a critic's pointers"
@@ -159,7 +161,8 @@ def advance(review: Review, record: HistoryRecord) -> None:
     apply(review, record.changes)
     review.updated = record.clock
     is_later = not was_complete or record.action == IMPORT or review.role == "adjudication"
-    if review.status == "complete" and is_later and record.action != OPEN_WHY:
+    is_aside = was_complete and record.action.startswith((ACCEPT, UNACCEPT))
+    if review.status == "complete" and is_later and record.action != OPEN_WHY and not is_aside:
         review.completed = record.clock
 
 

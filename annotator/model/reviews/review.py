@@ -19,6 +19,7 @@ JudgedSuccess = Literal["yes", "no", "unclear"]
 #: What a disagreement can be about.
 MODES, WHOLE_TRACE, ROOT_CAUSE, INTERVENTION = "modes", "whole-trace", "root-cause", "intervention"
 SUCCESS = "success"
+_LOOKED_AT, _IN_BULK = "the majority", "the majority, in bulk"
 
 
 class MarkKey(str):
@@ -122,6 +123,7 @@ class Ruling:
     """What an adjudicator says about one disagreement, beside the labels that they give it.
 
     `side` is the annotator whom they followed, if any. `guideline` flags that the guideline needs work.
+    An accepted majority is not `settled`, as the votes still decide. Its `side` has what they said.
     """
 
     step: int | None
@@ -135,6 +137,19 @@ class Ruling:
     @property
     def key(self) -> str:
         return MarkKey.of("decision", self.question, self.mode, self.step)
+
+    @property
+    def majority(self) -> str | None:
+        """What the majority said, if this accepts it. A person is the side only of a settled ruling."""
+        return None if self.settled or not self.side else self.side.partition(": ")[2] or None
+
+    @property
+    def in_bulk(self) -> bool:
+        """Whether it was accepted along with all the others, with nobody looking at it."""
+        return self.majority is not None and self.side == f"{_IN_BULK}: {self.majority}"
+
+    def accepting(self, majority: str | None, *, in_bulk: bool = False) -> Self:
+        return replace(self, side=majority and f"{_IN_BULK if in_bulk else _LOOKED_AT}: {majority}")
 
 
 @dataclass(frozen=True, slots=True)

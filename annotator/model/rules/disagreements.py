@@ -1,7 +1,7 @@
 """Where people's completed reviews of one trace disagree."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from annotator.model.reviews.review import (
     INTERVENTION,
@@ -57,7 +57,7 @@ class Disagreement:
         return self.ruling_in(adjudication).settled
 
 
-def _split(answers: Iterable[object]) -> bool:
+def is_split(answers: Iterable[object]) -> bool:
     return len(set(answers) - {None}) > 1
 
 
@@ -66,7 +66,7 @@ def _over_steps(trace: str, people: Sequence[Verdicts]) -> Iterator[Disagreement
     for mode, step in {
         (mode, step) for each in people for mode, steps in each.marked.items() for step in steps
     }:
-        if _split(each.step(mode, step) for each in people):
+        if is_split(each.step(mode, step) for each in people):
             disputed.setdefault(step, set()).add(mode)
     # Neighbouring steps that share a disputed mode are a near miss, and are decided together.
     runs: list[list[int]] = []
@@ -86,20 +86,32 @@ def _over_root_cause(trace: str, people: Sequence[Verdicts], in_dispute: set[int
     steps = sorted({cause.step for cause in causes})
     agents = (cause.agent.casefold() for cause in causes if cause.agent)
     # A root cause with no mode, on a step that someone else found clean, is in disagreement too.
-    alone = any(_split(each.faulty(step) for each in people) for step in steps if step not in in_dispute)
-    if len(steps) > 1 or _split(agents) or alone:
+    alone = any(is_split(each.faulty(step) for each in people) for step in steps if step not in in_dispute)
+    if len(steps) > 1 or is_split(agents) or alone:
         yield Disagreement(trace, ROOT_CAUSE, tuple(steps))
 
 
-def find_disagreements(trace: str, people: Sequence[Verdicts]) -> list[Disagreement]:
-    """The disagreements in reading order: step by step, then about the trace as a whole."""
-    on_steps = list(_over_steps(trace, people))
+def _among(people: Sequence[Verdicts], disagreements: Iterable[Disagreement]) -> Iterator[Disagreement]:
+    for each in disagreements:
+        places = ((mode, step) for mode in each.modes for step in each.steps)
+        if modes := {mode for mode, step in places if is_split(one.step(mode, step) for one in people)}:
+            yield replace(each, modes=tuple(sorted(modes)))
+
+
+def find_disagreements(
+    trace: str, people: Sequence[Verdicts], left_out: Sequence[Verdicts] = ()
+) -> list[Disagreement]:
+    """The disagreements in reading order: step by step, then about the trace as a whole.
+
+    Steps are grouped as with those `left_out`, so that a ruling settles the same thing whoever is on show.
+    """
+    on_steps = list(_among(people, _over_steps(trace, [*people, *left_out])))
     outcomes: dict[int, set[str | None]] = {}
     for each in people:
         for intervention in each.review.interventions:
             outcomes.setdefault(intervention.step, set()).add(intervention.outcome)
     on_interventions = [
-        Disagreement(trace, INTERVENTION, (step,)) for step in outcomes if _split(outcomes[step])
+        Disagreement(trace, INTERVENTION, (step,)) for step in outcomes if is_split(outcomes[step])
     ]
     modes = {mode for each in people for mode in (*each.marked, *each.on_whole_trace)}
     # Deciding a mode's steps decides the trace as well, unless someone rated it only for the whole trace.
@@ -108,14 +120,14 @@ def find_disagreements(trace: str, people: Sequence[Verdicts]) -> list[Disagreem
     on_trace = [
         Disagreement(trace, WHOLE_TRACE, modes=(mode,))
         for mode in sorted(modes - by_step_alone)
-        if _split(each.trace(mode) for each in people)
+        if is_split(each.trace(mode) for each in people)
     ]
     in_dispute = {step for disagreement in on_steps for step in disagreement.steps}
     return [
         *sorted(on_steps + on_interventions, key=lambda disagreement: disagreement.steps),
         *on_trace,
         *_over_root_cause(trace, people, in_dispute),
-        *[Disagreement(trace, SUCCESS)] * _split(each.review.success for each in people),
+        *[Disagreement(trace, SUCCESS)] * is_split(each.review.success for each in people),
     ]
 
 
@@ -130,5 +142,5 @@ def unheard(consensus: Consensus, people: Sequence[Verdicts]) -> list[str]:
     if not consensus.adjudications:
         return []
     adjudication = consensus.adjudications[0]
-    later = (each for each in people if each.review.completed > adjudication.review.updated)
+    later = (each for each in people if each.review.completed > adjudication.review.completed)
     return [each.review.annotator for each in later if overruled(adjudication, [each])]

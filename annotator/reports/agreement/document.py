@@ -16,7 +16,7 @@ from annotator.stats.agreement import Figure
 
 def _title(result: Agreement) -> str:
     round = "" if result.round is None else f", round {findings.round_title(result.round)}"
-    return f"Agreement{within(result.collection)}{round}"
+    return f"Agreement{within(result.collection, result.where)}{round}"
 
 
 def _opening(result: Agreement) -> list[str]:

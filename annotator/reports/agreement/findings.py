@@ -78,7 +78,7 @@ def _where_to_start(result: Agreement) -> Iterator[str]:
     if low:
         mode = min(low)[-1]
         yield f"Start with the disagreements on {mode}:"
-        yield command("adjudicate", "--mode", mode, collection=result.collection)
+        yield command("adjudicate", "--mode", mode, collection=result.collection, where=result.where)
 
 
 def _near_misses(result: Agreement) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """Gathering the reviews that agreement is measured on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.provenance import copied_labels
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
+from annotator.queries.where import narrowed
 from annotator.reports.agreement.models import ModelAssessment, assess
 from annotator.reports.agreement.result import Agreement
 from annotator.store.database import Database
@@ -59,7 +60,12 @@ def agreement_in(
 
 
 def measure(
-    db: Database, collection: str | None = None, within: Collection[int] = (), **whose: Any
+    db: Database,
+    collection: str | None = None,
+    within: Collection[int] = (),
+    where: Sequence[str] = (),
+    **whose: Any,
 ) -> Agreement:
     """Marks are matched at each distance in `within`, besides 0 and 1. `whose` are fields of a `Scope`."""
-    return agreement_in(db, Scope(TraceFilter(collection=collection), **whose), within)
+    traces = narrowed(db, TraceFilter(collection=collection), where)
+    return replace(agreement_in(db, Scope(traces, **whose), within), where=where)

@@ -7,7 +7,7 @@ from annotator.model.text import counted
 from annotator.queries.reviews import MODELS_HINT
 from annotator.reports.agreement.findings import PARTIAL_EFFECT, reviews_left_out, round_title, verdict_opened
 from annotator.reports.agreement.result import Agreement
-from annotator.reports.render.wording import partial_warning
+from annotator.reports.render.wording import partial_warning, within
 from annotator.stats.agreement import ENOUGH_CASES, FEWEST_CASES
 
 
@@ -22,6 +22,7 @@ def _design(result: Agreement) -> Iterator[str]:
     steps = sum(result.facts[trace].steps for trace in per_trace)
     fewest, most = min(per_trace.values()), max(per_trace.values())
     where = "" if result.collection is None else f" from the collection {result.collection}"
+    where += within(None, result.where)
     size = f" ({counted(steps, 'step')})" if any(each.units for each in result.step.values()) else ""
     yield (
         f"Agreement was measured among {' and '.join(raters)} on {counted(len(per_trace), 'trace')}{where}"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from annotator.model.traces.filters import TraceFilter
+from annotator.queries.reviews import Scope
 from annotator.reports.agreement.document import document
 from annotator.reports.agreement.findings import RELIABLE, TENTATIVE, leading_level, marked_modes
 from annotator.reports.agreement.result import Agreement
@@ -33,10 +35,10 @@ def _charts(result: Agreement) -> Iterator[Chart]:
 
 def agreement_page(db: Database, result: Agreement) -> Document:
     full = document(result, full=True)
-    prevalence = overview_section(measure_prevalence(db, result.collection), "Prevalence")
+    prevalence = overview_section(measure_prevalence(db, result.collection, result.where), "Prevalence")
     if not result.annotators:
         return Document(full.title, [*full.sections, prevalence])
-    disputed = disputed_section(db, result.collection, result.annotators)
+    disputed = disputed_section(db, Scope(TraceFilter(ids=tuple(result.facts)), result.annotators))
     if result.round is not None:
         disputed = Section(["This section covers every round.", *disputed.blocks], disputed.heading)
     everyone = "This section rests on the consensus of all reviews, not only those compared above."

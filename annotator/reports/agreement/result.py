@@ -110,6 +110,7 @@ class Agreement:
     tolerances: Unlisted[Sequence[int]]
     models: dict[str, ModelAssessment]
     warnings: list[str]
+    where: Unlisted[Sequence[str]] = ()
 
     @cached_property
     def table(self) -> RatingTable:

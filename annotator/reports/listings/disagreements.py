@@ -1,12 +1,13 @@
 """The disagreements and how they were settled."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from annotator.model.reviews.review import Ruling
 from annotator.model.shape import Unlisted
 from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position, study_cases
+from annotator.queries.reviews import Scope
 from annotator.reports.render.document import Block, Document, Excerpt, Section, Table
 from annotator.store.database import Database
 from annotator.store.traces.traces import load_trace
@@ -32,27 +33,44 @@ class ListedCase:
     guideline: bool
     unheard: Sequence[str]
     """Those whom the trace's ruling goes against, though they completed it only afterwards."""
+    majority: str | None
+    """What a clear majority says, where there is no ruling."""
+    accepted: str | None
+    """The majority that an adjudicator accepted. If it has changed since, the disagreement is open again."""
+    in_bulk: bool
+    """Whether that was accepted with all the others, and nobody looked at it."""
     title: Unlisted[str]
 
 
 def _listed(case: DisputeCase) -> ListedCase:
-    about, decision = case.disagreement, case.decision
+    about = case.disagreement
+    decision = case.decision or Ruling(None, about.question)
     said = {each.review.annotator: "; ".join(position(about, each)) for each in case.people}
     positions = {name: text for name, text in said.items() if text}
     settled_by = case.settled_by.annotator if case.settled_by else None
-    ruling = (decision.side, decision.reason, decision.guideline) if decision else (None, None, False)
+    ruling = decision.side if decision.settled else None, decision.reason, decision.guideline
+    majority = case.majority.says, decision.majority, decision.in_bulk
     subject = case.summary.id, case.summary.name, about.question, about.steps, about.modes
-    return ListedCase(*subject, positions, settled_by, *ruling, case.unheard, about.title)
+    return ListedCase(*subject, positions, settled_by, *ruling, case.unheard, *majority, about.title)
 
 
-def measure(db: Database, **scope: Any) -> list[ListedCase]:
-    return list(map(_listed, study_cases(db, **scope)))
+def measure(db: Database, scope: Scope | None = None, mode: str | None = None) -> list[ListedCase]:
+    return list(map(_listed, study_cases(db, scope, mode=mode)))
 
 
 def _ruling(case: ListedCase) -> str:
     how = f"{case.settled_by} followed {case.side}" if case.side else f"settled by {case.settled_by}"
     how += f", before the reviews of {', '.join(case.unheard)}" * bool(case.unheard)
-    words = how if case.settled_by else "open", case.reason, "the guideline needs work" * case.guideline
+    if not case.settled_by:
+        how = "open" + f" again, as the majority no longer says {case.accepted}" * bool(case.accepted)
+    elif case.accepted:
+        how = f"{case.settled_by} accepted the majority{' in bulk' * case.in_bulk}"
+    words = (
+        how,
+        case.majority and f"most say {case.majority}",
+        case.reason,
+        "the guideline needs work" * case.guideline,
+    )
     return " · ".join(filter(None, words))
 
 
@@ -60,8 +78,11 @@ def _tally(cases: Sequence[ListedCase]) -> str:
     if not cases:
         return "There is no disagreement between completed reviews."
     settled, flagged = sum(bool(case.settled_by) for case in cases), sum(case.guideline for case in cases)
+    unseen = sum(bool(case.settled_by) and case.in_bulk for case in cases)
+    bulk = f" ({unseen:,} by accepting majorities in bulk)" if unseen else ""
     return (
-        f"{counted(len(cases), 'disagreement')}: {settled:,} settled, {flagged:,} flagged for the guideline."
+        f"{counted(len(cases), 'disagreement')}: {settled:,} settled{bulk},"
+        f" {flagged:,} flagged for the guideline."
     )
 
 
@@ -86,8 +107,8 @@ def _excerpt(db: Database, case: ListedCase) -> Excerpt:
     )
 
 
-def disputed_section(db: Database, collection: str | None, annotators: Collection[str]) -> Section:
-    cases = measure(db, collection=collection, annotators=annotators)
+def disputed_section(db: Database, scope: Scope) -> Section:
+    cases = measure(db, scope)
     blocks: list[Block] = [_tally(cases), *(_excerpt(db, case) for case in cases[:_MOST_EXCERPTS])]
     if len(cases) > _MOST_EXCERPTS:
         blocks.append(f"These are the first {_MOST_EXCERPTS}; `annotator adjudicate --list` has them all.")

@@ -18,9 +18,9 @@ from annotator.store.database import Database
 LabelCells = dict[str, Any]
 
 #: Only a whole label file has these.
-_FOR_IMPORT = ("blind", "assisted_by", "examples", "rulings")
+_FOR_IMPORT = ("blind", "assisted_by", "examples")
 #: Newer columns come last, so that the others keep their places.
-_LAST = (*_FOR_IMPORT, "why_opened", "judged_success", "cause_step", "quotes")
+_LAST = (*_FOR_IMPORT, "rulings", "why_opened", "judged_success", "cause_step", "quotes")
 COLUMNS = (*(name for name in LabelRow.model_fields if name not in ("excerpt", *_LAST)), "trace_name", *_LAST)
 _LISTED = [name for name in COLUMNS if name not in _FOR_IMPORT]
 _EMPTY: LabelCells = {**dict.fromkeys(_LISTED), "root_cause": False, "proposed": False}
@@ -29,6 +29,7 @@ _EMPTY: LabelCells = {**dict.fromkeys(_LISTED), "root_cause": False, "proposed":
 def _review_cells(review: Review, trace_name: str) -> LabelCells:
     # Dots, because a spreadsheet would turn 1-4 into a date.
     ranges = (str(first) if first == last else f"{first}..{last}" for first, last in review.covered)
+    rulings = [asdict(each) for each in sorted(review.rulings, key=attrgetter("key"))]
     copied = ("annotator", "trace", "kind", "status", "role", "whole_trace", "revealed", "hints")
     return {
         **_EMPTY,
@@ -39,18 +40,17 @@ def _review_cells(review: Review, trace_name: str) -> LabelCells:
         "taxonomies": " ".join(review.taxonomies) or NONE,
         "unsure": " ".join(review.unsure) or None,
         "trace_name": trace_name,
+        "rulings": to_json(rulings) if rulings else None,
     }
 
 
 def _import_cells(review: Review, selection: Selection) -> LabelCells:
-    rulings = [asdict(each) for each in sorted(review.rulings, key=attrgetter("key"))]
     return {
         "blind": selection.is_blind(review)
         if (review.kind, review.role) == ("human", "annotation")
         else None,
         "assisted_by": review.assisted_by,
         "examples": " ".join(review.examples) or None,
-        "rulings": to_json(rulings) if rulings else None,
     }
 
 
@@ -90,7 +90,7 @@ def _marks(review: Review, *, whole: bool) -> list[LabelCells]:
         rows += [{"step": note.step, "note": note.text} for note in review.notes]
         if not rows:
             rows.append({"mode": NONE if review.status == "complete" else None})
-    elif review.success and not rows:
+    elif not rows and (review.success or any(each.settled for each in review.rulings)):
         rows.append({})
     return sorted(rows, key=lambda row: -1 if row.get("step") is None else row["step"])
 

@@ -1,12 +1,12 @@
 """Walking through disagreements, with each person's labels side by side."""
 
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 
 from rich.text import Text
 from textual.app import ComposeResult
 
+from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import MODES
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.text import counted, one_line
@@ -17,15 +17,25 @@ from annotator.tui.commands.tagging import TAGGING_COMMANDS
 from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands, laid_over
+from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.toolkit.entry import NoteEntry
-from annotator.tui.toolkit.lines import Lines, fitted, joined, side_by_side, wrapped
+from annotator.tui.toolkit.lines import Lines, fitted, joined, side_by_side, spread, wrapped
 from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.trace_view import TraceView
 from annotator.workflows.labelling.adjudication import Adjudication, open_case
+from annotator.workflows.labelling.majorities import acceptable, record_majorities
 from annotator.workflows.labelling.positions import LETTERS, Camp, camps_of, letters_of
 
 _NARROWEST_COLUMN = 16
 DECIDING_COMMANDS: Commands["AdjudicateView"] = (
+    Command("decide.majority", "y", "Accept the majority, and go on", lambda view: view.accept(), "majority"),
+    Command(
+        "decide.all",
+        "Y",
+        "Accept all majorities, or undo that",
+        lambda view: view.ask_all(),
+        "all",
+    ),
     Command(
         "decide.side",
         " ".join(LETTERS),
@@ -38,6 +48,7 @@ DECIDING_COMMANDS: Commands["AdjudicateView"] = (
         "decide.none", "x", "Reject all that is disputed, and go on", lambda view: view.settle(), "neither"
     ),
     Command("go.positions", "tab", "Show other positions, if there are over six", lambda view: view.more()),
+    Command("look.modes", "D", "Read the disputed modes' definitions in full", lambda view: view.define()),
     Command("decide.reason", "m", "Give a reason", lambda view: view.ask_reason(), "reason"),
     Command("decide.flag", "F", "Flag that the guideline needs work", lambda view: view.flag(), "flag"),
     Command("go.next", "]", "Next disagreement", lambda view: view.turn(1), "next"),
@@ -63,6 +74,8 @@ class AdjudicateView(TraceView):
         super().__init__(shell)
         self.cases = cases
         self.settled = [case.settled_by is not None for case in cases]
+        #: The session's last edit when majorities were accepted in bulk. Until the next, undo is about them.
+        self._bulk_at: list[HistoryRecord | None] = []
         self._sides = Lines(self._side_lines)
         self.panes.size_hint = lambda: (shell.view_size()[0], shell.view_size()[1] - self._sides_height)
         self._open(self.settled.index(False) if False in self.settled else 0)
@@ -74,7 +87,9 @@ class AdjudicateView(TraceView):
 
     @property
     def _sides_height(self) -> int:
-        return min(max(self.shell.view_size()[1] // 3, 8, len(self._shown) + 4), 12)
+        width, height = self.shell.view_size()
+        most = min(max(height // 3, 7), 11) - 2 + len(self._foot(width - 4))
+        return len(self._side_lines(width - 4, most)) + 2
 
     @property
     def case(self) -> DisputeCase:
@@ -103,8 +118,7 @@ class AdjudicateView(TraceView):
         review = self.editor.review
         for place, case in enumerate(self.cases):
             if case.summary.id == review.trace:
-                others = [each for each in case.adjudications if each.id != review.id]
-                self.cases[place] = case = replace(case, adjudications=[review, *others])
+                self.cases[place] = case = case.after(review)
                 self.settled[place] = case.settled_by is not None
         super().edited(message)
 
@@ -136,9 +150,95 @@ class AdjudicateView(TraceView):
             self.settle(side)
 
     def settle(self, side: Verdicts | None = None) -> None:
-        action = self.adjudication.settle(side)
+        self._decided(self.adjudication.settle(side))
+
+    def _decided(self, action: str) -> None:
         self.edited(action)
         self.shell.then(partial(self.to_next_open, action))
+
+    def accept(self) -> None:
+        if says := self.case.majority.says:
+            self._decided(self.adjudication.accept(says))
+        else:
+            self.shell.stay(f"No clear majority: {self.case.majority.refusal}")
+
+    def ask_all(self) -> None:
+        count = len(acceptable(self.cases))
+        accept = Option(f"Accept {count:,}", self._in_bulk, "y", "recorded as not looked at")
+        back = Option("Take back", partial(self._in_bulk, undo=True), "u", "all that you accepted in bulk")
+        title = f"{count:,} of the {self.settled.count(False):,} open have a clear majority"
+        self.shell.choose(title, [accept, back] if count else [back])
+
+    def _in_bulk(self, *, undo: bool = False) -> None:
+        count = record_majorities(self.session, self.cases, undo=undo)
+        self.settled = [case.settled_by is not None for case in self.cases]
+
+        def go_on() -> None:
+            self._open(self.settled.index(False) if False in self.settled else self.place)
+            self._bulk_at = [] if undo else [self.session.last_edit]
+            done = f"{count:,}, leaving {self.settled.count(False):,} open"
+            self.shell.say(f"Took back {done}" if undo else f"Accepted {done}; u takes them back", "good")
+
+        self.shell.then(go_on)
+
+    def undo(self) -> None:
+        if self.session.last_edit in self._bulk_at:
+            self._in_bulk(undo=True)
+        else:
+            super().undo()
+
+    def _guidance(self) -> list[tuple[str, str]]:
+        """What tells the disputed modes apart, then what each is."""
+        known = self.catalog.modes
+        modes = {code: known[code] for code in self.case.disagreement.modes if code in known}
+        pairs = {
+            " or ".join(sorted((code, other))) + "?": question
+            for code, mode in modes.items()
+            for other, question in mode.differs.items()
+            if other in modes
+        }
+        return [
+            *pairs.items(),
+            *((mode_title(code, self.catalog), mode.definition) for code, mode in modes.items()),
+        ]
+
+    def define(self) -> None:
+        def lines(width: int, theme: Theme) -> list[Text]:
+            parts = ([Text(lead, BOLD), *wrapped(text, width), Text()] for lead, text in self._guidance())
+            return [*chain.from_iterable(parts)] or [Text("This disagreement is about no mode.")]
+
+        self.shell.read("The disputed modes", lines)
+
+    def _foot(self, width: int) -> list[Text]:
+        """Below the positions: the majority, who is not on show, and the guidance that there is room for."""
+        theme, (says, refusal) = self.shell.styling, self.case.majority
+        majority = Text(f"No clear majority: {refusal}" * (not self.settled[self.place]), theme.dim)
+        if says:
+            majority = Text.assemble((" y ", theme.accent + REVERSE), (" Majority: ", BOLD), one_line(says))
+        placed = {each.review.id for camp in self._camps for each in camp.people}
+        silent = ", ".join(each.review.annotator for each in self.case.people if each.review.id not in placed)
+        more = len(self._camps) - len(self._shown)
+        notes = [
+            Text(f"tab shows {counted(more, 'other position')}" if more else "", theme.warn),
+            Text(silent and f"No position: {silent}", theme.dim),
+        ]
+        rows = [fitted(row, width) for row in (majority, joined(notes, theme.dim)) if row]
+        # Many positions take a row each, and the trace must stay in sight.
+        guidance, room = (
+            self._guidance(),
+            max(self.shell.view_size()[1] // 5, 4) - 2 * max(len(self._shown) - 4, 0),
+        )
+        for place, (lead, text) in enumerate(guidance[:room]):
+            lines = wrapped(one_line(f"{lead} {text}"), width, theme.dim)
+            lines[0].stylize(theme.accent, 0, len(lead))
+            # Each keeps a row for those that follow it.
+            kept = max(room - len(guidance[place + 1 :]), 1)
+            if lines[kept:] or (room == 1 and guidance[place + 1 :]):
+                lines[kept - 1 :] = [
+                    spread(Text(" ").join(lines[kept - 1 :]), Text("D more", theme.accent), width)
+                ]
+            rows, room = rows + lines, room - len(lines)
+        return rows
 
     def ask_reason(self) -> None:
         reason = self.case.disagreement.ruling_in(self.editor.review).reason or ""
@@ -178,14 +278,19 @@ class AdjudicateView(TraceView):
         dispute = self.case.disagreement
         decision = dispute.ruling_in(review)
         lines = ["Take a side, or tag it yourself."]
-        if self.settled[self.place]:
+        if decision.majority:
+            how = "Accepted in bulk" if decision.in_bulk else "Accepted"
+            lines = [
+                f"{how}: {decision.majority}" + ", which no longer holds" * (not self.settled[self.place])
+            ]
+        elif self.settled[self.place]:
             lines = position(dispute, Verdicts(review, self.catalog)) or ["none"]
         lines += filter(None, [decision.reason, "⚑ the guideline needs work" if decision.guideline else None])
         if self.case.unheard and review is self.case.settled_by:
             lines.append(f"⚑ made before the reviews of {', '.join(self.case.unheard)}")
         own = review.annotator == self.session.annotator
         who = "Your decision" if own else f"Decided by {review.annotator}"
-        return who + (f": as {decision.side}" if decision.side else ""), lines
+        return who + (f": as {decision.side}" if decision.settled and decision.side else ""), lines
 
     def _heading(self, camp: Camp, theme: Theme) -> Text:
         letters = dict.fromkeys(self.letters[each.review.id] for each in camp.people)
@@ -200,14 +305,7 @@ class AdjudicateView(TraceView):
         columns = [(self._heading(camp, theme), camp.lines) for camp in self._shown]
         title, ruling = self._ruling()
         columns.append((Text(title, theme.warn + BOLD), ruling))
-        placed = {each.review.id for camp in self._camps for each in camp.people}
-        silent = ", ".join(each.review.annotator for each in self.case.people if each.review.id not in placed)
-        more = len(self._camps) - len(self._shown)
-        notes = [
-            Text(f"tab shows {counted(more, 'other position')}" if more else "", theme.warn),
-            Text(silent and f"No position: {silent}", theme.dim),
-        ]
-        foot = [fitted(joined(notes, theme.dim), width)] if more or silent else []
+        foot = self._foot(width)
         height -= len(foot)
         room = (width + 3) // len(columns) - 3
         if room < _NARROWEST_COLUMN:
@@ -218,5 +316,5 @@ class AdjudicateView(TraceView):
             cell = [heading, *(row for line in lines for row in wrapped(line, room))]
             if len(cell) > height:
                 cell[height - 1 :] = [Text("… more above, at the step", theme.dim)]
-            cells.append(cell + [Text()] * (height - len(cell)))
+            cells.append(cell)
         return side_by_side(cells, room, Text.assemble((" │ ", theme.dim))) + foot

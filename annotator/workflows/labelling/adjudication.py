@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any
 
-from annotator.model.reviews.history import AFRESH, Changes, difference, plain
+from annotator.model.reviews.history import ACCEPT, AFRESH, Changes, difference, plain
 from annotator.model.reviews.review import (
     INTERVENTION,
     MODES,
@@ -22,6 +23,7 @@ from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
 from annotator.queries.reruns import reruns_of
+from annotator.queries.reviews import Scope
 from annotator.queries.sight import still_labelling
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.paging import page_trace
@@ -66,15 +68,18 @@ class Adjudication(ReviewEditor):
 
     def _labels_for(self, steps: Collection[int], side: Verdicts | None) -> Changes:
         """One person's labels on some steps and, where that person has no view, the undisputed ones."""
-        people = self.case.people
+        people, everyone = self.case.people, [*self.case.people, *self.case.left_out]
         changes: Changes = {}
-        for mode in sorted({mode for each in people for mode in each.marked}):
-            holders = [each for each in people if mode in each.marked]
+        for mode in sorted({mode for each in everyone for mode in each.marked}):
+            holders = [each for each in everyone if mode in each.marked]
 
             def stands(step: int, mode: str = mode) -> bool:
                 if side and (verdict := side.step(mode, step)) is not None:
                     return verdict
-                return {each.step(mode, step) for each in people} - {None} == {True}
+                if shown := {each.step(mode, step) for each in people} - {None}:
+                    return shown == {True}
+                # What only those left out have a view on is not the adjudicator's to clear.
+                return bool(self.case.consensus.decide(methodcaller("step", mode, step)))
 
             for first, last in ranges_of(filter(stands, steps)):
                 label = self._label(mode, first, last, side if side in holders else holders[0])
@@ -90,7 +95,8 @@ class Adjudication(ReviewEditor):
 
     def _record(self, action: str, changes: Changes) -> str:
         """The adjudicator vouches for the modes that some person looked for, and for no others."""
-        reviews = [*(each.review for each in self.case.people), self.review]
+        people = self.case.consensus.people
+        reviews = [*(each.review for each in people), self.review]
         keys = [key for review in reviews for key in review.taxonomies]
         keys += [value["taxonomy"] for key, value in changes.items() if value and key.startswith("label ")]
         codes = {mode.code for key in keys for mode in self.catalog.by_key[key].modes}
@@ -98,7 +104,7 @@ class Adjudication(ReviewEditor):
         scope = {
             "status": "complete",
             "taxonomies": list(self.catalog.in_version_order(keys)),
-            "unsure": sorted(modes.difference(*(each.judged for each in self.case.people))),
+            "unsure": sorted(modes.difference(*(each.judged for each in people))),
         }
         return super().act(action, changes | scope)
 
@@ -147,7 +153,7 @@ class Adjudication(ReviewEditor):
 
     def _settle_root_cause(self, side: Verdicts | None) -> Changes:
         """A rejected root cause leaves its step clean, unless the step has a disagreement of its own."""
-        people, steps = self.case.people, self.disagreement.steps
+        people, steps = self.case.consensus.people, self.disagreement.steps
         disagreements = find_disagreements(self.review.trace, people)
         elsewhere = {step for each in disagreements if each.question == MODES for step in each.steps}
         # A step is never called clean unless some person found it so.
@@ -177,6 +183,11 @@ class Adjudication(ReviewEditor):
         action = f"{f'follow {name}' if name else 'follow nobody'} on {disagreement.title}"
         return self._record(action, changes | self._decision(settled=True, side=name))
 
+    def accept(self, majority: str) -> str:
+        """Agree with the votes, which go on deciding the labels."""
+        ruling = self.disagreement.ruling_in(self.review).accepting(majority)
+        return super().act(f"{ACCEPT} on {self.disagreement.title}", {ruling.key: plain(ruling)})
+
     def give_reason(self, reason: str) -> str:
         action = f"give a reason for {self.disagreement.title}"
         return self._record(action, self._decision(reason=reason or None))
@@ -205,7 +216,8 @@ def open_adjudication(session: Session, trace: Trace, case: DisputeCase) -> Adju
         # Stored even if nothing is decided, as the record of having seen the labels.
         editor.act("reveal", {})
     elif afresh:
-        editor.act(AFRESH, difference(editor.review, blank) or {"covered": []})
+        accepted = replace(blank, marks={each.key: each for each in editor.review.rulings if each.majority})
+        editor.act(AFRESH, difference(editor.review, accepted) or {"covered": []})
     return editor
 
 
@@ -220,11 +232,11 @@ def open_case(session: Session, case: DisputeCase) -> tuple[OpenTrace, Adjudicat
 
 
 def cases_for(
-    session: Session, *, collection: str | None = None, mode: str | None = None
+    session: Session, scope: Scope | None = None, *, mode: str | None = None
 ) -> tuple[list[DisputeCase], int]:
     """The disagreements to settle, and how many are held back as the adjudicator has yet to label them."""
     db = session.caught_up()
     waiting = still_labelling(db, session.annotator)
-    cases = list(study_cases(db, collection=collection, mode=mode))
+    cases = list(study_cases(db, scope, mode=mode))
     free = [case for case in cases if case.summary.id not in waiting]
     return free, len(cases) - len(free)
