@@ -96,7 +96,10 @@ class ListView(View):
             ]
             self.shell.pick(key, options)
 
-        fields = sorted(self.browser.fields().items(), key=lambda field: -field[1].total())
+        # First those that split the list into a few large parts.
+        fields = sorted(
+            self.browser.fields().items(), key=lambda each: (len(each[1]) < 2, len(each[1]) / each[1].total())
+        )
         self._pick(
             "Key",
             [Option(key, partial(pick_value, key, own), counted(len(own), "value")) for key, own in fields],
