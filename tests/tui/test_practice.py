@@ -49,3 +49,9 @@ def test_a_skipped_trace_gives_no_answers(db, session):
     [screen] = drive(db, "shard<enter>", session=session)
     assert "Scored on 0 of 1 trace" in screen
     assert "1.1" not in screen
+
+
+def test_a_trace_that_a_search_leads_to_gets_no_real_review(db, session):
+    other = store_trace(db, "other")
+    with session:
+        assert session.open_found(other.id).editor.review.round == "practice"

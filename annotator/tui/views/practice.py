@@ -32,7 +32,7 @@ _WORDS = {
     "added": ("+", "Added"),
     "open": ("?", "Not scored"),
 }
-_LONGEST_REASON = 400
+_LONGEST_REASON, _LONGEST_DETAIL = 1200, 300
 FEEDBACK_COMMANDS: Commands["FeedbackView"] = (
     Command(
         "feedback.point", "tab", "Look at the next step concerned", lambda view: view.look(), "next step"
@@ -120,7 +120,7 @@ class FeedbackView(TraceView):
             lines += reasons([*point.steps], [*point.reasons])
             if guidance := self._guidance(point):
                 lines += [Text.assemble("  ", line) for line in wrapped(guidance, width - 2, theme.dim)]
-        if all(point.agreed is None for point in points):
+        if not any(each.answers for each in key.modes):
             lines += wrapped(f"{'' if points else '✓ '}The consensus finds nothing wrong here.", width, BOLD)
         return [*lines, *reasons([None], [])]
 
@@ -138,7 +138,7 @@ class FeedbackView(TraceView):
             code = "★root" if point.mode == ROOT_CAUSE else one_line(point.mode.rpartition(":")[2], 14)
             sign, words = _WORDS[point.result]
             name = self._subject(point).removeprefix(f"{code} ")
-            detail = one_line(" · ".join([f"{words}: {name}", *point.reasons[:1]]), _LONGEST_REASON)
+            detail = one_line(" · ".join([f"{words}: {name}", *point.reasons[:1]]), _LONGEST_DETAIL)
             mark = StepMark(sign + code, _colour(point, theme) + REVERSE, detail)
             steps: list[int | None] = [*(point.agreed or point.steps)]
             yield from ((step, mark) for step in steps or [None])

@@ -1,6 +1,7 @@
 import pytest
 
 from annotator.model.reviews.review import Label
+from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.queries.rounds import drawn_traces
 from annotator.queries.sight import done_with, still_labelling
 from annotator.store.database import Database
@@ -144,6 +145,9 @@ def test_practice_changes_no_figure_list_or_export(db, cli, traces, tmp_path):
     practise(db.path, mode="3.3"), practise(db.path, "newer", mode="3.3")
     assert everything(cli, db, tmp_path / "after") == before
     assert "3 traces for practice" in cli("status").out
+    assert cli("find", "--mode", "3.3", "--json").json == []
+    # What `label --learn` trains on.
+    assert list(select_reviews(db, Purpose.CONSENSUS, Scope(annotators=["new"]))) == []
     assert len(cli("labels", "list", "--annotator", "new", "--json").json) == 3
 
 
