@@ -119,7 +119,8 @@ def _agreement(agreement: Agreement | None, population: int) -> list[str]:
 def _left_out(context: Context, summary: Summary) -> list[str]:
     filters = context.filters
     applied = [
-        *([f"collection {filters.collection}"] if filters.collection is not None else []),
+        *([f"collection {collection}"] if (collection := filters.traces.collection) is not None else []),
+        *(f"where {condition}" for condition in filters.where),
         *([f"modes {', '.join(filters.modes)}"] if filters.modes else []),
         *([f"steps from {filters.min_step}"] if filters.min_step else []),
     ]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from annotator.export.card import card_blocks
-from annotator.export.folder import digest_of, replacing, write_card
+from annotator.export.folder import digest_of, replacing
 from annotator.export.near_duplicates import NearDuplicates
 from annotator.export.recipe import Rows, load_recipe
 from annotator.export.rows.interventions import INTERVENTIONS, measure_outcomes
@@ -16,6 +16,7 @@ from annotator.export.rows.labelled_steps import SFT, STEP_CRITIC, UNPAIRED
 from annotator.export.rows.outcome_critic import OUTCOME_CRITIC
 from annotator.export.rows.preference import PREFERENCE
 from annotator.export.rows.stepwise import STEPWISE
+from annotator.export.sharing import ExportCheck
 from annotator.export.summary import Omissions, Summary, review_counts
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError, arg
@@ -25,8 +26,10 @@ from annotator.model.taxonomies.lookup import current_code
 from annotator.model.text import counted, storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import split_of, split_position
+from annotator.model.traces.trace import Trace
 from annotator.queries.reruns import rerun_traces
 from annotator.queries.reviews import Purpose, Scope, Selection, TraceReviews, select_reviews
+from annotator.queries.where import narrowed
 from annotator.reports.agreement.measure import agreement_in
 from annotator.reports.agreement.result import Agreement
 from annotator.reports.render.wording import ATTACH_ADVICE
@@ -61,12 +64,13 @@ class _Export:
         self.people: set[str] = set()
         self.near_duplicates = NearDuplicates()
 
-    def _with_steps(self, context: Context, trace: TraceReviews, split: str) -> ExportTrace:
-        trusted = self.selection.independent(trace) if split == "test" else None
+    def _case(
+        self, context: Context, steps: Trace, trace: TraceReviews, trusted: set[str] | None
+    ) -> ExportTrace:
         outcome = self.selection.outcome(trace)
         reads_reviews = self.reads_labels or outcome.judged_by
         consensus = trace.consensus if reads_reviews else Consensus([], context.catalog)
-        return ExportTrace(context, load_live_trace(self.db, trace.facts.id), outcome, consensus, trusted)
+        return ExportTrace(context, steps, outcome, consensus, trusted)
 
     def fill_train(self) -> None:
         """Put the first task with a row in train if none falls there. Filters have no say in which."""
@@ -75,7 +79,9 @@ class _Export:
         for trace in self.selection.of(in_order):
             if not trace.reviews and self.kind.needs_reviews:
                 continue
-            rows = self.kind.build(self._with_steps(unfiltered, trace, "train"))
+            rows = self.kind.build(
+                self._case(unfiltered, load_live_trace(self.db, trace.facts.id), trace, None)
+            )
             if any(isinstance(row, ExportRow) for row in rows):
                 if (split := split_of(trace.facts.task)) != "train":
                     self.summary.warnings.append(
@@ -85,12 +91,11 @@ class _Export:
                     self.moved_to_train = trace.facts.task
                 return
 
-    def write_rows(self, folder: Path, writer: Writer) -> None:
+    def write_rows(self, folder: Path, writer: Writer, wanted: set[str], check: ExportCheck) -> None:
         summary, known = self.summary, self.selection.traces
-        wanted = trace_ids(self.db, TraceFilter(collection=self.context.filters.collection))
-        takes_all = self.context.filters.collection is None and not self.kind.needs_reviews
+        takes_all = self.context.filters.traces.collection is None and not self.kind.needs_reviews
         if reruns := wanted & rerun_traces(self.db) if takes_all else set():
-            wanted -= reruns
+            wanted = wanted - reruns
             summary.warnings.append(
                 f"left out {counted(len(reruns), 'rerun')} of proposals; {arg('collection')} can name them"
             )
@@ -105,7 +110,8 @@ class _Export:
                     continue
                 task = trace.facts.task
                 split = "train" if task == self.moved_to_train else split_of(task)
-                case, used = self._with_steps(self.context, trace, split), {}
+                trusted = self.selection.independent(trace) if split == "test" else None
+                case, used = self._case(self.context, *check.load(trace), trusted), {}
                 # Runs whose judges disagree give no rows, and agreement without them would flatter.
                 people = (
                     trace.consensus.people if self.reads_labels or self.selection.open_to_judgement else []
@@ -120,6 +126,7 @@ class _Export:
                         path = folder / f"{split}.{summary.format}"
                         files[split] = stack.enter_context(writer(path, self.kind.columns))
                     files[split](row)
+                    check.see(row.values, case.trace.id, case.trace.steps)
                     summary.count(split, task, row)
                     if task not in tasks:
                         tasks.add(task)
@@ -179,14 +186,12 @@ def _nothing_to_export(kind: RowKind, left_out: Omissions) -> DataError:
     return DataError(f"nothing to export: {kind.lacking}. Left out: {'; '.join(reasons)}.{advice}")
 
 
-def _filters(catalog: Catalog, collection: str | None, modes: Sequence[str], min_step: int) -> Filters:
-    if min_step < 0:
-        raise UsageError(f"{arg('min_step')} cannot be negative")
+def _fault_codes(catalog: Catalog, modes: Sequence[str]) -> tuple[str, ...]:
     codes = sorted({current_code(catalog, text) for text in modes})
     faults = [code for code in catalog.modes if catalog.is_fault(code)]
     if other := next((code for code in codes if code not in faults), None):
         raise DataError(f"no failure mode is called {other!r}; the study has: {', '.join(faults)}")
-    return Filters(collection and storable(collection), tuple(codes), min_step)
+    return tuple(codes)
 
 
 def export_dataset(
@@ -197,6 +202,7 @@ def export_dataset(
     annotators: Sequence[str] = (),
     include_models: bool = False,
     collection: str | None = None,
+    where: Sequence[str] = (),
     modes: Sequence[str] = (),
     min_step: int = 0,
     max_chars: int | None = None,
@@ -204,20 +210,24 @@ def export_dataset(
     format: str = "jsonl",
     license: str | None = None,
     include_private: bool = False,
+    redact: bool = False,
 ) -> Summary:
     """Write the splits and the card to the folder `out`. `recipe` is a bundled name or a TOML file's path."""
     if max_chars is not None and max_chars < 1:
         raise UsageError(f"{arg('max_chars')} must be at least 1")
+    if min_step < 0:
+        raise UsageError(f"{arg('min_step')} cannot be negative")
     loaded, catalog, writer = load_recipe(recipe), load_catalog(db), writer_for(format)
     kind = ROW_KINDS[loaded.file.rows]
     if baseline is not None and kind is not INTERVENTIONS:
         raise UsageError(f"{arg('baseline')} applies to interventions, not to {loaded.name}")
-    filters = _filters(catalog, collection, modes, min_step)
+    traces = narrowed(db, TraceFilter(collection=collection and storable(collection)), where)
+    filters = Filters(traces, where, _fault_codes(catalog, modes), min_step)
     selection = select_reviews(
         db, Purpose.CONSENSUS, Scope(annotators=annotators, include_models=include_models)
     )
     baseline = baseline and storable(baseline)
-    measured = {} if baseline is None else measure_outcomes(db, baseline, filters.collection)
+    measured = {} if baseline is None else measure_outcomes(db, baseline, traces.collection)
     context = Context(loaded, catalog, filters, max_chars or loaded.file.max_chars, measured, include_private)
     license = storable(license) if license else loaded.file.license
     summary = Summary(kind, loaded.name, str(out), context.max_chars, format, license, baseline)
@@ -228,7 +238,9 @@ def export_dataset(
         summary.warnings.append(f"no run pairs with one of {baseline}, so no outcome is measured")
     with replacing(Path(out)) as folder:
         export.fill_train()
-        export.write_rows(folder, writer)
+        wanted = trace_ids(db, traces)
+        check = ExportCheck(db, selection, wanted, redact=redact)
+        export.write_rows(folder, writer, wanted, check)
         if not summary.rows:
             raise _nothing_to_export(kind, summary.left_out)
         summary.finish()
@@ -236,5 +248,5 @@ def export_dataset(
         if kind is OUTCOME_CRITIC:
             export.warn_of_telling_sources()
         card = card_blocks(context, summary, digest_of(folder), export.agreement(), len(export.shared))
-        write_card(folder, card)
+        summary.sensitive = check.finish(folder, card, summary.warnings)
     return summary

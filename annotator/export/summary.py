@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from annotator.export.rows.kind import ExportRow, RowKind
 from annotator.model.reviews.review import Review
 from annotator.model.shape import Unlisted
+from annotator.model.sharing.check import Sensitive
 from annotator.model.text import counted
 from annotator.model.traces.tasks import SPLITS
 from annotator.queries.reviews import LeftOut
@@ -122,6 +123,7 @@ class Summary(Credits):
     over_limit: int = 0
     longest: int = 0
     left_out: Omissions = field(default_factory=Omissions)
+    sensitive: Sensitive | None = None
     warnings: list[str] = field(default_factory=list)
 
     def count(self, split: str, task: str, row: ExportRow) -> None:
@@ -197,3 +199,5 @@ class Summary(Credits):
             yield f"Shortened: {counted(self.shortened, 'row')}, to {self.max_chars:,} characters"
         if left_out := self.left_out.in_words():
             yield "\n  ".join(["Left out:", *left_out])
+        if self.sensitive:
+            yield self.sensitive.line

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from annotator.model.errors import UsageError, arg
 from annotator.model.shape import json_of
-from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Scope
 from annotator.study.base import AnyPath, Json, Names, Receipt, StudyBase, given, several
 
@@ -33,6 +32,7 @@ class Exporting(StudyBase):
         annotators: Names = (),
         include_models: bool = False,
         collection: str | None = None,
+        where: Names = (),
         modes: Names = (),
         min_step: int | None = None,
         max_chars: int | None = None,
@@ -40,10 +40,12 @@ class Exporting(StudyBase):
         format: str | None = None,
         license: str | None = None,
         include_private: bool = False,
+        redact: bool = False,
     ) -> Receipt:
         """`annotator export`. The recipe is a bundled name, or the path of your own."""
         from annotator.export import export_dataset
         from annotator.export.interchange import INTERCHANGE
+        from annotator.export.interchange.common import Request
 
         training = given(
             min_step=min_step, max_chars=max_chars, baseline=baseline, format=format, license=license
@@ -52,14 +54,13 @@ class Exporting(StudyBase):
         if recipe in INTERCHANGE:
             if refused := " or ".join(map(arg, given(modes=modes or None, **training))):
                 raise UsageError(f"{recipe} is not a training recipe, so it takes no {refused}")
-            scope = Scope(
-                TraceFilter(collection=collection), several(annotators), include_models=include_models
-            )
+            scope = Scope(self._chosen(collection, where), several(annotators), include_models=include_models)
             _, write = INTERCHANGE[str(recipe)]
-            return Receipt(*write(self._counted, Path(out), scope))
+            return Receipt(*write(self._counted, Path(out), Request(scope, several(where), redact)))
         training |= given(
             annotators=several(annotators), include_models=include_models, collection=collection
         )
+        training |= given(modes=several(modes), where=several(where), redact=redact)
         source = recipe if isinstance(recipe, str) else Path(recipe)
-        summary = export_dataset(self._counted, source, Path(out), modes=several(modes), **training)
+        summary = export_dataset(self._counted, source, Path(out), **training)
         return Receipt(json_of(summary), list(summary.lines()))

@@ -31,6 +31,7 @@ class Assignment:
     overlap: list[Json]
     files: dict[str, str]
     practice: bool
+    sensitive: Json
     #: The people whose handout was already there.
     kept: Unlisted[list[str]]
 
@@ -74,11 +75,11 @@ class Team(StudyBase):
                 made, created = plan_round(db, round, wanted, actor=self.actor)
             people = [current_name(db, name.strip()) for name in names or made.queues]
             files = plan_handouts(made, people, Path(out)) if out else {}
-        for person, file in files.items():
-            if file.written:
-                write_handout(db, person, file.path)
         if created and not practice and (known := practised(db, people) - assigned_traces(*load_rounds(db))):
             self._warn(f"left out {counted(len(known), 'trace')} that some of these people had for practice")
+        sensitive = {
+            who: write_handout(db, who, file.path, self._warn) for who, file in files.items() if file.written
+        }
         readers = Counter(trace for queue in made.queues.values() for trace in queue)
         pairs = sorted(shared_by_pair({} if made.practice else made.queues).items())
         return Assignment(
@@ -92,6 +93,7 @@ class Team(StudyBase):
             overlap=[{"annotators": list(pair), "planned": count} for pair, count in pairs],
             files={person: str(file.path) for person, file in files.items()},
             practice=made.practice,
+            sensitive=sensitive,
             kept=[person for person, file in files.items() if not file.written],
         )
 

@@ -138,4 +138,6 @@ def test_the_summary_is_in_words(db, cli, tmp_path, name):
         "Left out:",
         "  1 trace with no completed review that counts",
         "  1 review still in draft",
+        "No key or address was found. Not caught: names, postal addresses, phone numbers, images, and"
+        " unknown, encoded or split keys.",
     ]

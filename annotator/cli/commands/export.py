@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from annotator.cli.options import ANNOTATORS, COLLECTION, JSON, argument, flag, option, options_of
+from annotator.cli.options import ANNOTATORS, COLLECTION, JSON, WHERE, argument, flag, option, options_of
 from annotator.cli.output import answer, say, tell, warn
 from annotator.model.errors import UsageError
 from annotator.study import Study
@@ -14,6 +14,8 @@ from annotator.study import Study
     ANNOTATORS,
     flag("--include-models", "Use models' labels where people gave none; never in test."),
     COLLECTION,
+    WHERE,
+    flag("--redact", "Replace what seem to be keys and addresses with numbered stand-ins."),
     option("--mode MODE", "Of the failures, keep those with this code or name. Repeatable."),
     option("--min-step N", "No rows for the steps before this one."),
     option("--max-chars N", "Shorten rows to this length. Default: the recipe's."),

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from annotator.export.folder import write_card
+from annotator.export.sharing import ExportCheck
 from annotator.export.summary import CONSENSUS_RULE, REVIEW_REASONS, Credits, in_words, review_counts
 from annotator.model.errors import DataError, arg
 from annotator.model.reviews.review import Review
-from annotator.model.rules.consensus import Consensus
+from annotator.model.shape import json_of
 from annotator.model.text import counted, one_line
-from annotator.queries.reviews import Outcome, Purpose, Scope, select_reviews
+from annotator.queries.reviews import Outcome, Purpose, Scope, TraceReviews, select_reviews
 from annotator.store.database import Database
-from annotator.store.traces.facts import TraceFacts
 
 _TRACE_REASONS = {
     "placeholders": "standing in for steps that the study lacks",
@@ -22,13 +21,22 @@ _TRACE_REASONS = {
 Written = tuple[dict[str, Any], list[str]]
 
 
+class Request(NamedTuple):
+    """`where` has the conditions, as they were typed, that the scope was narrowed by."""
+
+    scope: Scope
+    where: Sequence[str]
+    redact: bool
+
+
 class Labelled:
     """The chosen traces with their consensus, and an account of which were written and which were not."""
 
-    def __init__(self, db: Database, scope: Scope, reasons: Mapping[str, str]) -> None:
+    def __init__(self, db: Database, request: Request, reasons: Mapping[str, str]) -> None:
         """`reasons` are the layout's own for leaving a trace out."""
-        self._collection = scope.traces.collection
-        self._selection = select_reviews(db, Purpose.CONSENSUS, scope)
+        self._collection, self._where = request.scope.traces.collection, request.where
+        self._selection = select_reviews(db, Purpose.CONSENSUS, request.scope)
+        self.check = ExportCheck(db, self._selection, self._selection.traces, redact=request.redact)
         self.catalog = self._selection.catalog
         self._reasons = {**_TRACE_REASONS, **reasons}
         self.left_out = dict.fromkeys(self._reasons, 0)
@@ -36,12 +44,12 @@ class Labelled:
         self.warnings: list[str] = []
         self._credits = Credits()
 
-    def __iter__(self) -> Iterator[tuple[TraceFacts, Consensus, Outcome]]:
+    def __iter__(self) -> Iterator[tuple[TraceReviews, Outcome]]:
         readable = [trace for trace, facts in self._selection.traces.items() if not facts.is_placeholder]
         self.left_out["placeholders"] = len(self._selection.traces) - len(readable)
         for trace in self._selection.of(sorted(readable)):
             if trace.reviews:
-                yield trace.facts, trace.consensus, self._selection.outcome(trace)
+                yield trace, self._selection.outcome(trace)
             else:
                 self.left_out["unreviewed"] += 1
 
@@ -73,11 +81,13 @@ class Labelled:
             *(f"Published labels from {source}" for source in credits.sources),
             *(f"Taxonomy {key}" for key in credits.taxonomies),
             *([] if self._collection is None else [f"Only the collection {self._collection}"]),
+            *(f"Only where {condition}" for condition in self._where),
         ]
         # In a code block, Markdown shows foreign text as it is.
         verbatim = "\n".join(f"    {one_line(line, 2000)}" for line in [*facts, *self.warnings])
         omitted = "\n".join(f"- {words}" for words in left_out) or "Nothing."
-        write_card(folder, [*opening, "## Labels", CONSENSUS_RULE, verbatim, "## Left out", omitted])
+        card = [*opening, "## Labels", CONSENSUS_RULE, verbatim, "## Left out", omitted]
+        sensitive = self.check.finish(folder, card, self.warnings)
         lines = [f"Wrote {counted(self.written, 'trace')} and a card to {out}", credits.credit_line()]
         lines += [f"Published labels: {source}" for source in credits.sources]
         summary = {
@@ -88,6 +98,8 @@ class Labelled:
             "sources": credits.sources,
             "model_labelled": self._model_labelled,
             "left_out": {"traces": self.left_out, "reviews": reviews},
+            "sensitive": json_of(sensitive),
             "warnings": self.warnings,
         }
-        return summary | more, lines + ["\n  ".join(["Left out:", *left_out])] * bool(left_out)
+        lines += ["\n  ".join(["Left out:", *left_out])] * bool(left_out)
+        return summary | more, [*lines, sensitive.line]

@@ -4,27 +4,33 @@ from collections import Counter
 from pathlib import Path
 
 from annotator.export.folder import DUMP_FILE, card_table, create, json_line, replacing, write_card
-from annotator.export.interchange.common import Written
+from annotator.export.interchange.common import Request, Written
 from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
 from annotator.model.errors import UsageError, arg
+from annotator.model.shape import json_of
+from annotator.model.sharing.check import Check
 from annotator.model.text import counted
-from annotator.queries.reviews import Scope
 from annotator.store.database import Database
 from annotator.store.transfer.dumping import study_records
 
 
-def write_dump(db: Database, out: Path, scope: Scope) -> Written:
+def write_dump(db: Database, out: Path, request: Request) -> Written:
     """Models' reviews are always in a dump, so `include_models` changes nothing."""
-    if scope.annotators or scope.traces.collection is not None:
+    if request.scope.annotators or request.scope.traces.collection is not None or request.where:
         raise UsageError(
             f"a dump holds the whole study, so it takes neither {arg('annotators')} nor {arg('collection')}"
+            f" nor {arg('where')}"
         )
-    counts = Counter(dict.fromkeys(SECTIONS, 0))
+    advice = f"to share traces without keys and addresses, use {arg('redact')} with another export"
+    if request.redact:
+        raise UsageError(f"a dump cannot be redacted, as a trace's id is a hash of its text; {advice}")
+    counts, check = Counter(dict.fromkeys(SECTIONS, 0)), Check()
     with replacing(out) as folder:
         with create(folder / DUMP_FILE) as file:
             file.write(json_line({HEADER: {"version": VERSION}}) + "\n")
             for kind, value in study_records(db):
                 file.write(json_line({kind: value}) + "\n")
+                check.see_record(kind, value)
                 counts[kind] += 1
             file.write(json_line({END: {"records": counts.total()}}) + "\n")
         card = [
@@ -39,4 +45,6 @@ def write_dump(db: Database, out: Path, scope: Scope) -> Written:
     nouns = {"trace": "trace", "run": "run", "history": "history record"}
     held = ", ".join(counted(counts[kind], noun) for kind, noun in nouns.items())
     summary = {"recipe": "dump", "out": str(out), "traces": counts["trace"], "records": counts}
-    return summary | {"left_out": {}, "warnings": []}, [f"Wrote the whole study ({held}) and a card to {out}"]
+    found = check.result()
+    summary |= {"left_out": {}, "sensitive": json_of(found), "warnings": found.warnings("the dump", advice)}
+    return summary, [f"Wrote the whole study ({held}) and a card to {out}", found.line]

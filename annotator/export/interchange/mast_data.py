@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from annotator.export.folder import MAST_DATA_FILE, card_table, create, json_line, replacing
-from annotator.export.interchange.common import Labelled, Written
+from annotator.export.interchange.common import Labelled, Request, Written
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
 from annotator.model.traces.trace import Trace
-from annotator.queries.reviews import Scope
 from annotator.store.database import Database
-from annotator.store.traces.traces import load_live_trace
 
 _PAPER = "mast@3"
 _REASONS = {"no_verdict": "with no verdict on any MAST mode"}
@@ -63,8 +61,8 @@ def _opening(labelled: Labelled, counts: dict[str, dict[str, int]]) -> list[str]
     ]
 
 
-def write_mast_data(db: Database, out: Path, scope: Scope) -> Written:
-    labelled = Labelled(db, scope, _REASONS)
+def write_mast_data(db: Database, out: Path, request: Request) -> Written:
+    labelled = Labelled(db, request, _REASONS)
     codes = _current_codes(labelled.catalog)
     if (latest := labelled.catalog.latest["mast"].key) != _PAPER:
         lost = ", ".join(code for code, current in codes.items() if current is None) or "none"
@@ -76,14 +74,16 @@ def write_mast_data(db: Database, out: Path, scope: Scope) -> Written:
     with replacing(out) as folder:
         with create(folder / MAST_DATA_FILE) as file:
             file.write("[")
-            for facts, consensus, _ in labelled:
+            for reviewed, _ in labelled:
+                consensus = reviewed.consensus
                 verdicts = {code: consensus.trace(now) if now else None for code, now in codes.items()}
                 decided = [now for code, now in codes.items() if now and verdicts[code] is not None]
                 if not decided:
                     labelled.left_out["no_verdict"] += 1
                     continue
-                key = scope.traces.collection or next(iter(facts.collections), None)
-                record = _record(load_live_trace(db, facts.id), key, labelled.written, verdicts)
+                key = request.scope.traces.collection or next(iter(reviewed.facts.collections), None)
+                trace, _ = labelled.check.load(reviewed)
+                record = labelled.check.passed(_record(trace, key, labelled.written, verdicts), trace)
                 file.write((",\n" if labelled.written else "\n") + json_line(record))
                 asks = [partial(consensus.trace_verdict, mode) for mode in decided]
                 labelled.count([each.review for ask in asks for each in consensus.voters(ask)])

@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from annotator.export.folder import create, replacing
-from annotator.export.interchange.common import Labelled, Written
+from annotator.export.interchange.common import Labelled, Request, Written
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted, to_json
 from annotator.model.traces.trace import Step, Trace
-from annotator.queries.reviews import Scope
 from annotator.reports.render.wording import judged_note
 from annotator.store.database import Database
-from annotator.store.traces.traces import load_live_trace
 
 _REASONS = {
     "no_root_cause": "with no root cause",
@@ -54,10 +52,11 @@ def _record(trace: Trace, step: int, backers: list[Review]) -> dict[str, Any]:
     }
 
 
-def write_who_and_when(db: Database, out: Path, scope: Scope) -> Written:
-    labelled, judged = Labelled(db, scope, _REASONS), 0
+def write_who_and_when(db: Database, out: Path, request: Request) -> Written:
+    labelled, judged = Labelled(db, request, _REASONS), 0
     with replacing(out) as folder:
-        for facts, consensus, outcome in labelled:
+        for reviewed, outcome in labelled:
+            consensus = reviewed.consensus
             step, voters = consensus.root_cause(), consensus.voters(attrgetter("root_cause"))
             if step is None:
                 disagree = len({each.root_cause for each in voters}) > 1
@@ -66,10 +65,12 @@ def write_who_and_when(db: Database, out: Path, scope: Scope) -> Written:
             if outcome.success is not False:
                 labelled.left_out["succeeded" if outcome.success else "outcome_unknown"] += 1
                 continue
-            trace = load_live_trace(db, facts.id)
+            trace, _ = labelled.check.load(reviewed)
             backers = [each.review for each in voters if each.root_cause == step]
+            record = labelled.check.passed(_record(trace, step, backers), trace)
+            labelled.check.see(trace.name, trace.id, trace.steps)  # It names the file.
             with create(folder / _file_name(trace)) as file:
-                file.write(to_json(_record(trace, step, backers), indent=True) + "\n")
+                file.write(to_json(record, indent=True) + "\n")
             labelled.count([*(each.review for each in voters), *outcome.judged_by])
             judged += bool(outcome.judged_by)
         labelled.warnings += [note.removesuffix(".") for note in judged_note(judged)]

@@ -10,6 +10,7 @@ from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.interventions import Vote
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.pairing import PairCell
 from annotator.model.traces.trace import Trace
 from annotator.queries.reviews import Outcome
@@ -43,7 +44,10 @@ def said_by(role: str, content: str) -> list[dict[str, str]]:
 
 @dataclass(frozen=True, slots=True)
 class Filters:
-    collection: str | None = None
+    """`where` has the conditions, as they were typed, that `traces` was narrowed by."""
+
+    traces: TraceFilter = field(default_factory=TraceFilter)
+    where: Sequence[str] = ()
     modes: tuple[str, ...] = ()
     min_step: int = 0
 

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import fields, is_dataclass, replace
+from functools import partial
 from typing import Any
 
-from annotator.model.secrets import SHORTEST_SECRET, key_pattern
+from annotator.model.secrets import SHORTEST_SECRET, key_pattern, with_texts
 
 _NAMES = re.compile(
     r"authorization$|(api|access|secret|master|subscription)[-_]?key(?!.*(file|path|header)$)"
@@ -49,16 +49,4 @@ class Secrets:
         if not (keys := sorted(self._keys, key=len, reverse=True)):
             return value
         pattern = re.compile("|".join(map(_whole_or_cut, keys)))
-
-        def clean(item: Any) -> Any:
-            if isinstance(item, str):
-                return pattern.sub("[key]", item)
-            if isinstance(item, dict):
-                return {clean(key): clean(each) for key, each in item.items()}
-            if isinstance(item, list | tuple):
-                return type(item)(map(clean, item))
-            if is_dataclass(item) and not isinstance(item, type):
-                return replace(item, **{each.name: clean(getattr(item, each.name)) for each in fields(item)})
-            return item
-
-        return clean(value)
+        return with_texts(value, partial(pattern.sub, "[key]"))

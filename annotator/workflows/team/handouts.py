@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from annotator.model.errors import DataError, StudyError, UsageError, arg
 from annotator.model.reviews.history import SETTINGS
@@ -20,9 +21,17 @@ from annotator.store.reviews.rounds import Round, load_rounds, mark_owner
 from annotator.store.traces.replaced import REPLACED
 from annotator.store.traces.runs import REMOVED_RUN
 from annotator.store.transfer.copying import copy_study
+from annotator.store.transfer.dumping import study_records
+
+if TYPE_CHECKING:
+    from annotator.model.sharing.check import Sensitive
 
 _UNFIT_FOR_A_FILE_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
 _LONGEST_NAME_BYTES = 200
+_ADVICE = (
+    "redacting a handout would change its trace ids, so give it only to someone who may see them, or clean"
+    " the source files and import them into a new study"
+)
 # Settings go by a list of what is allowed, so that a new kind of setting cannot leak by default.
 _SETTINGS_FOR_EVERYONE = ("taxonomy ", REMOVED_RUN, ATTACHED, REPLACED)
 
@@ -89,16 +98,26 @@ def _fill(source: Database, target: Database, person: str) -> None:
     mark_owner(target, person)
 
 
-def write_handout(db: Database, person: str, path: Path) -> None:
+def write_handout(db: Database, person: str, path: Path, warn: Callable[[str], None]) -> "Sensitive":
     """The file is built from nothing, so no free page can hold another's work, and it appears only whole."""
+    from annotator.model.sharing.check import Check
+
+    check = Check()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".assign-", dir=path.parent) as scratch:
             draft = Path(scratch) / path.name
-            with Database(draft, create=True) as target, target.write():
-                _fill(db, target, person)
+            with Database(draft, create=True) as target:
+                with target.write():
+                    _fill(db, target, person)
+                for record in study_records(target):
+                    check.see_record(*record)
             # Claiming the name first fails if a file has appeared meanwhile.
             path.touch(exist_ok=False)
             draft.replace(path)
     except OSError as error:
         raise DataError(f"{path}: cannot be written: {error.strerror}") from error
+    found = check.result()
+    for warning in found.warnings(path, _ADVICE):
+        warn(warning)
+    return found

@@ -1,0 +1,1 @@
+"""Keys and addresses in what leaves a study: finding them, counting them and replacing them."""
