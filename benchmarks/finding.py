@@ -13,7 +13,7 @@ from annotator import Study
 from annotator.model.identity import stable_id
 from annotator.model.traces.trace import Part, Step, Trace
 from annotator.store.database import Database
-from annotator.store.finding import index
+from annotator.store.traces.finding import index
 from annotator.store.traces.traces import add_trace
 from benchmarks.harness import Bench, Result
 from benchmarks.reports import require
@@ -87,7 +87,5 @@ def measure(bench: Bench) -> Iterator[Result]:
         quick, slow = (
             min(timeit.repeat(partial(way, path, text), number=1, repeat=3)) for way in (find, scan)
         )
-        # A scan meets a common word in each trace's first steps, so there is little left to save.
-        limit = 1 if text == COMMON else 1 / 20
-        yield Result(f"`find`, {name}, {size}", quick * 1000, "ms", slow * 1000, limit)
+        yield Result(f"`find`, {name}, {size}", quick * 1000, "ms", slow * 1000, 1 / 20)
     yield Result(f"`find --like`, {size}", timeit.timeit(partial(find, path, like="run-0:0"), number=1), "s")

@@ -60,7 +60,7 @@ class Finding(StudyBase):
 
     def drop_index(self) -> bool:
         """`annotator find --drop-index`. False if there was none."""
-        from annotator.store.finding.index import drop_index
+        from annotator.store.traces.finding.index import drop_index
 
         try:
             return drop_index(self._db)

@@ -13,8 +13,8 @@ from annotator.queries.finding import likeness
 from annotator.queries.finding.hits import Sought
 from annotator.queries.finding.steps import find_steps
 from annotator.store.database import Database
-from annotator.store.finding import index, lookups
-from annotator.store.finding.index import drop_index, index_path, open_index, update_index
+from annotator.store.traces.finding import index, lookups
+from annotator.store.traces.finding.index import drop_index, index_path, open_index, update_index
 from annotator.store.traces.listing import trace_ids
 from tests.support import store_trace
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from annotator.model.matching import readings
 from annotator.model.terms import terms
 from annotator.store.database import Database
-from annotator.store.finding.index import place_of, size_of
-from annotator.store.finding.lookups import holders
-from annotator.store.finding.places import Place, count_steps
+from annotator.store.traces.finding.index import place_of, size_of
+from annotator.store.traces.finding.lookups import holders
+from annotator.store.traces.finding.places import Place, count_steps
 
 # Bounds on the work in a large study: the steps that make a term common, and those counted for all terms.
 _COMMON, _MOST_COUNTED = 20_000, 500_000

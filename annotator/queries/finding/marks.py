@@ -11,9 +11,9 @@ from annotator.queries.finding.hits import Sought
 from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
 from annotator.queries.sight import still_labelling
 from annotator.store.database import Database
-from annotator.store.finding.places import WHOLE, Place
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import practice_rounds
+from annotator.store.traces.finding.places import WHOLE, Place
 
 
 class Remark(NamedTuple):

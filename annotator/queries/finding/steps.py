@@ -11,9 +11,9 @@ from annotator.queries.finding.likeness import alike, varied
 from annotator.queries.finding.marks import Remark, marked_places
 from annotator.queries.finding.snippets import snippet
 from annotator.store.database import Database
-from annotator.store.finding.index import update_index
-from annotator.store.finding.lookups import candidates
-from annotator.store.finding.places import WHOLE, Located, Place, located, positions_of
+from annotator.store.traces.finding.index import update_index
+from annotator.store.traces.finding.lookups import candidates
+from annotator.store.traces.finding.places import WHOLE, Located, Place, located, positions_of
 from annotator.store.traces.listing import trace_ids
 
 

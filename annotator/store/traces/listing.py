@@ -38,7 +38,7 @@ _PAGE = 500
 
 def _search(db: StudyFile, text: str, *, in_steps: bool) -> tuple[str, list[Any]]:
     # What the first screen does not need is loaded late.
-    from annotator.store.finding.lookups import candidate_traces
+    from annotator.store.traces.finding.lookups import candidate_traces
 
     phrase, holds = Phrase(text), "in_step" if in_steps else "in_title"
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from annotator.model.matching import Pattern, Phrase
 from annotator.model.terms import WORD, unspaced_terms
 from annotator.store.file.study_file import StudyFile
-from annotator.store.finding.index import Index, dispensable, entry, key_at, open_index, place_of
-from annotator.store.finding.places import WHOLE, Place, steps_after, texts_after
+from annotator.store.traces.finding.index import Index, dispensable, entry, key_at, open_index, place_of
+from annotator.store.traces.finding.places import WHOLE, Place, steps_after, texts_after
 
 # A piece of more words than this is common enough to be found by reading.
 _MOST_WORDS = 500
-_PAGE, _MOST_NARROWED = 500, 20_000
+_PAGE, _MOST_NARROWED = 500, 2_000
 
 
 def _words_like(index: Index, piece: str, pattern: str) -> list[str]:

@@ -19,7 +19,7 @@ from annotator.model.matching import readings, searchable
 from annotator.model.terms import terms
 from annotator.model.traces.trace import Step
 from annotator.store.file.study_file import StudyFile, error_code
-from annotator.store.finding.places import Place, count_steps, steps_after
+from annotator.store.traces.finding.places import Place, count_steps, steps_after
 
 #: Raise it with any change to the tables, or to what a step's terms are.
 _VERSION = 1
