@@ -126,7 +126,7 @@ class _Export:
                         path = folder / f"{split}.{summary.format}"
                         files[split] = stack.enter_context(writer(path, self.kind.columns))
                     files[split](row)
-                    check.see(row.values, case.trace.id, case.trace.steps)
+                    check.see([*row.values.values()], case.trace.id, case.trace.steps)
                     summary.count(split, task, row)
                     if task not in tasks:
                         tasks.add(task)

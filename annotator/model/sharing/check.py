@@ -74,8 +74,7 @@ class Check:
             self._search()
         self._trace, self._steps = trace, steps
         # Rows repeat their history. A step opens with "[", which no rule crosses, so each is searched once.
-        for text in texts_in(value):
-            self._waiting |= dict.fromkeys(text.split("\n["))
+        self._waiting |= dict.fromkeys("\n[".join(texts_in(value)).split("\n["))
 
     def _search(self) -> None:
         text, self._waiting = "\n[".join(["", *self._waiting]), {}

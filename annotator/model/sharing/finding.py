@@ -68,9 +68,9 @@ def texts_in(value: Any) -> Iterator[str]:
     while waiting:
         if isinstance(item := waiting.pop(), str):
             yield item
-        elif isinstance(item, list | tuple):
+        elif isinstance(item, (list, tuple)):
             waiting += reversed(item)
         elif isinstance(item, dict):
             waiting += [*item, *reversed(item.values())]
-        elif is_dataclass(item):
+        elif item and is_dataclass(item):
             waiting += [getattr(item, each.name) for each in reversed(fields(item))]
