@@ -67,7 +67,7 @@ def marked_places(
 
     for trace in selection.of(selection.traces):
         rounds.update(review.round for review in trace.stored)
-        reviews = [*trace.reviews, *filter(is_own_uncounted, trace.stored)]
+        reviews = [*trace.reviews, *filter(is_own_uncounted, [*trace.stored, *trace.practice])]
         if own_only or trace.facts.id in blind:
             own = [review for review in reviews if review.annotator == viewer]
             # Whatever they say, or the count would tell what they say.
