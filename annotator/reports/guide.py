@@ -1,15 +1,14 @@
 """The codebook as a guide: each mode's definition, with examples from the study."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from operator import methodcaller
 
 from annotator.model.errors import DataError
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.model.text import counted, one_line
-from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
+from annotator.queries.cases import Case, best_cases
+from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.queries.saturation import Saturation, saturation
 from annotator.queries.sight import still_labelling
 from annotator.reports.render.document import Block, Document, Excerpt, Section
@@ -56,52 +55,7 @@ class Guide:
     held_back: int
 
 
-@dataclass(frozen=True, slots=True)
-class _Case:
-    """A mode's agreed place in one trace, and what speaks for showing it."""
-
-    trace: str
-    trace_name: str
-    step: int
-    adjudicated: bool
-    disputed: bool
-    annotators: list[str]
-    quotes: list[str]
-    notes: dict[str, str]
-
-    @property
-    def merit(self) -> tuple[int, ...]:
-        return self.adjudicated, not self.disputed, bool(self.notes), bool(self.quotes), len(self.annotators)
-
-
-def _case(trace: TraceReviews, mode: str, step: int) -> _Case:
-    consensus, ask = trace.consensus, methodcaller("step", mode, step)
-    behind = [each for each in (*consensus.voters(ask), *consensus.people) if ask(each)]
-    labels = [
-        (each.review, label)
-        for each in behind
-        for label in each.labels
-        if label.mode == mode and step in label.steps
-    ]
-    rulings = [(each.review, one) for each in behind for one in each.review.rulings if one.step == step]
-    notes = {review.annotator: label.note for review, label in labels if label.note}
-    notes |= {review.annotator: ruling.reason for review, ruling in rulings if ruling.reason}
-    quotes = [one.text for review, label in labels for one in review.quotes_for(label) if one.step == step]
-    return _Case(
-        trace.facts.id,
-        trace.facts.name,
-        step,
-        adjudicated=bool(rulings),
-        disputed=any(ask(each) is False for each in consensus.people),
-        annotators=sorted(
-            {each.review.annotator + " (model)" * (each.review.kind == "model") for each in behind}
-        ),
-        quotes=list(dict.fromkeys(quotes)),
-        notes=notes,
-    )
-
-
-def _example(db: Database, case: _Case) -> Example:
+def _example(db: Database, case: Case) -> Example:
     step = load_step(db, case.trace, case.step)
     text = one_line(" … ".join(case.quotes) or step.decoded, _LONGEST)
     return Example(
@@ -128,17 +82,12 @@ def measure(db: Database, viewer: str, name: str | None, examples: int, *, inclu
     # A guide is handed round, so it must spoil nobody's assignment.
     readers = {viewer, *(person for each in load_rounds(db) for person in each.queues)}
     unfinished = {trace for person in readers for trace in still_labelling(db, person)}
-    cases: dict[str, list[_Case]] = defaultdict(list)
-    held_back = 0
-    for trace in selection if examples else ():
-        if trace.facts.id in unfinished:
-            held_back += 1
-            continue
-        for mode, steps in trace.consensus.marked.items():
-            cases[mode].append(max((_case(trace, mode, step) for step in steps), key=lambda one: one.merit))
+    labelled = list(selection) if examples else []
+    free = [trace for trace in labelled if trace.facts.id not in unfinished]
+    cases, held_back = best_cases(free), len(labelled) - len(free)
 
     def entry(mode: Mode, group: str) -> Entry:
-        best = sorted(cases[mode.code], key=lambda case: case.merit, reverse=True)[:examples]
+        best = cases.get(mode.code, [])[:examples]
         guidance = mode.definition, mode.tag_at, mode.example, mode.differs
         return Entry(mode.code, mode.name, group, *guidance, [_example(db, case) for case in best])
 

@@ -11,6 +11,8 @@ from annotator.tui.toolkit.dialogs import Dialog, Option
 from annotator.tui.toolkit.lines import fitted, spread, wrapped
 from annotator.tui.toolkit.theme import REVERSE, Theme
 
+Offer = Callable[[str], Sequence[Option]]
+
 
 @dataclass
 class TextEntry(Dialog):
@@ -105,32 +107,34 @@ def rank(query: str, items: Sequence[Option]) -> list[Option]:
 
 
 class Picker(TextEntry):
-    """Type to narrow a list. `otherwise` makes one more option, always in sight, of whatever is typed."""
+    """Type to narrow a list. What is typed may itself be the answer: `offer` makes options of it.
+
+    They follow the best `offered_after` items, so they stay in sight however many fit a little.
+    """
 
     hint = "↑ ↓ move · enter choose · esc cancel"
     _DETAIL_ROWS = 10
-    _BEFORE_LAST = 5
 
     def __init__(
         self,
         title: str,
         items: Sequence[Option],
         missed: Callable[[str], None],
-        otherwise: Callable[[str], Option | None] | None = None,
+        offer: Offer = lambda text: (),
+        offered_after: int = 0,
     ) -> None:
         super().__init__(title, self._choose, placeholder="type to narrow")
-        self._items, self._otherwise = items, otherwise
+        self._items, self._offer, self._offered_after = items, offer, offered_after
         self._missed = missed
-        self._ranked: tuple[str, list[Option]] = ("", list(items))
+        self._ranked: tuple[str, list[Option]] = ("", [*offer(""), *items])
+        self._longest = len(self._ranked[1])
         self._cursor = self._top = self._shown = 0
 
     @property
     def matches(self) -> list[Option]:
         if self._ranked[0] != self.text:
-            found, last = rank(self.text, self._items), self._otherwise and self._otherwise(self.text.strip())
-            if last:
-                # It stays in sight, however many others fit a little.
-                found = [*found[: self._BEFORE_LAST], last, *found[self._BEFORE_LAST :]]
+            found, at = rank(self.text, self._items), self._offered_after
+            found[at:at] = self._offer(self.text.strip())
             self._ranked, self._cursor = (self.text, found), 0
         return self._ranked[1]
 
@@ -156,7 +160,7 @@ class Picker(TextEntry):
         matches = self.matches
         detail_rows = self._DETAIL_ROWS if any(item.meaning for item in self._items) else 0
         # The height does not depend on the matches, so that the line being typed stays still.
-        rows = max(min(len(self._items), 10, height - 1 - detail_rows), 1)
+        rows = max(min(self._longest, 10, height - 1 - detail_rows), 1)
         self._top = min(max(self._top, self._cursor - rows + 1), self._cursor)
         page = matches[self._top : self._top + rows]
         self._shown = len(page)

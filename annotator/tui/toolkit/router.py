@@ -13,7 +13,7 @@ from textual.app import App
 from annotator.model.errors import AnnotatorError, StudyBusyError
 from annotator.tui.toolkit.command import key_name
 from annotator.tui.toolkit.dialogs import Choice, Dialog, Option
-from annotator.tui.toolkit.entry import NoteEntry, Picker
+from annotator.tui.toolkit.entry import NoteEntry, Offer, Picker
 from annotator.tui.toolkit.layouts import latin
 
 Tone = Literal["text", "good", "warn", "bad"]
@@ -127,12 +127,11 @@ class Router(App[None]):
         self.ask(Choice(title, options, lambda key: self._missed(f"{key_name(key)} is not a choice")))
 
     def pick(
-        self, title: str, options: Sequence[Option], otherwise: Callable[[str], Option | None] | None = None
+        self, title: str, options: Sequence[Option], offer: Offer = lambda text: (), offered_after: int = 0
     ) -> None:
-        self.ask(Picker(title, options, self.missed_text, otherwise))
-
-    def missed_text(self, text: str) -> None:
-        self._missed(f"Nothing fits {text!r}")
+        self.ask(
+            Picker(title, options, lambda text: self._missed(f"Nothing fits {text!r}"), offer, offered_after)
+        )
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key):

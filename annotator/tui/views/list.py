@@ -15,7 +15,6 @@ from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.toolkit.lines import Lines, fitted, joined, spread, tail_of
-from annotator.tui.toolkit.open_picker import OpenPicker
 from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.workflows.labelling.browsing import END, Browser
 
@@ -86,7 +85,7 @@ class ListView(View):
         def offer(text: str) -> list[Option]:
             return [Option(f"where {text}", partial(self.browser.toggle, text))] if "=" in text else []
 
-        self.shell.ask(OpenPicker(title, items, offer, self.shell.missed_text))
+        self.shell.pick(title, items, offer)
 
     def _pick_key(self) -> None:
         def pick_value(key: str, values: Counter[str]) -> None:

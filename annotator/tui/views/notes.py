@@ -1,7 +1,6 @@
 """One's own notes, with like ones together, to turn into modes. Nobody else's are shown."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from annotator.model.text import counted, one_line
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
 from annotator.queries.saturation import saturation
-from annotator.tui.commands.tagging.new_mode import new_mode_option
+from annotator.tui.commands.tagging.new_mode import pick_or_make
 from annotator.tui.marks import chips, label_mark
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command, laid_over
@@ -95,13 +94,8 @@ class NotesView(View):
             Option(f"{mode.code} {mode.name}", partial(tag, mode), keys.get(mode.code, ""), mode.definition)
             for mode in self.catalog.active_modes
         ]
-        title = f"Tag the steps of {counted(len(remarks), 'note')} · find a mode, or name a new one"
-        self.shell.pick(title, options, partial(self._new_mode, remarks))
-
-    def _new_mode(self, remarks: list[Remark], typed: str) -> Option | None:
-        option = new_mode_option(self.shell, partial(self._tag, remarks, made=True), typed)
-        # The dialog covers the notes that the name is for.
-        return option and replace(option, examples=lambda: [each.text for each in remarks])
+        title, texts = f"Tag the steps of {counted(len(remarks), 'note')}", [each.text for each in remarks]
+        pick_or_make(self.shell, title, options, partial(tag, made=True), texts)
 
     def _tag(self, remarks: list[Remark], mode: Mode, *, made: bool = False) -> None:
         self._last_tags, self._chosen = self._notebook.tag(remarks, mode.code), set()

@@ -16,7 +16,6 @@ from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.toolkit.lines import fitted, joined, spread, tail_of, wrapped
-from annotator.tui.toolkit.open_picker import OpenPicker
 from annotator.tui.toolkit.router import UnfinishedError
 from annotator.tui.toolkit.rows import ROW_COMMANDS, Rows
 from annotator.tui.toolkit.theme import BOLD, Theme
@@ -68,7 +67,7 @@ class Finder:
                 ),
             ]
 
-        self.shell.ask(OpenPicker("Find across the study", self.own_modes(), offer, self.shell.stay))
+        self.shell.pick("Find across the study", self.own_modes(), offer)
 
 
 def matched(hit: Hit) -> str:

@@ -1,7 +1,6 @@
 """Going back over one's completed reviews, for the modes that were made after them."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import Review
@@ -21,12 +20,7 @@ _SAMPLES = 8
 def own_reviews(session: Session) -> list[Review]:
     """The review that would open on each trace that they have worked on, in current codes."""
     stored = load_reviews(session.caught_up(), annotator=session.annotator)
-    found = []
-    for trace, group in groupby(stored, lambda review: review.trace):
-        own = [review for review in group if review.role == "annotation"]
-        round = session.home.round_for(trace, own)
-        found += [session.catalog.current(review) for review in own if review.round == round]
-    return found
+    return list(map(session.catalog.current, session.home.opening(stored).values()))
 
 
 def unchecked(session: Session, reviews: Sequence[Review]) -> dict[str, list[Mode]]:

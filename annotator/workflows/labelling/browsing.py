@@ -3,10 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any, get_args
 
-from annotator.model.reviews.review import Review
 from annotator.model.text import one_line
 from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
 from annotator.model.traces.trace import TraceSummary
@@ -36,14 +34,10 @@ class Browser:
         self.load(after=(earlier[0] if earlier else here).position - 1, on=here.position)
 
     def _show(self, rows: list[TraceSummary], cursor: int) -> None:
-        session, shown = self._session, dict[str, Review]()
-        reviews = load_reviews(
-            self._db, traces=[row.id for row in rows], annotator=session.annotator, practice=True
+        session, traces = self._session, [row.id for row in rows]
+        shown = session.home.opening(
+            load_reviews(self._db, traces=traces, annotator=session.annotator, practice=True)
         )
-        for trace, group in groupby(reviews, lambda review: review.trace):
-            own = [review for review in group if review.role == "annotation"]
-            round = session.home.round_for(trace, own)
-            shown |= {review.trace: review for review in own if review.round == round}
         self.rows, self.reviews, self.cursor = rows, shown, max(min(cursor, len(rows) - 1), 0)
 
     def load(self, *, after: int, on: int = 0, wanted: TraceFilter | None = None) -> None:

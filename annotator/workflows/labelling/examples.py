@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
-from itertools import groupby, islice
+from itertools import islice
 from operator import attrgetter
 from weakref import WeakKeyDictionary, proxy
 
@@ -12,6 +12,7 @@ from annotator.model.errors import StudyError
 from annotator.model.reviews.review import Label, Review
 from annotator.model.text import one_line
 from annotator.model.traces.filters import TraceFilter
+from annotator.queries.cases import Case, best_cases
 from annotator.queries.finding.steps import hits_at
 from annotator.queries.reviews import Purpose, Scope, reviews_by, select_reviews
 from annotator.queries.sight import done_with
@@ -34,18 +35,14 @@ class OwnWork:
     def __init__(self, session: Session) -> None:
         self._session, self.catalog = proxy(session), session.catalog
         self._snippet = lru_cache(maxsize=1024)(partial(_snippet, session.db))
-        self._stored: dict[str, Review] = {}
-        for trace, group in groupby(reviews_by(session.db, session.annotator), attrgetter("trace")):
-            own = [review for review in group if review.role == "annotation"]
-            round = session.home.round_for(trace, own)
-            self._stored |= {each.trace: self._current(each) for each in own if each.round == round}
+        opening = session.home.opening(reviews_by(session.db, session.annotator))
+        self._stored = {
+            trace: self.catalog.current(each, keep_retired=True) for trace, each in opening.items()
+        }
         self._by_mode = defaultdict[str, list[Tag]](list)
         for review in sorted(self._stored.values(), key=attrgetter("updated"), reverse=True):
             for label in reversed(review.labels):
                 self._by_mode[label.mode].append((review, label))
-
-    def _current(self, review: Review) -> Review:
-        return self.catalog.current(review, keep_retired=True)
 
     def labels_on(self, trace: str, step: int | None) -> list[Label]:
         review = self._session.edited.get(trace) or self._stored.get(trace)
@@ -59,32 +56,28 @@ class OwnWork:
         yield from (tag for tag in self._by_mode.get(mode, ()) if tag[0].trace not in edited)
 
     @cached_property
-    def _ruled(self) -> dict[str, list[Tag]]:
-        db, found = self._session.db, defaultdict[str, list[Tag]](list)
-        if (ruled := adjudicated_traces(db)) and (ruled := ruled & done_with(db, self._session.annotator)):
-            for trace in select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(ids=tuple(ruled)))):
-                for review in [self._current(each.review) for each in trace.consensus.adjudications[:1]]:
-                    for label in review.labels:
-                        found[label.mode].append((review, label))
-        # Those with a reason teach the most.
-        return {mode: sorted(tags, key=lambda tag: not _reason(*tag)) for mode, tags in found.items()}
+    def _ruled(self) -> dict[str, list[Case]]:
+        db = self._session.db
+        ruled = (traces := adjudicated_traces(db)) and traces & done_with(db, self._session.annotator)
+        if not ruled:
+            return {}
+        return best_cases(select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(ids=tuple(ruled)))))
 
-    def ruled(self, mode: str, trace_open: str | None) -> Iterator[Tag]:
-        for review, label in self._ruled.get(mode, ()):
-            own = self._session.edited.get(review.trace)
+    def ruled(self, mode: str, trace_open: str | None) -> Iterator[str]:
+        for case in self._ruled.get(mode, ()):
+            own = self._session.edited.get(case.trace)
             taken_up_again = own and own.status == "draft" and not own.revealed
-            if review.trace != trace_open and not taken_up_again:
-                yield review, label
+            if case.adjudicated and case.trace != trace_open and not taken_up_again:
+                yield self._wording(case.trace, case.step, case.quotes, next(iter(case.notes.values()), None))
 
-    def wording(self, review: Review, label: Label) -> str:
-        quote = next((each.text for each in review.quotes_for(label)), label.evidence)
-        said = [quote and f"“{one_line(quote, 120)}”", _reason(review, label) or label.note]
-        return one_line(" · ".join(filter(None, said)) or self._snippet(review.trace, label.step), 200)
+    def tagged(self, mode: str) -> Iterator[str]:
+        for review, label in self.tags(mode):
+            quotes = [each.text for each in review.quotes_for(label)] or [label.evidence or ""]
+            yield self._wording(review.trace, label.step, quotes, label.note)
 
-
-def _reason(review: Review, label: Label) -> str | None:
-    about = (each for each in review.rulings if each.step in (label.steps or [None]))
-    return next((each.reason for each in about if each.reason and each.mode in (None, label.mode)), None)
+    def _wording(self, trace: str, step: int | None, quotes: list[str], note: str | None) -> str:
+        said = [f"“{one_line(quote, 120)}”" for quote in quotes[:1] if quote] + [note] * bool(note)
+        return one_line(" · ".join(filter(None, said)) or self._snippet(trace, step), 200)
 
 
 _KNOWN = WeakKeyDictionary[Session, OwnWork]()
@@ -101,8 +94,6 @@ def examples_of(session: Session, mode: str, trace_open: str | None) -> list[str
     lines = []
     with suppress(StudyError):
         work = own_work(session)
-        lines += [f"You: {work.wording(*tag)}" for tag in islice(work.tags(mode), _OWN_SHOWN)]
-        lines += [
-            f"Ruled: {work.wording(*tag)}" for tag in islice(work.ruled(mode, trace_open), _RULED_SHOWN)
-        ]
+        lines += [f"You: {line}" for line in islice(work.tagged(mode), _OWN_SHOWN)]
+        lines += [f"Ruled: {line}" for line in islice(work.ruled(mode, trace_open), _RULED_SHOWN)]
     return lines

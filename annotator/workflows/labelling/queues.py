@@ -1,8 +1,10 @@
 """The traces that someone works through, in order."""
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import ClassVar
 
 from annotator.model.matching import Phrase, searchable
@@ -76,6 +78,14 @@ class Queue:
             annotations, key=lambda each: (each.status == "complete", each.completed, each.updated)
         )
         return ranked[-1].round if ranked else self.round or ""
+
+    def opening(self, own: Iterable[Review]) -> dict[str, Review]:
+        """Of an annotator's reviews, in order of trace, the one that would open on each trace."""
+        found: dict[str, Review] = {}
+        for trace, group in groupby((each for each in own if each.role == "annotation"), attrgetter("trace")):
+            round = self.round_for(trace, reviews := list(group))
+            found |= {review.trace: review for review in reviews if review.round == round}
+        return found
 
     def for_annotator(self, wanted: TraceFilter, annotator: str) -> TraceFilter:
         """The filter, with its status and mode looked up in one annotator's reviews alone."""

@@ -5,7 +5,7 @@ from functools import partial
 from annotator.model.taxonomies.keys import MORE, mode_keys
 from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.traces.step_ranges import range_text, ranges_of
-from annotator.tui.commands.tagging.new_mode import new_mode_option
+from annotator.tui.commands.tagging.new_mode import pick_or_make
 from annotator.tui.marks import mode_title
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.trace_view import TraceView
@@ -78,10 +78,7 @@ def pick_mode(view: TraceView) -> None:
         option = _option(view, mode, f"{mode.code} {mode.name}", keys.get(mode.code, ""))
         if mode.taxonomy in active or option.on:
             options.append(option)
-    title = f"Tag {range_text(*view.target)} · find a mode, or name a new one"
-    view.shell.pick(
-        title, options, partial(new_mode_option, view.shell, partial(_tag_new, view, view.target))
-    )
+    pick_or_make(view.shell, f"Tag {range_text(*view.target)}", options, partial(_tag_new, view, view.target))
 
 
 def _tag_new(view: TraceView, target: Target, mode: Mode) -> None:

@@ -1,6 +1,6 @@
 """Making a mode from a picker, out of the words that were typed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from annotator.model.errors import DataError
@@ -11,22 +11,30 @@ from annotator.tui.toolkit.entry import TextEntry
 from annotator.workflows.codebook.modes import free_name, make_mode
 
 _MEANING = "Everyone in this study gets it. It is unknown in earlier reviews until they are rechecked."
+_PLACEHOLDER = "a sentence that a colleague could follow"
+_AFTER_MATCHES = 5
 
 
-def new_mode_option(shell: Shell, use: Callable[[Mode], None], typed: str) -> Option | None:
-    """None if the words cannot name a new mode. Asking for a definition also guards against a slip."""
+def pick_or_make(
+    shell: Shell, title: str, modes: Sequence[Option], use: Callable[[Mode], None], about: Sequence[str] = ()
+) -> None:
+    """`use` is given a mode that was made. `about` is what it is for, which the dialog may cover."""
     session = shell.session
-    try:
-        name = free_name(session.catalog, typed[:1].upper() + typed[1:])
-    except DataError:
-        return None
 
-    def make(definition: str) -> None:
+    def make(name: str, definition: str) -> None:
         code = make_mode(session.db, name, definition, actor=session.annotator).code
         shell.then(session.follow_catalog)
         shell.then(lambda: use(session.catalog.modes[code]))
 
-    define = TextEntry(
-        f"When does “{name}” apply?", make, placeholder="a sentence that a colleague could follow"
-    )
-    return Option(f"+ New mode: {name}", partial(shell.ask, define), meaning=_MEANING)
+    def offer(typed: str) -> list[Option]:
+        try:
+            name = free_name(session.catalog, typed[:1].upper() + typed[1:])
+        except DataError:
+            return []
+        # Asking for a definition also guards against a slip.
+        define = TextEntry(f"When does “{name}” apply?", partial(make, name), placeholder=_PLACEHOLDER)
+        return [
+            Option(f"+ New mode: {name}", partial(shell.ask, define), "", _MEANING, examples=lambda: about)
+        ]
+
+    shell.pick(f"{title} · find a mode, or name a new one", modes, offer, _AFTER_MATCHES)
