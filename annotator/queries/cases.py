@@ -42,11 +42,9 @@ def _case(trace: TraceReviews, mode: str, step: int) -> Case:
         if (ruling.question, ruling.step) == (MODES, step) and not ruling.in_bulk
     ]
     notes = {review.annotator: ruling.reason for review, ruling in rulings if ruling.reason}
-    notes |= {
-        review.annotator: label.note
-        for review, label in labels
-        if label.note and review.annotator not in notes
-    }
+    for review, label in labels:
+        if note := review.note_on(label):
+            notes.setdefault(review.annotator, note)
     quotes = [one.text for review, label in labels for one in review.quotes_for(label) if one.step == step]
     return Case(
         trace.facts.id,

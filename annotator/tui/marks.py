@@ -40,13 +40,6 @@ def review_status(editor: ReviewEditor, theme: Theme) -> Text:
     return state.append(", not blind", theme.warn) if editor.review.revealed else state
 
 
-def mode_title(code: str, catalog: Catalog) -> str:
-    """A short code is worth showing beside the name; a long one only repeats it."""
-    if code not in catalog.modes:
-        return code
-    return catalog.modes[code].name if ":" in code else f"{code} {catalog.modes[code].name}"
-
-
 def _details(*parts: str | None) -> str:
     return " · ".join(part for part in parts if part)
 
@@ -55,23 +48,22 @@ def _quoted(note: str | None) -> str | None:
     return note and f"“{note}”"
 
 
-def _short_code(mode: str) -> str:
-    return one_line(mode.rpartition(":")[2], _CHIP)
+def chip_text(code: str, catalog: Catalog) -> str:
+    """A made mode's code stays through any change of name, and may be a hash."""
+    made = code in catalog.modes and catalog.by_key[catalog.modes[code].taxonomy].grown
+    return one_line(catalog.names[code] if made else code.rpartition(":")[2], _CHIP)
 
 
-def mark_name(mark: Label | RootCause) -> str:
+def mark_name(mark: Label | RootCause, catalog: Catalog) -> str:
     if isinstance(mark, RootCause):
         return "the root cause"
-    return f"{_short_code(mark.mode)} on {range_text(mark.step, mark.last_step)}"
+    return f"{chip_text(mark.mode, catalog)} on {range_text(mark.step, mark.last_step)}"
 
 
 def label_mark(label: Label, catalog: Catalog, theme: Theme) -> StepMark:
-    mode, chip = catalog.modes.get(label.mode), _short_code(label.mode)
-    if mode and catalog.by_key[mode.taxonomy].grown:
-        # Its code stays through any change of name, and may be a hash.
-        chip = one_line(mode.name, _CHIP)
+    name, chip = catalog.names.get(label.mode), chip_text(label.mode, catalog)
     detail = _details(
-        mode.name if mode and mode.name != chip else None,
+        name if name != chip else None,
         range_text(label.step, label.last_step) if len(label.steps) > 1 else None,
         label.severity,
         label.agent and f"blames {label.agent}",
@@ -88,9 +80,9 @@ def _intervention_mark(intervention: Intervention, theme: Theme) -> StepMark:
     return StepMark(f"↯{outcome}", colour + REVERSE, detail)
 
 
-def _link_mark(link: Link, review: Review, theme: Theme) -> StepMark:
+def _link_mark(link: Link, review: Review, catalog: Catalog, theme: Theme) -> StepMark:
     label = review.marks.get(link.of)
-    about = mark_name(label if isinstance(label, Label) else RootCause(0))
+    about = mark_name(label if isinstance(label, Label) else RootCause(0), catalog)
     if isinstance(link, Cause):
         return StepMark("↳", theme.chip, f"the cause of {about}")
     detail = f"evidence for {about}: “{one_line(link.text, 80)}”"
@@ -119,7 +111,7 @@ def review_marks(review: Review, catalog: Catalog, theme: Theme) -> Marks:
     for note in review.notes:
         yield note.step, StepMark("✎", theme.chip, note.text)
     for each in review.links:
-        yield each.step, _link_mark(each, review, theme)
+        yield each.step, _link_mark(each, review, catalog, theme)
     if review.success:
         yield None, StepMark(f"judged {SUCCESS_WORDS[review.success]}", theme.chip)
 
@@ -137,7 +129,7 @@ def others_marks(
             lettered = replace(mark, text=f"{letter}:{mark.text}", style=theme.chip)
             names.setdefault((step, lettered), []).append(name)
     for (step, mark), who in names.items():
-        yield step, replace(mark, detail=f"{', '.join(who)}: {mark.detail}")
+        yield step, replace(mark, detail=": ".join(filter(None, [", ".join(who), mark.detail])))
 
 
 def measured_marks(opened: OpenTrace, others: list[Review], theme: Theme) -> Marks:

@@ -284,7 +284,7 @@ class TraceView(View):
 
     def status(self, theme: Theme) -> Text | None:
         if self.pending:
-            name = mark_name(self.pending.marks[0])
+            name = mark_name(self.pending.marks[0], self.catalog)
             # The keys matter more than the place, unless there is another mark to confuse it with.
             name = (
                 name

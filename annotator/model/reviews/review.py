@@ -295,6 +295,11 @@ class Review:
         quotes = [each for each in self.marks.values() if isinstance(each, Quote) and each.of == mark.key]
         return sorted(quotes, key=lambda quote: (quote.step, quote.part or 0, quote.start or 0, quote.text))
 
+    def note_on(self, label: Label) -> str | None:
+        """The label's own note, else the free one where it begins, from which it may have been made."""
+        free = self.marks.get(Note(label.step, "").key)
+        return label.note or (free.text if isinstance(free, Note) else None)
+
     def cause_of(self, label: Label) -> int | None:
         cause = self.marks.get(MarkKey.of("cause", label.key))
         return cause.step if cause and isinstance(cause, Cause) and self._holds(cause) else None

@@ -7,6 +7,7 @@ from typing import get_args
 
 from annotator.model.reviews.review import Label, Link, Review, Severity
 from annotator.model.taxonomies.keys import FastKeys
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.model.taxonomies.versions import in_order, reading
 from annotator.model.text import counted, first_few
@@ -55,6 +56,13 @@ class Catalog:
     @cached_property
     def fast_keys(self) -> FastKeys:
         return FastKeys(self.active, self._held_keys)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return {code: mode.name for code, mode in self.modes.items()}
+
+    def title(self, code: str) -> str:
+        return mode_title(code, self.names)
 
     def is_fault(self, code: str) -> bool:
         return code not in self.modes or self.modes[code].fault

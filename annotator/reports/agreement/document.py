@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.reports.agreement import findings
 from annotator.reports.agreement.methods import methods_paragraph
@@ -10,7 +11,7 @@ from annotator.reports.agreement.result import Agreement
 from annotator.reports.agreement.tables import alpha_cells, table_sections
 from annotator.reports.render.document import Cell, Document, Section, Table
 from annotator.reports.render.terminal import fits_unwrapped
-from annotator.reports.render.wording import mode_title, within
+from annotator.reports.render.wording import within
 from annotator.stats.agreement import Figure
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.reports.agreement.models import LEVELS, ModelAssessment
 from annotator.reports.agreement.result import Agreement
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import Block, Cell, Interval, Number, Section, Table
-from annotator.reports.render.wording import mode_title, partial_warning, tallied
+from annotator.reports.render.wording import partial_warning, tallied
 from annotator.stats.agreement import ENOUGH_CASES
 from annotator.stats.scores import Score
 
@@ -35,7 +36,7 @@ def _details(score: Score) -> list[Cell]:
 
 
 def _title(result: Agreement, mode: str) -> str:
-    return mode_title(mode, {code: each.name for code, each in result.catalog.modes.items()})
+    return mode_title(mode, result.catalog.names)
 
 
 def _overall(result: Agreement) -> Iterator[tuple[str, str, Score]]:

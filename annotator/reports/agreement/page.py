@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Scope
 from annotator.reports.agreement.document import document
@@ -12,7 +13,6 @@ from annotator.reports.prevalence.document import overview_section
 from annotator.reports.prevalence.measure import measure as measure_prevalence
 from annotator.reports.render.charts import Chart, Estimate, Guide, HeatMap, IntervalChart
 from annotator.reports.render.document import Document, Section
-from annotator.reports.render.wording import mode_title
 from annotator.store.database import Database
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.reports.agreement.findings import round_title
 from annotator.reports.agreement.result import Agreement
 from annotator.reports.render.document import ROUGH, Bar, Cell, Interval, Number, Section, Table
-from annotator.reports.render.wording import mode_title
 from annotator.stats.agreement import ENOUGH_CASES, Figure, ModeFigure
 from annotator.stats.rater_pairs import Kappa
 

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.reports.corrected.measure import JudgePrevalence
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import ROUGH, Block, Cell, Document, Interval, Number, Section, Table
-from annotator.reports.render.wording import mode_title, percent, tallied, within
+from annotator.reports.render.wording import percent, tallied, within
 from annotator.stats.correction import ENOUGH_LABELS
 
 _LEFT_OUT = {

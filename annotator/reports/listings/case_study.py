@@ -7,12 +7,12 @@ from itertools import groupby
 from annotator.model.reviews.review import Label, Quote, Review, RootCause
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.findings import agreed_cause
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import range_text, ranges_of
 from annotator.model.traces.trace import Step, Trace
 from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.reports.render.document import Document, Excerpt, Section
-from annotator.reports.render.wording import mode_title
 from annotator.store.database import Database
 
 #: In characters: the longest text that is shown whole, and what is kept at its start and around each quote.
@@ -22,7 +22,7 @@ _Marks = list[tuple[Review, Label | RootCause]]
 
 def _findings(consensus: Consensus) -> Iterator[tuple[int | None, str, _Marks]]:
     """Each agreed mode and root cause: its step or None, its title, and the marks that stand behind it."""
-    names = {code: mode.name for code, mode in consensus.catalog.modes.items()}
+    names = consensus.catalog.names
     labels = [(each.review, label) for each in consensus.voices for label in each.labels]
     on_steps = [(step, mode) for mode, steps in consensus.marked.items() for step in steps]
     whole = {label.mode for _, label in labels if label.step is None and consensus.trace(label.mode)}

@@ -7,11 +7,11 @@ from dataclasses import astuple, dataclass
 from annotator.model.errors import DataError
 from annotator.model.reviews.review import ROOT_CAUSE
 from annotator.model.rules.practice import Point, compare
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.queries.practice import attempts, load_keys
 from annotator.queries.rounds import find_round
 from annotator.reports.render.document import Document, Section, Table
-from annotator.reports.render.wording import mode_title
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.taxonomies import load_catalog
@@ -75,7 +75,7 @@ def _section(score: TraineeScore, names: dict[str, str]) -> Section:
             f" Found {total.found:,} of {total.found + total.elsewhere + total.missed:,} agreed labels,"
             f" put {total.elsewhere:,} on another step, and added {total.added:,}."
         )
-    tallies = {mode_title(mode, names): tally for mode, tally in score.modes.items()}
+    tallies: dict[str, Tally] = {mode_title(mode, names): tally for mode, tally in score.modes.items()}
     tallies["Root cause"] = score.root_cause
     rows = [(title, *astuple(tally)[:4]) for title, tally in tallies.items() if any(astuple(tally)[:4])]
     table = Table(("Mode", "Found", "Other step", "Missed", "Added"), rows)

@@ -8,12 +8,12 @@ from typing import Any
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.lookup import current_code
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import to_json
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.reports.listings.label_rows import COLUMNS, LabelCells
 from annotator.reports.render.csv import csv_lines, for_spreadsheet
-from annotator.reports.render.wording import mode_title
 from annotator.store.database import Database
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.traces import load_trace
@@ -74,15 +74,17 @@ def wide_rows(
 
 def analysis_csv(db: Database, rows: Iterator[LabelCells], *, wide: bool) -> Iterator[str]:
     """A mode has its name after its code, which a spreadsheet would otherwise take for a date."""
-    names = {code: mode.name for code, mode in load_catalog(db).modes.items()}
+    names = load_catalog(db).names
 
     def cell(column: str, value: Any) -> Any:
         if isinstance(value, list):
             value = (
-                "; ".join(mode_title(code, names) for code in value) or "clean" if wide else to_json(value)
+                "; ".join(mode_title(code, names).with_code for code in value) or "clean"
+                if wide
+                else to_json(value)
             )
         elif column == "mode" and value and not wide:
-            value = mode_title(value, names)
+            value = mode_title(value, names).with_code
         return for_spreadsheet(value)
 
     # Its cells are altered, so an import must refuse it.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted, one_line
 from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
 from annotator.reports.render.charts import ROUGH, UNDEFINED, Estimate, HeatMap, IntervalChart, Ratio
@@ -11,7 +12,6 @@ from annotator.reports.render.wording import (
     command,
     judged_note,
     mean_count,
-    mode_title,
     percent,
     tallied,
     within,
@@ -68,13 +68,6 @@ def overview_section(result: Prevalence, heading: str = "") -> Section:
     return Section([opening, *result.warnings, chart, shown], heading)
 
 
-def _name(result: Prevalence, code: str) -> str:
-    """A long code is given only where the name alone would not do."""
-    names = result.mode_names
-    is_enough = ":" in code and code in names and list(names.values()).count(names[code]) == 1
-    return names[code] if is_enough else mode_title(code, names)
-
-
 def _ratio(share: Share | None) -> Ratio:
     return (
         Ratio(share.prevalence, share.count, share.known, share.tasks < _FEWEST_TASKS) if share else Ratio()
@@ -85,7 +78,10 @@ def _grid(result: Prevalence, key: str, groups: Sequence[tuple[str, Stratum]]) -
     """Mode by group, in as many tables as it takes to fit a page."""
     modes = [mode for mode, share in result.modes.items() if share.count]
     modes.sort(key=lambda mode: -result.modes[mode].count)
-    titles, names = [_name(result, mode) for mode in modes], [one_line(name, 40) for name, _ in groups]
+    titles, names = (
+        [mode_title(mode, result.mode_names) for mode in modes],
+        [one_line(name, 40) for name, _ in groups],
+    )
     cells = [[_ratio(each.modes.get(mode)) for _, each in groups] for mode in modes]
     yield HeatMap(f"Modes by {key}", titles, names, cells)
     note = (
@@ -192,8 +188,11 @@ def _causes(result: Prevalence) -> Section:
 
 
 def _leads(result: Prevalence, flat: bool) -> Section:
-    links = {
-        (_name(result, each.cause) if each.cause else "(no mode)", _name(result, each.mode)): each.links
+    links: dict[tuple[str, str], int] = {
+        (
+            mode_title(each.cause, result.mode_names) if each.cause else "(no mode)",
+            mode_title(each.mode, result.mode_names),
+        ): each.links
         for each in result.leads
     }
     causes, modes = (list(dict.fromkeys(pair[side] for pair in links)) for side in (0, 1))

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from annotator.importers.tables.cells import FORMULA
+from annotator.model.taxonomies.naming import ModeTitle
 from annotator.model.text import printable, to_json
 from annotator.reports.render.document import Bar, Cell, Document, Interval, Number, Table
 
@@ -68,6 +69,8 @@ def _fields(name: str, cell: Cell) -> dict[str, Any]:
         return {name: None if cell.value is None else float(cell.value)}
     if isinstance(cell, Bar):
         return {}
+    if isinstance(cell, ModeTitle):
+        return {name: printable(cell.with_code)}
     return {name: printable(cell) if isinstance(cell, str) else cell}
 
 

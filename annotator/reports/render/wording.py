@@ -33,13 +33,6 @@ def examples(names: Iterable[str], most: int = 3) -> str:
     return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown
 
 
-def mode_title(code: str, names: Mapping[str, str]) -> str:
-    """A code that already spells its name stands alone."""
-    words = names.get(code, "").lower().split()
-    spelt = "-".join(words), "-".join(word for word in words if word not in ("a", "an", "the"))
-    return code if code.endswith(spelt) else f"{code} {names[code]}"
-
-
 def within(collection: str | None, where: Sequence[str] = ()) -> str:
     return f" in {collection}" * (collection is not None) + f" where {' and '.join(where)}" * bool(where)
 

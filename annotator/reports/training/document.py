@@ -5,10 +5,11 @@ import shlex
 from annotator.learning.folds import FOLDS
 from annotator.learning.modes import FEWEST_CASES
 from annotator.model.critics.targets import TARGETS
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.reports.critic.standing import standing_table, verdict
 from annotator.reports.render.document import Block, Document, Interval, Section
-from annotator.reports.render.wording import command, examples, mode_title
+from annotator.reports.render.wording import command, examples
 from annotator.reports.training.measure import Training
 from annotator.stats.calibration import FEWEST_TASKS
 

@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from annotator.model.reviews.history import HistoryRecord
 from annotator.model.reviews.review import MODES
 from annotator.model.rules.verdicts import Verdicts
+from annotator.model.taxonomies.naming import with_names
 from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position
 from annotator.tui.commands.looking import LOOKING_COMMANDS
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.commands.tagging import TAGGING_COMMANDS
-from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.dialogs import Option
@@ -160,7 +160,7 @@ class AdjudicateView(TraceView):
         if says := self.case.majority.says:
             self._decided(self.adjudication.accept(says))
         else:
-            self.shell.stay(f"No clear majority: {self.case.majority.refusal}")
+            self.shell.stay(f"No clear majority: {self._named(self.case.majority.refusal)}")
 
     def ask_all(self) -> None:
         count = len(acceptable(self.cases))
@@ -187,6 +187,9 @@ class AdjudicateView(TraceView):
         else:
             super().undo()
 
+    def _named(self, text: str) -> str:
+        return one_line(with_names(text, self.catalog.names), len(text) + 200)
+
     def _guidance(self) -> list[tuple[str, str]]:
         """What tells the disputed modes apart, then what each is."""
         known = self.catalog.modes
@@ -199,7 +202,7 @@ class AdjudicateView(TraceView):
         }
         return [
             *pairs.items(),
-            *((mode_title(code, self.catalog), mode.definition) for code, mode in modes.items()),
+            *((self.catalog.title(code), mode.definition) for code, mode in modes.items()),
         ]
 
     def define(self) -> None:
@@ -212,9 +215,13 @@ class AdjudicateView(TraceView):
     def _foot(self, width: int) -> list[Text]:
         """Below the positions: the majority, who is not on show, and the guidance that there is room for."""
         theme, (says, refusal) = self.shell.styling, self.case.majority
-        majority = Text(f"No clear majority: {refusal}" * (not self.settled[self.place]), theme.dim)
+        majority = Text(
+            f"No clear majority: {self._named(refusal)}" * (not self.settled[self.place]), theme.dim
+        )
         if says:
-            majority = Text.assemble((" y ", theme.accent + REVERSE), (" Majority: ", BOLD), one_line(says))
+            majority = Text.assemble(
+                (" y ", theme.accent + REVERSE), (" Majority: ", BOLD), self._named(says)
+            )
         placed = {each.review.id for camp in self._camps for each in camp.people}
         silent = ", ".join(each.review.annotator for each in self.case.people if each.review.id not in placed)
         more = len(self._camps) - len(self._shown)
@@ -266,11 +273,11 @@ class AdjudicateView(TraceView):
         dispute = self.case.disagreement
         about = dispute.title
         if len(dispute.modes) == 1:
-            about = about.replace(dispute.modes[0], mode_title(dispute.modes[0], self.catalog), 1)
+            about = about.replace(dispute.modes[0], self.catalog.title(dispute.modes[0]), 1)
         if dispute.question == MODES and len(dispute.steps) > 1:
             about += f" ({counted(len(dispute.steps), 'step')} together)"
         self._sides.styles.height = self._sides_height
-        self._sides.entitle(one_line(f"{self.place + 1} of {len(self.cases)} · {about}"))
+        self._sides.entitle(self._named(f"{self.place + 1} of {len(self.cases)} · {about}"))
         self._sides.refresh()
 
     def _ruling(self) -> tuple[str, list[str]]:
@@ -305,6 +312,9 @@ class AdjudicateView(TraceView):
         columns = [(self._heading(camp, theme), camp.lines) for camp in self._shown]
         title, ruling = self._ruling()
         columns.append((Text(title, theme.warn + BOLD), ruling))
+        columns = [
+            (head, [with_names(line, self.catalog.names) for line in lines]) for head, lines in columns
+        ]
         foot = self._foot(width)
         height -= len(foot)
         room = (width + 3) // len(columns) - 3

@@ -7,7 +7,7 @@ from rich.style import Style
 from annotator.model.reviews.review import Label, RootCause
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
-from annotator.tui.marks import Marks, label_mark, mode_title
+from annotator.tui.marks import Marks, label_mark
 from annotator.tui.shell import Shell
 from annotator.tui.text.passage import StepMark
 from annotator.tui.toolkit.command import Command, Commands
@@ -42,7 +42,7 @@ class AssistedView(LabelView):
         if isinstance(suggestion, RootCause):
             return f"the root cause on step {suggestion.step}"
         where = range_text(suggestion.step, suggestion.last_step)
-        return f"{mode_title(suggestion.mode, self.catalog)} on {where}"
+        return f"{self.catalog.title(suggestion.mode)} on {where}"
 
     def gather_marks(self, theme: Theme) -> Marks:
         yield from super().gather_marks(theme)

@@ -12,7 +12,6 @@ from annotator.queries.finding.hits import Sought
 from annotator.reports.registry import report
 from annotator.reports.render.document import Document, Section
 from annotator.reports.render.terminal import renderables
-from annotator.tui.marks import mode_title
 from annotator.tui.shell import View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
@@ -96,7 +95,7 @@ class DashboardView(View):
         find = partial(self._finder.find, own_only=False)
         return [
             Option(
-                mode_title(mode, self.catalog),
+                self.catalog.title(mode),
                 partial(find, Sought(mode=mode, agreed=True)),
                 counted(count, "trace"),
             )
@@ -114,7 +113,7 @@ class DashboardView(View):
             alphas = (result.step[mode].alpha, result.trace[mode].alpha)
             alpha = next((value for value in alphas if value is not None), None)
             facts = "" if alpha is None else f" · alpha {alpha:.2f}"
-            option = self._option(mode_title(mode, self.catalog), own, facts)
+            option = self._option(self.catalog.title(mode), own, facts)
             ranked.append((2 if alpha is None else alpha, mode, option))
         options = [option for *_, option in sorted(ranked)]
         self.shell.pick("Disagreements, weakest mode first", [*options, self._option("Everything", cases)])

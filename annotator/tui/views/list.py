@@ -9,7 +9,7 @@ from rich.text import Text
 
 from annotator.model.text import counted, one_line
 from annotator.model.traces.trace import TraceSummary
-from annotator.tui.marks import chips, label_mark, mode_title
+from annotator.tui.marks import chips, label_mark
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
@@ -73,7 +73,7 @@ class ListView(View):
         items = []
         for field, values in self.browser.choices().items():
             for value in values:
-                name = mode_title(value, self.catalog) if field == "mode" else value
+                name = self.catalog.title(value) if field == "mode" else value
                 on = getattr(self.browser.wanted, field) == value
                 toggle = partial(self.browser.filter, **{field: None if on else value})
                 items.append(Option(f"{field}: {name}", toggle, on=on))

@@ -11,7 +11,7 @@ from annotator.model.text import counted, one_line
 from annotator.model.traces.step_ranges import range_text
 from annotator.model.traces.trace import TraceSummary
 from annotator.queries.saturation import saturation
-from annotator.tui.commands.tagging.new_mode import pick_or_make
+from annotator.tui.commands.tagging.new_mode import pick_or_make, picker_name
 from annotator.tui.marks import chips, label_mark
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command, laid_over
@@ -91,7 +91,9 @@ class NotesView(View):
         remarks = [each.remark for each in self.rows.items if each.remark in self._chosen] or [row.remark]
         tag, keys = partial(self._tag, remarks), self.catalog.fast_keys.of_mode
         options = [
-            Option(f"{mode.code} {mode.name}", partial(tag, mode), keys.get(mode.code, ""), mode.definition)
+            Option(
+                picker_name(mode, self.catalog), partial(tag, mode), keys.get(mode.code, ""), mode.definition
+            )
             for mode in self.catalog.active_modes
         ]
         title, texts = f"Tag the steps of {counted(len(remarks), 'note')}", [each.text for each in remarks]

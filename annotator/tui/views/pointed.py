@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from annotator.model.errors import AnnotatorError
 from annotator.model.traces.trace import TraceSummary
-from annotator.tui.marks import mode_title
 from annotator.tui.shell import Shell
 from annotator.tui.text.passage import StepMark
 from annotator.tui.toolkit.command import Command, Commands
@@ -79,7 +78,7 @@ class PointedView(LabelView):
         super().forget_marks()
 
     def _wording(self, mode: str | None, reason: str) -> str:
-        return f"{reason} · likely {mode_title(mode, self.catalog)}" if mode else reason
+        return f"{reason} · likely {self.catalog.title(mode)}" if mode else reason
 
     def marks_of(self, step: int) -> Sequence[StepMark]:
         found = self._pointing.shown.found if self._pointing.shown else []

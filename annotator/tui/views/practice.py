@@ -13,7 +13,7 @@ from annotator.model.traces.step_ranges import range_text, ranges_of
 from annotator.reports.registry import report
 from annotator.tui.commands.looking import LOOKING_COMMANDS
 from annotator.tui.commands.moving import MOVING_COMMANDS
-from annotator.tui.marks import Marks, mode_title
+from annotator.tui.marks import Marks, chip_text
 from annotator.tui.shell import Shell, View
 from annotator.tui.text.passage import StepMark
 from annotator.tui.toolkit.command import Command, Commands
@@ -81,7 +81,7 @@ class FeedbackView(TraceView):
         self.read()
 
     def _subject(self, point: Point) -> str:
-        return "the root cause" if point.mode == ROOT_CAUSE else mode_title(point.mode, self.catalog)
+        return "the root cause" if point.mode == ROOT_CAUSE else self.catalog.title(point.mode)
 
     def _headline(self, point: Point) -> str:
         where = _where(point.own if point.agreed is None else point.agreed)
@@ -135,7 +135,7 @@ class FeedbackView(TraceView):
 
     def gather_marks(self, theme: Theme) -> Marks:
         for point in self._feedback.points:
-            code = "★root" if point.mode == ROOT_CAUSE else one_line(point.mode.rpartition(":")[2], 14)
+            code = "★root" if point.mode == ROOT_CAUSE else chip_text(point.mode, self.catalog)
             sign, words = _WORDS[point.result]
             name = self._subject(point).removeprefix(f"{code} ")
             detail = one_line(" · ".join([f"{words}: {name}", *point.reasons[:1]]), _LONGEST_DETAIL)

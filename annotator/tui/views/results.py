@@ -11,7 +11,7 @@ from rich.text import Text
 from annotator.model.errors import StudyError
 from annotator.model.text import counted, one_line
 from annotator.queries.finding.hits import Found, Hit, Sought
-from annotator.tui.marks import chips, label_mark, mode_title
+from annotator.tui.marks import chips, label_mark
 from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
@@ -48,7 +48,7 @@ class Finder:
         work, catalog = own_work(self.shell.session), self.shell.session.catalog
         counts = {mode: sum(1 for _ in work.tags(mode)) for mode in catalog.modes}
         return [
-            Option(mode_title(mode, catalog), partial(self.find, Sought(mode=mode)), counted(count, "tag"))
+            Option(catalog.title(mode), partial(self.find, Sought(mode=mode)), counted(count, "tag"))
             for mode, count in sorted(counts.items(), key=lambda pair: -pair[1])
             if count
         ]
@@ -121,7 +121,7 @@ class ResultsView(View):
     def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         sought, held = self._sought, self._found.held_back
         asked = [
-            sought.mode and mode_title(sought.mode, self.catalog),
+            sought.mode and self.catalog.title(sought.mode),
             sought.like and f"like step {sought.like[1]}",
             "notes" * sought.notes,
             sought.text and f"{'pattern' if sought.regex else 'text'}: {sought.text}",

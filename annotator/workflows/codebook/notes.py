@@ -47,7 +47,7 @@ def _grouped(remarks: Sequence[Remark]) -> list[list[Remark]]:
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
     older, recent = remarks[:-_MOST_GROUPED], remarks[-_MOST_GROUPED:]
-    words = (re.findall(r"[^\W_]+", each.text.casefold()) for each in recent)
+    words = (re.findall(r"[^\W\d_]+", each.text.casefold()) for each in recent)
     texts = [" ".join(word for word in own if word not in ENGLISH_STOP_WORDS) for own in words]
     if sum(map(bool, texts)) < 2:
         return [[each] for each in remarks]

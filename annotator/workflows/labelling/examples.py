@@ -73,7 +73,7 @@ class OwnWork:
     def tagged(self, mode: str) -> Iterator[str]:
         for review, label in self.tags(mode):
             quotes = [each.text for each in review.quotes_for(label)] or [label.evidence or ""]
-            yield self._wording(review.trace, label.step, quotes, label.note)
+            yield self._wording(review.trace, label.step, quotes, review.note_on(label))
 
     def _wording(self, trace: str, step: int | None, quotes: list[str], note: str | None) -> str:
         said = [f"“{one_line(quote, 120)}”" for quote in quotes[:1] if quote] + [note] * bool(note)

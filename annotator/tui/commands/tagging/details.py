@@ -7,7 +7,6 @@ from typing import get_args
 
 from annotator.model.reviews.review import Intervention, Label, Note, RootCause, Severity
 from annotator.model.traces.step_ranges import range_text
-from annotator.tui.marks import mode_title
 from annotator.tui.toolkit.dialogs import Option, Refusal, TextRefusal
 from annotator.tui.toolkit.entry import NoteEntry
 from annotator.tui.trace_view import Subject, TraceView
@@ -15,7 +14,7 @@ from annotator.tui.trace_view import Subject, TraceView
 
 def _name(view: TraceView, subject: Subject) -> str:
     if isinstance(subject, Label):
-        return mode_title(subject.mode, view.catalog)
+        return view.catalog.title(subject.mode)
     return "the root cause" if isinstance(subject, RootCause) else "the intervention"
 
 

@@ -45,7 +45,7 @@ def _put_quotes(view: TraceView, mark: Label | RootCause) -> None:
     view.cancel_pending()
     if quotes:
         view.last_mark = mark.key
-        view.edited(f"Quoted for {mark_name(mark)}: “{one_line(quotes[0].text, 200)}”")
+        view.edited(f"Quoted for {mark_name(mark, view.catalog)}: “{one_line(quotes[0].text, 200)}”")
     else:
         view.shell.say("That is not the trace's own text, so it cannot be quoted", "warn")
 
@@ -149,7 +149,10 @@ def _put_cause(view: TraceView, label: Label | RootCause, step: int | None) -> N
     view.editor.link_cause(label, step)
     view.cancel_pending()
     view.last_mark = label.key
-    view.edited(f"{mark_name(label)} " + ("has no cause" if step is None else f"was caused by step {step}"))
+    view.edited(
+        f"{mark_name(label, view.catalog)} "
+        + ("has no cause" if step is None else f"was caused by step {step}")
+    )
 
 
 def _take_cause(view: TraceView) -> None:

@@ -5,8 +5,7 @@ from functools import partial
 from annotator.model.taxonomies.keys import MORE, mode_keys
 from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.traces.step_ranges import range_text, ranges_of
-from annotator.tui.commands.tagging.new_mode import pick_or_make
-from annotator.tui.marks import mode_title
+from annotator.tui.commands.tagging.new_mode import pick_or_make, picker_name
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.trace_view import TraceView
 
@@ -29,9 +28,7 @@ def _option(view: TraceView, mode: Mode, name: str, key: str, target: Target | N
         view.latest = (
             editor.toggle_ranges(mode.code, ranges) if ranges[1:] else editor.toggle(mode.code, first, last)
         )
-        view.tagged(
-            f"{'Tagged' if view.latest else 'Removed from'} {where}: {mode_title(mode.code, view.catalog)}"
-        )
+        view.tagged(f"{'Tagged' if view.latest else 'Removed from'} {where}: {view.catalog.title(mode.code)}")
 
     guidance = [f"{lead}: {text}" for lead, text in (("Tag", mode.tag_at), ("Example", mode.example)) if text]
     guidance += [f"Or {code}? {question}" for code, question in mode.differs.items()]
@@ -68,14 +65,14 @@ def choose_in_group(view: TraceView, digit: str) -> None:
         _choose_group(view, digit)
         return
     modes = mode_keys(group).items()
-    options = [_option(view, mode, mode_title(mode.code, view.catalog), key) for key, mode in modes]
+    options = [_option(view, mode, view.catalog.title(mode.code), key) for key, mode in modes]
     view.shell.choose(f"{digit} {group.name} · {range_text(*view.target)}", options)
 
 
 def pick_mode(view: TraceView) -> None:
     keys, active, options = view.catalog.fast_keys.of_mode, set(view.catalog.active_keys), []
     for mode in view.catalog.modes.values():
-        option = _option(view, mode, f"{mode.code} {mode.name}", keys.get(mode.code, ""))
+        option = _option(view, mode, picker_name(mode, view.catalog), keys.get(mode.code, ""))
         if mode.taxonomy in active or option.on:
             options.append(option)
     pick_or_make(view.shell, f"Tag {range_text(*view.target)}", options, partial(_tag_new, view, view.target))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from annotator.model.errors import DataError
+from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.taxonomy import Mode
 from annotator.tui.shell import Shell
 from annotator.tui.toolkit.dialogs import Option
@@ -13,6 +14,11 @@ from annotator.workflows.codebook.modes import free_name, make_mode
 _MEANING = "Everyone in this study gets it. It is unknown in earlier reviews until they are rechecked."
 _PLACEHOLDER = "a sentence that a colleague could follow"
 _AFTER_MATCHES = 5
+
+
+def picker_name(mode: Mode, catalog: Catalog) -> str:
+    """People also type the code that they know from a file."""
+    return mode.name if mode in catalog.made_modes else f"{mode.code} {mode.name}"
 
 
 def pick_or_make(
