@@ -65,6 +65,7 @@ class _MadeMode(_Closed):
     definition: Annotated[str, Field(pattern=r"\S")]
     into: str | None = None
     retired: bool = False
+    same: bool = False
 
 
 class _InForce(_Closed):

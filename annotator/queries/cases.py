@@ -6,6 +6,8 @@ from operator import attrgetter, methodcaller
 
 from annotator.model.reviews.review import MODES
 from annotator.queries.reviews import TraceReviews
+from annotator.queries.sight import to_recheck
+from annotator.store.database import Database
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,3 +69,17 @@ def best_cases(traces: Iterable[TraceReviews]) -> dict[str, list[Case]]:
         for mode, steps in trace.consensus.marked.items():
             cases.setdefault(mode, []).append(max((_case(trace, mode, step) for step in steps), key=merit))
     return {mode: sorted(own, key=merit, reverse=True) for mode, own in cases.items()}
+
+
+def unspoilt(db: Database, cases: dict[str, list[Case]], readers: Iterable[str]) -> dict[str, list[Case]]:
+    """Without those that one of the readers has yet to recheck for the mode, and has not tagged."""
+    waiting = {person: to_recheck(db, person) for person in readers}
+
+    def spoils(mode: str, case: Case) -> bool:
+        return any(
+            mode in own.get(case.trace, ())
+            for person, own in waiting.items()
+            if person not in case.annotators
+        )
+
+    return {mode: [case for case in own if not spoils(mode, case)] for mode, own in cases.items()}

@@ -72,11 +72,16 @@ class DisputeCase:
         accepted = (review for review, ruling in self.acceptances if ruling.majority == now)
         return ruled[0] if ruled else next(accepted, None)
 
-    def after(self, review: Review, *, counts: bool = True) -> "DisputeCase":
-        """With an adjudication as it has been edited. Unless it `counts`, only acceptances have changed."""
-        stored = [self.catalog.current(review), *(each for each in self.stored if each.id != review.id)]
+    def after(self, review: Review, catalog: Catalog, *, counts: bool = True) -> "DisputeCase":
+        """With an adjudication as it has been edited. Unless it `counts`, only acceptances have changed.
+
+        The edit may have made a mode, so `catalog` is the present one.
+        """
+        stored = [catalog.current(review), *(each for each in self.stored if each.id != review.id)]
         ruled = [review, *(each for each in self.adjudications if each.id != review.id)]
-        return replace(self, stored=stored, adjudications=ruled if counts else self.adjudications)
+        return replace(
+            self, stored=stored, catalog=catalog, adjudications=ruled if counts else self.adjudications
+        )
 
     @property
     def decision(self) -> Ruling | None:
@@ -130,7 +135,7 @@ def position(disagreement: Disagreement, verdicts: Verdicts) -> list[str]:
             lines or {True: ["present"], False: ["absent"], None: []}[verdicts.trace(disagreement.modes[0])]
         )
     elif not lines and not verdicts.covered.isdisjoint(disagreement.steps):
-        lines = ["clean"]
+        lines = ["no tag, but the root cause" if verdicts.root_cause in disagreement.steps else "clean"]
     notes = [note.text for note in review.notes if note.step in (disagreement.steps or (None,))]
     return lines + [f"note: {text}" for text in notes] if lines else []
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from annotator.model.errors import DataError, arg
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.standing import lapsed, latest_complete
+from annotator.model.rules.standing import lapsed, latest_complete, outside_round
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
@@ -214,7 +214,8 @@ class Selection:
         counting = latest_complete(complete)
         if any(review.role == "adjudication" for review in counting):
             # This depends on all the trace's reviews, whichever of them are wanted.
-            overtaken = lapsed(stored)
+            round = self._scope.round
+            overtaken = lapsed(stored) if round is None else outside_round(stored, round)
             counting = [review for review in counting if review.id not in overtaken]
         superseded = (
             [] if len(counting) == len(complete) else [each for each in complete if each not in counting]

@@ -7,11 +7,11 @@ from annotator.model.errors import DataError
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.model.text import counted, one_line
-from annotator.queries.cases import Case, best_cases
+from annotator.queries.cases import Case, best_cases, unspoilt
 from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.queries.saturation import Saturation, saturation
 from annotator.queries.sight import still_labelling
-from annotator.reports.render.document import Block, Document, Excerpt, Section
+from annotator.reports.render.document import Block, Document, Excerpt, Section, Table
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.traces.traces import load_step
@@ -84,7 +84,8 @@ def measure(db: Database, viewer: str, name: str | None, examples: int, *, inclu
     unfinished = {trace for person in readers for trace in still_labelling(db, person)}
     labelled = list(selection) if examples else []
     free = [trace for trace in labelled if trace.facts.id not in unfinished]
-    cases, held_back = best_cases(free), len(labelled) - len(free)
+    readers.update(each.annotator for trace in free for each in trace.reviews if each.kind == "human")
+    cases, held_back = unspoilt(db, best_cases(free), readers), len(labelled) - len(free)
 
     def entry(mode: Mode, group: str) -> Entry:
         best = cases.get(mode.code, [])[:examples]
@@ -108,7 +109,11 @@ def _blocks(entry: Entry, names: dict[str, str]) -> Iterator[Block]:
         yield Excerpt(heading, each.text, list(each.notes.items()))
 
 
-def document(result: Guide) -> Document:
+def document(result: Guide, flat: bool = False) -> Document:
+    """A `flat` one is a table of the definitions, for programs."""
+    if flat:
+        rows = [[each.code, each.name, each.group, each.definition, each.tag_at] for each in result.modes]
+        return Document("Codebook", [Section([Table(["Code", "Name", "Group", "Definition", "Tag"], rows)])])
     names = {each.code: each.name for each in result.modes}
     shown = sum(bool(each.examples) for each in result.modes)
     lead = [
@@ -121,4 +126,4 @@ def document(result: Guide) -> Document:
     sections = [
         Section(_blocks(each, names), f"{each.name} ({each.code}) · {each.group}") for each in result.modes
     ]
-    return Document("Codebook", [Section([" ".join(filter(None, lead))]), *sections])
+    return Document("Codebook", [Section([" ".join(filter(None, lead))]), *sections], prose=True)

@@ -4,11 +4,11 @@ import getpass
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from annotator.model.errors import UsageError, arg
 from annotator.model.shape import json_of
@@ -25,6 +25,7 @@ Names = Sequence[str] | str | None
 #: A number, or what one would type: "0.2" or "20%".
 Share = float | str
 Json = dict[str, Any]
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,6 +134,17 @@ class StudyBase:
         round: str | None = None,
     ) -> Scope:
         return Scope(self._chosen(collection, where), several(annotators), round)
+
+    def _checked(self, what: str, items: Iterable[_Item]) -> Iterator[_Item]:
+        """Each item, and at their end a warning of any keys and addresses. They are meant to be passed on."""
+        from annotator.model.sharing.check import Check
+
+        check = Check()
+        for item in items:
+            check.see(item)
+            yield item
+        if found := check.result().found_in_words:
+            self._warn(f"{what} seems to hold {found}; look before you share it")
 
     @property
     def _db_if_any(self) -> Database | None:

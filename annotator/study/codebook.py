@@ -1,5 +1,6 @@
 """The study's own modes, and the guide to all of them."""
 
+from annotator.model.errors import arg
 from annotator.model.taxonomies.taxonomy import Mode
 from annotator.reports.registry import Measured, report
 from annotator.store.taxonomies import load_catalog
@@ -13,7 +14,9 @@ class Codebook(StudyBase):
     ) -> Measured:
         """`annotator taxonomy guide`."""
         require_range("examples", examples, 0)
-        return report("guide", self._db, self.actor, name, examples, include_models=include_models)
+        guide = report("guide", self._db, self.actor, name, examples, include_models=include_models)
+        list(self._checked("the guide", (each for mode in guide.result.modes for each in mode.examples)))
+        return guide
 
     def new_mode(self, name: str, *, definition: str = "") -> Receipt:
         """`annotator taxonomy new`."""
@@ -26,14 +29,14 @@ class Codebook(StudyBase):
         new = made.rename_mode(self._db, mode, name, definition, actor=self.actor)
         return self._receipt(new, f"{new.code} is {new.name}: {new.definition}")
 
-    def merge_modes(self, modes: Names, *, into: str) -> Receipt:
+    def merge_modes(self, modes: Names, *, into: str, same: bool = False) -> Receipt:
         """`annotator taxonomy merge`."""
-        heir = made.merge_modes(self._db, several(modes), into, actor=self.actor)
-        return self._receipt(
-            heir,
-            f"Their labels count as {heir.code} ({heir.name}).",
-            "It is unknown in reviews that did not look for them all; see `annotator label --recheck`.",
+        heir = made.merge_modes(self._db, several(modes), into, actor=self.actor, same=same)
+        doubt = (
+            "It is unknown in a review that did not look for them all, until `annotator label --recheck`."
+            f" If they are only names for one thing, run this again with {arg('same')}."
         )
+        return self._receipt(heir, f"Their labels count as {heir.code} ({heir.name}).", *[doubt] * (not same))
 
     def retire_mode(self, mode: str) -> Receipt:
         """`annotator taxonomy retire`."""

@@ -44,7 +44,9 @@ class Finding(StudyBase):
         found = find_steps(self._db, sought, self.actor, own_only=False, limit=limit)
         if found.held_back:
             held = counted(found.held_back, "trace")
-            self._warn(f"others' labels and notes were held back on {held} that you are still labelling")
+            self._warn(
+                f"others' labels and notes were held back on {held} that you have yet to finish or recheck"
+            )
         return found
 
     def _step_at(self, place: str) -> tuple[str, int]:

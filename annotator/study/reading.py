@@ -14,7 +14,7 @@ from annotator.model.traces.trace import Trace, TraceSummary
 from annotator.queries.audit import audit_trail
 from annotator.queries.reruns import Proposal, Reruns, reruns_of, tested
 from annotator.queries.reviews import reviews_by
-from annotator.queries.sight import still_labelling
+from annotator.queries.sight import still_labelling, to_recheck
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.reviews import annotator_kinds, no_such_annotator
 from annotator.store.traces.listing import find_trace, iter_traces, trace_ids
@@ -97,6 +97,7 @@ class Reading(StudyBase):
         trace = self.load_trace(reference)
         blind = bool(self._hidden({trace.id}, annotator))
         document = case_study(self._db, trace, parse_steps(steps, len(trace.steps)), annotator, blind=blind)
+        list(self._checked("the case study", (each.blocks for each in document.sections)))
         render = getattr(import_module(f"annotator.reports.render.{format}"), f"document_{format}")
         return str(render(document))
 
@@ -104,10 +105,9 @@ class Reading(StudyBase):
         """Those of the traces on which the actor may not yet see this annotator's labels, or everyone's."""
         if annotator == current_name(self._db, self.actor):
             return set()
-        if hidden := traces & still_labelling(self._db, self.actor):
-            self._warn(
-                f"others' labels are left out on {counted(len(hidden), 'trace')} that you are still labelling"
-            )
+        if hidden := traces & {*still_labelling(self._db, self.actor), *to_recheck(self._db, self.actor)}:
+            some = counted(len(hidden), "trace")
+            self._warn(f"others' labels are left out on {some} that you have yet to finish or recheck")
         return hidden
 
     def label_rows(
@@ -135,11 +135,12 @@ class Reading(StudyBase):
             ids -= self._hidden(ids, None if wide else annotator)
         traces = TraceFilter(ids=tuple(ids))
         if wide:
-            return _started(wide_rows(self._db, traces, annotator, mode, text=text))
+            rows = wide_rows(self._db, traces, annotator, mode, text=text)
+            return _started(self._checked("the table", rows) if text else rows)
         rows = label_rows(
             self._db, annotator=annotator, traces=traces, mode=mode, whole_reviews=whole_reviews
         )
-        return _started(with_text(self._db, rows) if text else rows)
+        return _started(self._checked("the table", with_text(self._db, rows)) if text else rows)
 
     def labels_csv(self, **options: Any) -> Iterator[str]:
         """`annotator labels list --csv`: the lines of a label file, or of a table for analysis."""

@@ -118,7 +118,6 @@ class Sessions(StudyBase):
         left = sum(not case.settled_by for case in cases)
         done = counted(count, "majority", "majorities")
         said = f"Took back {done}" if undo else f"Accepted {done} in bulk ({arg('undo')} takes them back)"
+        said += f"; {counted(left, 'disagreement')} still open{' of those chosen' * any(narrowing.values())}."
         facts = {"taken_back" if undo else "accepted": count, "open": left, "held_back": held_back}
-        return Receipt(
-            facts, [f"{said}; {counted(left, 'disagreement')} still open.", *held_back_note(held_back)]
-        )
+        return Receipt(facts, [said, *held_back_note(held_back)])

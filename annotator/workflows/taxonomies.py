@@ -102,7 +102,8 @@ def _adopt_modes(db: Database, taxonomy: Taxonomy, actor: str) -> None:
     modes = {mode.code: MadeMode(mode.name, mode.definition) for mode in taxonomy.modes}
     for code, heir in taxonomy.mapping.items():
         bare = code.partition(":")[2]
-        modes[code] = MadeMode(bare, bare, heir and heir.partition(":")[2], retired=heir is None)
+        into = taxonomy.same.get(code, heir)
+        modes[code] = MadeMode(bare, bare, into and into.partition(":")[2], not into, code in taxonomy.same)
     held = made_modes(db)
     if new := {code: mode for code, mode in modes.items() if code not in held}:
         change_modes(db, new, actor=actor, action=f"add the modes of {taxonomy.key}")

@@ -233,4 +233,4 @@ def test_an_unknown_round_or_breakdown_is_refused_in_plain_words(db, cli):
     assert cli("agree", "--round", 9, code=1).err.endswith("they were made without --round\n")
     store_review(db, trace, "a", round="1")
     assert cli("agree", "--round", 9, code=1).err.endswith("their rounds are: 1\n")
-    assert cli("stats", "--by", "typo", code=2).err.startswith("error: --by is one of system, model,")
+    assert cli("stats", "--by", "typo", code=2).err.startswith("error: --by typo: no trace has that key")

@@ -45,3 +45,16 @@ def test_it_has_every_mode_in_force_with_its_definition(labelled, cli):
     )
     assert "Names \\*another\\* one." in printed
     assert "- ann: the same again" in printed
+
+
+@pytest.mark.parametrize("form", ["--latex", "--csv"])
+def test_a_paper_and_a_spreadsheet_get_the_definitions_too(labelled, cli, form):
+    cli("taxonomy", "new", "Wrong depot", "--definition", "Names another one.")
+    lines = [line for line in cli("taxonomy", "guide", form).out.splitlines() if not line.startswith("%")]
+    assert all(any(words in line for line in lines) for words in ("Wrong depot", "Names another one."))
+
+
+def test_whatever_shows_steps_to_be_passed_on_warns_of_addresses(db, cli):
+    store_review(db, store_trace(db, "a", ["Mail o'neil@depot.org"]), "ann", [(0, "1.3")])
+    for command in ("taxonomy guide", "show a --markdown", "labels list --text --csv"):
+        assert "seems to hold 1 e-mail address" in cli(*command.split()).err

@@ -4,7 +4,10 @@ from annotator.model.reviews.review import Note
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.taxonomies import load_catalog
 from annotator.store.traces.listing import find_trace
+from annotator.tui.views.adjudicate import AdjudicateView
 from annotator.workflows.codebook.modes import make_mode, merge_modes
+from annotator.workflows.labelling.adjudication import cases_for
+from annotator.workflows.labelling.session import Session
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
 
@@ -129,3 +132,19 @@ def test_a_tag_from_the_notes_is_in_the_open_review(db):
 
 def test_there_may_be_nothing_to_recheck(db, noted, cli):
     assert "has looked for every mode" in cli("label", "--recheck", "--as", "ann", code=1).err
+
+
+@pytest.mark.parametrize("name", ["Hallucination", "Code error", "Half"])
+def test_a_new_mode_comes_before_any_that_fits_only_a_little(db, name):
+    store_trace(db, "a")
+    drive(db, f"t{name}<enter><enter>")
+    assert [mode.name for mode in load_catalog(db).made_modes] == [name]
+
+
+def test_a_mode_can_be_made_while_adjudicating(db):
+    trace, mode = store_trace(db, "a"), make_mode(db, "Wrong depot", "", actor="bob")
+    for who, marks in (("ann", [(1, "1.3")]), ("bob", [])):
+        store_review(db, trace, who, marks, taxonomies=("mast@3", mode.taxonomy))
+    cases, _ = cases_for(session := Session(db, "lead"))
+    drive(db, "tlate answer<enter><enter>", session=session, view=lambda shell: AdjudicateView(shell, cases))
+    assert tags(db, "lead") == {("a", 1, "ours:late-answer")}

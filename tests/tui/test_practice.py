@@ -55,3 +55,12 @@ def test_a_trace_that_a_search_leads_to_gets_no_real_review(db, session):
     other = store_trace(db, "other")
     with session:
         assert session.open_found(other.id).editor.review.round == "practice"
+
+
+def test_real_work_does_not_begin_on_a_trace_whose_answers_were_shown(db, session):
+    drive(db, "cc", session=session)
+    with start_session(db, "ann") as again:
+        assert again.queue.practice
+    store_trace(db, "other")
+    with start_session(db, "ann") as later:
+        assert (later.resume().name, later.total) == ("other", 1)

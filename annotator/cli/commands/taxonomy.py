@@ -49,7 +49,7 @@ def guide(
     **options: Any,
 ) -> None:
     """Print the codebook: each mode's definition, with examples from this study."""
-    output.emit(study.codebook(name, **options))
+    output.emit(study.codebook(name, **options), flat=output.csv)
 
 
 def new(
@@ -77,10 +77,11 @@ def merge(
     study: ActingStudy,
     modes: list[str] = argument("MODE...", "Modes made in this study."),
     into: str = option("--into MODE", "The one that stays.", ...),
+    same: bool = flag("--same", "They are names for one thing, so to have looked for any is enough."),
     as_json: bool = JSON,
 ) -> None:
     """Count the labels of some modes that were made in this study under another."""
-    _show(study.merge_modes(modes, into=into), as_json)
+    _show(study.merge_modes(modes, into=into, same=same), as_json)
 
 
 def retire(study: ActingStudy, mode: str = _MADE, as_json: bool = JSON) -> None:

@@ -66,7 +66,10 @@ class _Reader:
         known = {key.casefold(): key for key in self._by_key}
         for key in keys:
             if key.casefold() not in known:
-                raise DataError(f"the study has no taxonomy {key!r}; choose from {', '.join(known.values())}")
+                raise DataError(
+                    f"the study has no taxonomy {key!r}; choose from {', '.join(known.values())}, or add it:"
+                    " `annotator taxonomy show NAME@VERSION --toml` prints it from the study that has it"
+                )
         return tuple(known[key.casefold()] for key in keys)
 
     def _make_index(self, taxonomies: str | None) -> ModeIndex:

@@ -127,6 +127,13 @@ class Consensus:
     def faulty(self, step: int) -> bool | None:
         if (faulty := self.decide(methodcaller("faulty", step))) is not False:
             return faulty
+        # To reject a step's tags is not to rule on the root cause.
+        if self.adjudications and self.root_cause() == step:
+            votes = [each.root_cause == step for each in self.people if each.faulty(step) is not None]
+            if self._ruled_on_root_cause or 2 * sum(votes) > len(votes):
+                return True
+            if votes and 2 * sum(votes) == len(votes):
+                return None
         # A ruling on one mode does not clear a step of which no person could say that it was clean.
         ruled = any(each.review.rulings for each in self.adjudications)
         unasked = ruled and self.people and not any(each.clears_faults for each in self.people)

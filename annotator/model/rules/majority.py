@@ -1,6 +1,7 @@
 """When a disagreement has a clear majority: the consensus already answers all of it, and by a vote."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter, methodcaller
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from annotator.model.reviews.review import INTERVENTION, MODES, ROOT_CAUSE, SUCC
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.disagreements import Disagreement, is_split
 from annotator.model.rules.interventions import InterventionVotes
+from annotator.model.rules.verdicts import Verdicts
 from annotator.model.traces.step_ranges import range_text, ranges_of
 
 SUCCESS_WORDS = {"yes": "succeeded", "no": "failed", "unclear": "unclear"}
@@ -18,6 +20,11 @@ class Majority(NamedTuple):
 
     says: str | None = None
     refusal: str = "a tie"
+
+
+def _tags_a_fault(votes: Consensus, step: int, each: Verdicts) -> bool | None:
+    modes = (mode for mode, steps in each.marked.items() if step in steps)
+    return each.faulty(step) and any(map(votes.catalog.is_fault, modes))
 
 
 def _on_steps(about: Disagreement, votes: Consensus) -> Majority:
@@ -31,8 +38,8 @@ def _on_steps(about: Disagreement, votes: Consensus) -> Majority:
         if answer:
             standing.setdefault(mode, []).append(step)
     explained = {step for mode, steps in standing.items() if votes.catalog.is_fault(mode) for step in steps}
-    for step in sorted(set(about.steps) - explained - {votes.root_cause()}):
-        if votes.share(methodcaller("faulty", step)):
+    for step in sorted(set(about.steps) - explained):
+        if votes.share(partial(_tags_a_fault, votes, step)):
             return Majority(refusal=f"half or more find a fault on step {step}, but not the same one")
     tags = [f"{mode} on {range_text(*run)}" for mode, steps in standing.items() for run in ranges_of(steps)]
     return Majority(", ".join(tags) or "no tag")

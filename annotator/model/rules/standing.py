@@ -1,5 +1,6 @@
 """Which reviews stand, and which have been overtaken. It takes all the reviews of a trace to tell."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 
@@ -53,3 +54,13 @@ def lapsed(reviews: Collection[Review]) -> set[str]:
     # With no second round, the ruling is about these very reviews, whichever was imported first.
     oldest = min(review.completed for review in latest) if len(latest) < len(team) else 0
     return {review.id for review in rulings if review.completed < oldest}
+
+
+def outside_round(reviews: Collection[Review], round: str) -> set[str]:
+    """The ids of one trace's adjudications that are not about a round: lapsed by then, or made after it."""
+    annotations = [each for each in reviews if each.role == "annotation" and each.status == "complete"]
+    ends = {each.annotator: each.completed for each in annotations if each.round == round}
+    later = [each for each in annotations if each.completed > ends.get(each.annotator, math.inf)]
+    over = min((each.completed for each in later), default=math.inf)
+    made_after = {each.id for each in reviews if each.role == "adjudication" and each.completed > over}
+    return made_after | lapsed([each for each in reviews if each not in later])

@@ -43,10 +43,14 @@ class Sensitive:
     trace: str | None
     step: int | None
 
+    @property
+    def found_in_words(self) -> str:
+        return _in_words(self.found)
+
     def warnings(self, what: object, advice: str) -> list[str]:
         step = "outside its steps" if self.step is None else f"step {self.step}"
         place = f"in trace {self.trace}, {step}" if self.trace else "outside the traces"
-        found = _in_words(self.found)
+        found = self.found_in_words
         return [f"{what} seems to hold {found} (one is {place}); {advice}"] * bool(found)
 
     @property

@@ -44,7 +44,7 @@ _LETTERS = "A-Za-z0-9\u00c0-\u052f"
 _DOMAIN = re.compile(
     rf"@(?:[{_LETTERS}-]{{1,63}}+\.){{1,8}}([A-Za-z]{{2,24}}+)(?![{_LETTERS}_(]|:[~/]|\.[A-Za-z])"
 )
-_MAILBOX_BACKWARDS = re.compile(rf"[{_LETTERS}_.+-]*[{_LETTERS}]")
+_MAILBOX_BACKWARDS = re.compile(rf"[{_LETTERS}_.+-]*[{_LETTERS}](?:'[A-Za-z](?![{_LETTERS}]))?")
 #: These end the name of a file or a machine, as in logo@2x.png.
 _NO_DOMAIN = re.compile(r"png|jpe?g|gif|svg|webp|css|js|json|txt|html|service|local(domain|host)?|internal")
 _IP_ENDS = (

@@ -23,12 +23,15 @@ _LONGEST_CODE = 40
 
 @dataclass(frozen=True, slots=True)
 class MadeMode:
-    """`into` is the code, without its prefix, of the mode that it was merged into."""
+    """`into` is the code, without its prefix, of the mode that it was merged into. `same` says that the two
+    meant the same, so that whoever looked for one has looked for the other.
+    """
 
     name: str
     definition: str
     into: str | None = None
     retired: bool = False
+    same: bool = False
 
 
 def checked_name(text: str) -> str:
@@ -65,6 +68,7 @@ def next_version(name: str, modes: Mapping[str, MadeMode], latest: Taxonomy | No
     import tomli_w
 
     heirs = {code: _heir(code, modes) for code in modes}
+    synonyms = {code: mode if mode.same else MadeMode(mode.name, "") for code, mode in modes.items()}
     # A mode that has gone leaves its key unused, so that no other takes over a habit.
     keys = {code: {"key": key} for code, key in zip(modes, MODE_KEYS, strict=False)}
     live = [
@@ -77,6 +81,7 @@ def next_version(name: str, modes: Mapping[str, MadeMode], latest: Taxonomy | No
         "grown": True,
         "retired": [code for code, heir in heirs.items() if heir is None],
         "mapping": {code: heir for code, heir in heirs.items() if heir not in (None, code)},
+        "same": {code: last for code in modes if (last := _heir(code, synonyms)) not in (None, code)},
         "groups": [{"code": "modes", "name": "Our modes", "modes": live}] if live else [],
     }
     digest = stable_id(content)[:6]

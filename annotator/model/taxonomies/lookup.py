@@ -82,6 +82,10 @@ def resolve_mode(catalog: Catalog, text: str) -> Mode:
             for mode in catalog.by_key[key].modes:
                 if mode.code == text:
                     return mode
+        # A made mode is also known by any name that it has had.
+        for old in (catalog.by_key[key] for key in reversed(catalog.readings)):
+            if old.grown and (index := ModeIndex(old.modes)).fits(text):
+                return catalog.modes.get((mode := index.resolve(text)).code, mode)
         raise
 
 

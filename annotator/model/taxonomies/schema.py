@@ -82,6 +82,8 @@ class TaxonomyFile(_Table):
     """New codes by the previous version's. Modes that get the same code are merged."""
     grown: bool = False
     """Written by annotator, for modes made in a study. Its mapping is from every earlier version."""
+    same: dict[_Code, _Code] = {}
+    """Written by annotator: the merged modes that only were other names for a mode."""
     groups: list[GroupTable]
 
 
@@ -149,8 +151,8 @@ def _content_faults(file: TaxonomyFile, data: dict[str, Any], others: set[str]) 
         yield "previous: must differ from version"
     if not (file.groups or file.grown):
         yield "groups: must not be empty"
-    if file.grown and not re.fullmatch(_GROWN_VERSION, file.version):
-        yield "grown: is only for a file that annotator wrote; remove it"
+    if (file.grown or file.same) and not re.fullmatch(_GROWN_VERSION, file.version):
+        yield f"{'grown' if file.grown else 'same'}: is only for a file that annotator wrote; remove it"
     if (file.mapping or file.retired) and not (file.previous or file.grown):
         yield "previous: is missing, and says which version the mapping starts from"
     for old, new in file.mapping.items():

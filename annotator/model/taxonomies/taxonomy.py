@@ -52,6 +52,8 @@ class Taxonomy:
     mapping: dict[str, str | None] = field(default_factory=dict)
     #: Made in a study (see `grown`). Its mapping is then from every earlier version, and not from one.
     grown: bool = False
+    #: In one that has grown, a code that each merged synonym means the same as.
+    same: dict[str, str] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
@@ -105,7 +107,10 @@ def parse_taxonomy(text: str) -> Taxonomy:
     }
     mapping |= {prefix + old: None for old in data.get("retired", ())}
     title, source, previous = data.get("title", name), data.get("source", ""), str(data.get("previous", ""))
-    return Taxonomy(name, version, title, source, groups, text, previous, mapping, data.get("grown", False))
+    same = {prefix + old: prefix + new for old, new in data.get("same", {}).items()}
+    return Taxonomy(
+        name, version, title, source, groups, text, previous, mapping, data.get("grown", False), same
+    )
 
 
 def bundled_names() -> list[str]:

@@ -49,8 +49,8 @@ def _successors(old: Taxonomy, new: Taxonomy) -> dict[str, str | None]:
 def _by_lasting_codes(old: Taxonomy, new: Taxonomy) -> Reading:
     heirs = {mode.code: mode.code for mode in new.modes} | new.mapping
     codes = {mode.code: heirs.get(mode.code) for mode in old.modes}
-    sought = {*codes, *(code for code, heir in old.mapping.items() if heir)}
-    widened = {heir for code, heir in heirs.items() if code not in sought}
+    sought = {new.same.get(code, code) for code in (*codes, *filter(old.mapping.get, old.mapping))}
+    widened = {heir for code, heir in heirs.items() if new.same.get(code, code) not in sought}
     return Reading(codes, frozenset(filter(None, set(codes.values()) - widened)))
 
 

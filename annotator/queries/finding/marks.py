@@ -9,7 +9,7 @@ from annotator.model.rules.findings import trace_answers
 from annotator.model.taxonomies.lookup import current_code
 from annotator.queries.finding.hits import Sought
 from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
-from annotator.queries.sight import still_labelling
+from annotator.queries.sight import still_labelling, to_recheck
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import practice_rounds
@@ -58,6 +58,7 @@ def marked_places(
     selection, viewer = select_reviews(db, Purpose.CONSENSUS, scope), current_name(db, viewer)
     mode = None if sought.mode is None else current_code(selection.catalog, sought.mode)
     blind, practice = still_labelling(db, viewer), practice_rounds(db)
+    blind |= {trace for trace, modes in to_recheck(db, viewer).items() if sought.notes or mode in modes}
     found, rounds, held_back, agreed = {}, set[str](), 0, sought.agreed and not own_only
 
     def is_own_uncounted(review: Review) -> bool:

@@ -67,8 +67,12 @@ def wide_rows(
             }
             row |= {"text": step.decoded} if text else {}
             row["consensus"] = _cell(people, root, number, mode)
+            marked = {code for one in own.values() for code, places in one.marked.items() if number in places}
             for name, column in columns.items():
-                row[column] = _cell(own[name], own[name].root_cause, number, mode) if name in own else None
+                cell = _cell(own[name], own[name].root_cause, number, mode) if name in own else None
+                # Beside a colleague's mark, "clean" would read as a no to a mode that they never looked for.
+                unasked = cell == [] and mode is None and not own[name].judged >= marked
+                row[column] = None if unasked else cell
             yield row
 
 

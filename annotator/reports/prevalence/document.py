@@ -83,7 +83,10 @@ def _grid(result: Prevalence, key: str, groups: Sequence[tuple[str, Stratum]]) -
         [one_line(name, 40) for name, _ in groups],
     )
     cells = [[_ratio(each.modes.get(mode)) for _, each in groups] for mode in modes]
-    yield HeatMap(f"Modes by {key}", titles, names, cells)
+    unshaded = f" ({ROUGH}: under {_FEWEST_TASKS} tasks, not shaded)" * any(
+        each.rough for each in chain(*cells)
+    )
+    yield HeatMap(f"Modes by {key}", titles, names, cells, column_axis=key + unshaded)
     note = (
         f"The share of traces with the mode, of those where it is known. {ROUGH} marks a share of fewer than"
         f" {_FEWEST_TASKS} tasks, and {UNDEFINED} is unknown."
@@ -155,7 +158,7 @@ def _together(result: Prevalence) -> Section:
         " correlation, from -1 to 1."
     )
     if len(result.together) > _MOST_PAIRS:
-        note += f" The {_MOST_PAIRS} most frequent of {len(result.together):,} pairs; --json has them all."
+        note += f" The {_MOST_PAIRS} most frequent of {len(result.together):,} pairs."
     columns = ["Mode", "With", "Both", "Expected", "Either", "Of", "Phi"]
     return Section([Table(columns, rows, note=note)], "Which occur together")
 
@@ -164,7 +167,7 @@ def _root_causes(result: Prevalence) -> Section:
     rows = [[agent, *_share_cells(share)] for agent, share in result.root_causes.items()]
     note = f"Of counts the traces with an agreed root cause that the agent takes part in. {_method(result)}"
     if len(rows) > _MOST_AGENTS:
-        note += f" The {_MOST_AGENTS} most often named of {len(rows):,} agents; --json has them all."
+        note += f" The {_MOST_AGENTS} most often named of {len(rows):,} agents."
     return Section(
         [Table(["Agent", *_SHARE_COLUMNS], rows[:_MOST_AGENTS], note=note)], "Root causes by agent"
     )
@@ -204,7 +207,7 @@ def _leads(result: Prevalence, flat: bool) -> Section:
     )
     rows: list[list[Cell]] = [[*pair, count] for pair, count in links.items()]
     if len(rows) > _MOST_PAIRS and not flat:
-        note += f" The {_MOST_PAIRS} most frequent of {len(rows):,} pairs; --csv and --json have them all."
+        note += f" The {_MOST_PAIRS} most frequent of {len(rows):,} pairs."
         del rows[_MOST_PAIRS:]
     return Section([chart, Table(["Cause", "Led to", "Links"], rows, note=note)], chart.title)
 

@@ -122,5 +122,8 @@ class Section:
 
 
 class Document:
-    def __init__(self, title: str, sections: Iterable[Section]) -> None:
+    """In a paper, a report gives only its tables and excerpts, unless it is `prose`."""
+
+    def __init__(self, title: str, sections: Iterable[Section], *, prose: bool = False) -> None:
         self.title, self.sections = title, [section for section in sections if section.blocks]
+        self.prose = prose

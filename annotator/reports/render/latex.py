@@ -166,9 +166,11 @@ def _excerpt(excerpt: Excerpt) -> Iterator[str]:
 def document_latex(document: Document) -> str:
     lines = [*_comment(document.title), r"% Needs \usepackage{booktabs}."]
     for section in document.sections:
+        if document.prose and section.heading:
+            lines += ["", rf"\paragraph{{{escaped(section.heading)}}}"]
         for block in section.blocks:
             if isinstance(block, str):
-                lines += ["", *_comment(block)]
+                lines += ["", *([escaped(block)] if document.prose else _comment(block))]
             elif isinstance(block, Table):
                 lines += _floats(block, section.heading or document.title)
             elif isinstance(block, Excerpt):

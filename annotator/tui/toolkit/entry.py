@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
 
 from rich.cells import chop_cells
 from rich.text import Text
@@ -11,6 +13,7 @@ from annotator.tui.toolkit.dialogs import Dialog, Option
 from annotator.tui.toolkit.lines import fitted, spread, wrapped
 from annotator.tui.toolkit.theme import REVERSE, Theme
 
+_TYPO = 78
 Offer = Callable[[str], Sequence[Option]]
 
 
@@ -106,10 +109,21 @@ def rank(query: str, items: Sequence[Option]) -> list[Option]:
     return [item for value, item in scored if value >= 60]
 
 
+def _is_meant(query: str, item: Option) -> bool:
+    """Whether every word typed is, but for a typo, the start of one of its words."""
+    from rapidfuzz import fuzz, utils
+
+    words, own = (utils.default_process(text).split() for text in (query, item.name))
+    return all(
+        any(max(fuzz.ratio(word, each), fuzz.ratio(word, each[: len(word)])) >= _TYPO for each in own)
+        for word in words
+    )
+
+
 class Picker(TextEntry):
     """Type to narrow a list. What is typed may itself be the answer: `offer` makes options of it.
 
-    They follow the best `offered_after` items, so they stay in sight however many fit a little.
+    They come after at most `offered_after` items, and before any that fits only a little.
     """
 
     hint = "↑ ↓ move · enter choose · esc cancel"
@@ -133,7 +147,8 @@ class Picker(TextEntry):
     @property
     def matches(self) -> list[Option]:
         if self._ranked[0] != self.text:
-            found, at = rank(self.text, self._items), self._offered_after
+            found = rank(self.text, self._items)
+            at = len(list(takewhile(partial(_is_meant, self.text), found[: self._offered_after])))
             found[at:at] = self._offer(self.text.strip())
             self._ranked, self._cursor = (self.text, found), 0
         return self._ranked[1]

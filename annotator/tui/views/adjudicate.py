@@ -118,7 +118,7 @@ class AdjudicateView(TraceView):
         review = self.editor.review
         for place, case in enumerate(self.cases):
             if case.summary.id == review.trace:
-                self.cases[place] = case = case.after(review)
+                self.cases[place] = case = case.after(review, self.catalog)
                 self.settled[place] = case.settled_by is not None
         super().edited(message)
 

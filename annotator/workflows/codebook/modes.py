@@ -53,14 +53,14 @@ def make_mode(db: Database, name: str, definition: str, *, actor: str) -> Mode:
     return after.modes[code]
 
 
-def _own(catalog: Catalog, text: str) -> Mode:
+def _own(catalog: Catalog, text: str, *, gone: bool = False) -> Mode:
     mode = resolve_mode(catalog, text)
     if not catalog.by_key[mode.taxonomy].grown:
         raise DataError(
             f"{mode.code} ({mode.name}) comes from {mode.taxonomy}, and only a new version of that can change"
             " it; this is for modes made in the study"
         )
-    if mode.code not in catalog.modes:
+    if not (gone or mode.code in catalog.modes):
         raise DataError(f"{mode.code} was merged or retired; making {mode.name!r} again brings it back")
     return mode
 
@@ -83,16 +83,18 @@ def rename_mode(db: Database, mode: str, name: str | None, definition: str | Non
         return load_catalog(db).modes[old.code]
 
 
-def merge_modes(db: Database, modes: Sequence[str], into: str, *, actor: str) -> Mode:
+def merge_modes(db: Database, modes: Sequence[str], into: str, *, actor: str, same: bool = False) -> Mode:
+    """A mode that is merged already may be merged again: elsewhere, or to say that it was the `same`."""
     with db.write():
-        catalog = load_catalog(db)
-        heir, sources = _own(catalog, into), [_own(catalog, each) for each in modes]
-        if not (sources := [each for each in sources if each != heir]):
+        catalog, made = load_catalog(db), made_modes(db)
+        heir, named = _own(catalog, into), [_own(catalog, each, gone=True) for each in modes]
+        if not (sources := [each for each in named if each.code != heir.code]):
             raise UsageError(f"name another mode to merge into {heir.name}")
-        if any(each.taxonomy != heir.taxonomy for each in sources):
-            raise DataError(f"only modes of {heir.taxonomy} can be merged into {heir.code}")
+        family, _, bare = heir.code.partition(":")
+        if not all(each.code.startswith(f"{family}:") for each in sources):
+            raise DataError(f"only modes of {family} can be merged into {heir.code}")
         changes = {
-            each.code: MadeMode(each.name, each.definition, heir.code.partition(":")[2]) for each in sources
+            each.code: replace(made[each.code], into=bare, retired=False, same=same) for each in sources
         }
         # Said again, in case a copy of the study had merged it the other way.
         changes[heir.code] = MadeMode(heir.name, heir.definition)

@@ -10,7 +10,7 @@ from annotator.importers.labels.reading import read_label_file
 from annotator.importers.labels.request import Request
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.identity import stable_id
-from annotator.model.reviews.history import IMPORT, plain
+from annotator.model.reviews.history import IMPORT, difference, plain
 from annotator.model.reviews.review import AnnotatorKind, Cause, Link, Mark, Quote, Review
 from annotator.model.rules.standing import supersessions
 from annotator.model.taxonomies.taxonomy import bundled_names, bundled_taxonomy
@@ -129,13 +129,16 @@ def _store(
 ) -> list[str]:
     """Returns what to say of the first few replacements."""
     replacements, reveals = [], []
+    current = partial(load_catalog(db).current, keep_retired=True)
     for review, was_blind in zip(reviews, blind, strict=True):
         old = find_review(db, review.trace, review.annotator, role=review.role, round=review.round)
         new = _in_place_of(old, review, columns) if old else review
         if not old and was_blind is not None:
             reveals += [review] * (was_blind and review.revealed)
             new = replace(review, revealed=not was_blind)
-        if not put_review(db, new, actor=review.annotator, action=IMPORT):
+        # A file does not say under which of a review's versions each label was made.
+        is_same = old and not difference(current(old), replace(current(new), annotator=old.annotator))
+        if is_same or not put_review(db, new, actor=review.annotator, action=IMPORT):
             summary.unchanged += 1
         elif old is None:
             summary.added += 1

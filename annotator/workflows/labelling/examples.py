@@ -12,7 +12,7 @@ from annotator.model.errors import StudyError
 from annotator.model.reviews.review import Label, Review
 from annotator.model.text import one_line
 from annotator.model.traces.filters import TraceFilter
-from annotator.queries.cases import Case, best_cases
+from annotator.queries.cases import Case, best_cases, unspoilt
 from annotator.queries.finding.steps import hits_at
 from annotator.queries.reviews import Purpose, Scope, reviews_by, select_reviews
 from annotator.queries.sight import done_with
@@ -61,7 +61,8 @@ class OwnWork:
         ruled = (traces := adjudicated_traces(db)) and traces & done_with(db, self._session.annotator)
         if not ruled:
             return {}
-        return best_cases(select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(ids=tuple(ruled)))))
+        cases = best_cases(select_reviews(db, Purpose.CONSENSUS, Scope(TraceFilter(ids=tuple(ruled)))))
+        return unspoilt(db, cases, [self._session.annotator])
 
     def ruled(self, mode: str, trace_open: str | None) -> Iterator[str]:
         for case in self._ruled.get(mode, ()):

@@ -42,5 +42,5 @@ def record_majorities(session: Session, cases: list[DisputeCase], *, undo: bool 
             session.saver.save(HistoryRecord(review.id, name, action, changes))
     for place, case in enumerate(cases):
         if case.summary.id in edited:
-            cases[place] = case.after(edited[case.summary.id], counts=False)
+            cases[place] = case.after(edited[case.summary.id], session.catalog, counts=False)
     return count

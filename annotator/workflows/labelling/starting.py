@@ -10,7 +10,7 @@ from annotator.model.traces.pairing import group_attempts
 from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
-from annotator.store.reviews.rounds import load_rounds
+from annotator.store.reviews.rounds import load_rounds, own_statuses, practice_rounds
 from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.listing import iter_traces, trace_ids
 from annotator.store.traces.runs import require_collection
@@ -48,6 +48,18 @@ def _queue(db: Database, annotator: str, collections: Sequence[str], round: str 
     return ListQueue(db, ids, title=title, selection="order")
 
 
+def _past_practice(queue: Queue, annotator: str) -> Queue:
+    """Without the traces whose answers they were shown. If that is all of them, the practice itself."""
+    practice = practice_rounds(queue.db)
+    statuses = own_statuses(queue.db, annotator) if practice else {}
+    seen = {trace: round for round, trace in statuses if round in practice}
+    if not (spoilt := seen.keys() - {trace for round, trace in statuses if round not in practice}):
+        return queue
+    if ids := [each.id for each in iter_traces(queue.db, queue.wanted) if each.id not in spoilt]:
+        return queue.part(ids, title=queue.title or "all but your practice", selection=queue.selection)
+    return queue_for(queue.db, annotator, seen[min(spoilt)]) or queue
+
+
 def _meeting(queue: Queue, where: Sequence[str]) -> Queue:
     """An assigned trace was still drawn at random. Any other is recorded as chosen by the filter."""
     # The importers, which read a condition, are slow to load.
@@ -72,6 +84,8 @@ def start_session(
     """On the annotator's assignment, or else on every trace; either way within `collections` and `where`."""
     annotator = _entitled(db, annotator)
     queue = _queue(db, annotator, collections, round)
+    if queue.round is None:
+        queue = _past_practice(queue, annotator)
     return Session(db, annotator, _meeting(queue, where) if where else queue)
 
 

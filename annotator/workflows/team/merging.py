@@ -16,6 +16,7 @@ from annotator.model.text import counted, first_few
 from annotator.store.database import Database
 from annotator.store.file.study_file import StudyFile
 from annotator.store.integrity import faults_in
+from annotator.store.made_modes import MADE_MODE
 from annotator.store.reviews.names import renames_in
 from annotator.store.reviews.rebuilding import counting_history
 from annotator.store.reviews.rounds import is_practice
@@ -101,8 +102,8 @@ def preview_merge(target: Path, sources: Sequence[StudyFile], *, create: bool = 
 
 def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
     studies = [ours, *theirs]
-    warnings = [*_check_taxonomies(studies), *_modes_made_apart(studies), *_fast_clocks(ours, theirs)]
-    summary = MergeSummary(warnings=warnings)
+    warnings = [*_check_taxonomies(studies), *_modes_made_apart(studies), *_modes_made_twice(studies)]
+    summary = MergeSummary(warnings=[*warnings, *_fast_clocks(ours, theirs)])
     names = {trace: name for one in reversed([ours, *theirs]) for trace, name in one.names.items()}
     summary.traces = len(names) - len(ours.names)
     summary.runs = len(set().union(*(one.runs for one in theirs)) - ours.runs)
@@ -212,6 +213,24 @@ def _modes_made_apart(studies: list[_Contents]) -> Iterable[str]:
         yield (
             f"modes were made in separate files, and all are kept: {first_few(apart, 6)}."
             " If two mean the same, `annotator taxonomy merge` joins them"
+        )
+
+
+def _modes_made_twice(studies: list[_Contents]) -> Iterable[str]:
+    makings: defaultdict[str, dict[str, tuple[str, str]]] = defaultdict(dict)
+    for study in studies:
+        first: dict[str, tuple[str, str]] = {}
+        for record in study.histories.get(SETTINGS, ()):
+            for key in (key for key in record.changes if key.startswith(MADE_MODE)):
+                first.setdefault(key, (record.id, record.changes[key]["name"]))
+        for key, (making, name) in first.items():
+            makings[key].setdefault(making, (name, study.file))
+    held = {record.id for record in studies[0].histories.get(SETTINGS, ())}
+    for twins in (each for each in makings.values() if len(each) > 1 and not held >= each.keys()):
+        (name, _), *_ = twins.values()
+        yield (
+            f"a mode called {name} was made separately in {' and '.join(file for _, file in twins.values())};"
+            " their labels count as one mode, whatever either has called it since"
         )
 
 

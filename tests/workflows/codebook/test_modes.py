@@ -112,7 +112,7 @@ def test_a_key_is_not_handed_on(study):
     assert study.catalog().fast_keys.of_mode["ours:second-thing"] == "5 2"
 
 
-@pytest.mark.parametrize("order", permutations(["ann", "bob", "cy"]))
+@pytest.mark.parametrize("order", list(permutations(["ann", "bob", "cy"])))
 def test_modes_made_in_separate_files_survive_a_merge_in_any_order(study, tmp_path, order):
     names = {"ann": "Wrong depot", "bob": "Wrong place", "cy": "库存不足"}
     for who, name in names.items():
@@ -138,9 +138,10 @@ def test_a_merge_says_what_was_made_apart_and_which_definition_gave_way(study, t
         copy.new_mode("Wrong depot", definition="Bob's.")
         copy.new_mode("Wrong place")
     summary = study.merge(tmp_path / "bob.db")
-    [conflict], [warning] = summary.conflicts, summary.warnings
+    [conflict], [warning, twice] = summary.conflicts, summary.warnings
     assert "Ann's." in str(conflict.lost)
     assert "Late answer, Wrong place" in warning
+    assert "Wrong depot was made separately" in twice
     assert study.catalog().modes[DEPOT].definition == "Bob's."
 
 
@@ -234,3 +235,44 @@ def test_traces_are_counted_from_the_last_mode_that_stayed(study):
     assert study.status().as_json()["codebook"] == {"modes": 2, "newest": PLACE, "traces_since": 1}
     study.merge_modes(PLACE, into=DEPOT)
     assert study.status().as_json()["codebook"] == {"modes": 1, "newest": DEPOT, "traces_since": 2}
+
+
+def test_names_for_one_thing_keep_each_others_clean_traces(study, tmp_path):
+    with copy_for(study, "bob", tmp_path) as copy:
+        for own, who, name in ((study, "ann", "Wrong depot"), (copy, "bob", "Wrong place")):
+            own.new_mode(name)
+            complete(own, "a", *[name] * (who == "ann"), who=who)
+    study.merge(tmp_path / "bob.db")
+    study.merge_modes("Wrong place", into=DEPOT)
+    assert verdicts(study, DEPOT) == {"a ann": True, "a bob": None}
+    study.merge_modes("Wrong place", into=DEPOT, same=True)
+    assert verdicts(study, DEPOT) == {"a ann": True, "a bob": False}
+    study.new_mode("Late answer")
+    study.merge_modes(DEPOT, into="Late answer")
+    assert verdicts(study, "ours:late-answer") == {"a ann": True, "a bob": None}
+    assert not study.check().faults
+
+
+def test_others_labels_of_a_new_mode_are_held_back_until_the_recheck(study, cli):
+    complete(study, "a")
+    study.new_mode("Wrong depot")
+    complete(study, "a", DEPOT, "1.3", who="bob")
+
+    def shown():
+        guide = cli("taxonomy", "guide", "ours", "--json", "--as", "cy").json["modes"][0]["examples"]
+        found = cli("find", "--mode", DEPOT, "--json").json
+        return [bool(each) for each in (guide, found, cli("labels", "list", "--wide", "--json").json)]
+
+    assert shown() == [False, False, False]
+    assert len(cli("find", "--mode", "1.3", "--json").json) == 1
+    assert cli("labels", "list", "--wide", "--json", "--as", "cy").json[1]["ann"] is None
+    complete(study, "a", DEPOT)
+    assert shown() == [True, True, True]
+
+
+def test_a_label_file_from_a_study_whose_modes_grew_changes_nothing_in_it(study, cli, tmp_path):
+    for name in ("Wrong depot", "Wrong place"):
+        study.new_mode(name)
+        complete(study, "a", name)
+    (file := tmp_path / "labels.csv").write_text(cli("labels", "list", "--csv").out)
+    assert cli("labels", "import", file, "--json").json["unchanged"] == 1

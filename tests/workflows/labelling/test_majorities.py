@@ -320,3 +320,39 @@ def test_narrowing_hides_no_acceptance_and_taking_back_misses_none(cli, db):
     assert "cannot be narrowed" in cli(*ACCEPT, "--undo", *TEAM, code=2).err
     store_review(db, trace, "lead", status="draft")
     assert cli(*ACCEPT, "--undo").json["taken_back"] == 1
+
+
+def test_three_tags_on_an_agreed_root_cause_are_no_majority_for_none(db, cli):
+    reviewed(db, *({"marks": [(1, code)], **cause(1)} for code in CODES))
+    assert cli(*ACCEPT).json["accepted"] == 0
+
+
+@pytest.mark.parametrize(("naming", "faulty"), [(3, True), (1, False)])
+def test_rejecting_a_tag_does_not_clear_a_step_that_most_call_the_root_cause(db, naming, faulty):
+    trace = reviewed(
+        db, *({"marks": ONE * (at == 0), **(cause(1) if at < naming else {})} for at in range(3))
+    )
+    session = Session(db, "lead")
+    [case] = [each for each in cases_for(session)[0] if each.disagreement.question == MODES]
+    open_adjudication(session, trace, case).settle(case.people[2])
+    session.close()
+    [consensus] = [each.consensus for each in select_reviews(db, Purpose.CONSENSUS)]
+    assert (consensus.step("1.1", 1), consensus.faulty(1)) == (False, faulty)
+
+
+def test_a_rounds_figures_take_only_the_rulings_on_that_round(db, cli):
+    def count(round, mode):
+        return cli("stats", "--round", round, "--json").json["modes"][mode]["count"]
+
+    def round_of(name, trace, *marks):
+        for number, own in enumerate(marks):
+            store_review(db, trace, f"ann{number}", own, round=name)
+
+    ruled_late, ruled_early = store_trace(db, "late"), store_trace(db, "early")
+    round_of("pilot", ruled_late, ONE, ONE)
+    round_of("pilot", ruled_early, [(1, "1.3")], [])
+    adjudicate(db, "lead", ruled_early, "ann0")
+    round_of("main", ruled_late, [(1, "2.6")], [])
+    round_of("main", ruled_early, [], [])
+    adjudicate(db, "lead", ruled_late, "ann0")
+    assert [[count(round, code) for code in CODES] for round in ("pilot", "main")] == [[1, 1, 0], [0, 0, 1]]

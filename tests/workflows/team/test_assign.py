@@ -204,7 +204,7 @@ def test_status(cli, db, traces):
     store_review(db, own[1], "b", round="1", revealed=True)
     result = cli("status", "--json").json
     [round] = result.pop("rounds")
-    assert result == {"traces": 30, "unassigned": 24, "complete": 3, "overlap": 1}
+    assert result == {"traces": 30, "unassigned": 24, "complete": 3, "overlap": 1, "codebook": None}
     expected = {"assigned": 6, "complete": 3, "draft": 1, "skipped": 1, "left": 2, "median_seconds": 60}
     assert (
         round["people"][0].items()

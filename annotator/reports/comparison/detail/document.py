@@ -119,7 +119,7 @@ def _breakdown(field: str, groups: list[FieldGroup]) -> Section:
     if any("→" in (group.value or "") for group in groups):
         note += " A pair whose runs differ in the field is under baseline → treatment."
     if len(groups) > len(rows):
-        note += f" These are the {len(rows)} largest of {len(groups):,} groups; --json has them all."
+        note += f" These are the {len(rows)} largest of {len(groups):,} groups."
     return Section([_verdicts(shown), Table(("Value", *_GROUP_COLUMNS), rows, note=note)], f"By {field}")
 
 
