@@ -43,12 +43,11 @@ METHODS = {
 }
 # Flags that choose the study, the actor or what is shown, and those with a method of their own.
 NOT_PARAMETERS = {
-    "": "db as json csv markdown latex html charts chart_format",
+    "": "db as json csv markdown latex html charts chart_format full",
     "label": "trace assist hints critic learn recheck",
     "import": "list_formats",
     "find": "drop_index label",
     "taxonomy show": "toml",
-    "agree": "full",
     "adjudicate": "list accept_majorities",
     "export": "list print_recipe",
     "reliability": "label",

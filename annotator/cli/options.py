@@ -59,6 +59,7 @@ def _study(db: Path = DB) -> Study:
 
 
 def _output(
+    full: bool = flag("--full", "Show every figure, and not just the answer."),
     json: bool = JSON,
     csv: bool = CSV,
     markdown: bool = MARKDOWN,
@@ -67,7 +68,7 @@ def _output(
     charts: Path | None = option("--charts DIR", "Also write each chart to this folder, ready to print."),
     chart_format: ChartFormat | None = option("--chart-format", "For --charts. Default: pdf."),
 ) -> Output:
-    return Output(json, csv, markdown, latex, html, charts, chart_format)
+    return Output(json, csv, markdown, latex, html, charts, chart_format, full)
 
 
 _MAKERS: dict[object, Callable[..., Any]] = {Output: _output, Study: _study, ActingStudy: open_study}

@@ -148,6 +148,7 @@ class Output:
     html: Path | None = None
     charts: Path | None = None
     chart_format: ChartFormat | None = None
+    full: bool = False
 
     def __post_init__(self) -> None:
         chosen = [f"--{form}" for form in ("json", "csv", "markdown", "latex") if getattr(self, form)]
@@ -189,4 +190,7 @@ class Output:
         elif self.latex:
             print(latex.document_latex(measured.document(**layout)))
         else:
-            terminal.print_document(measured.document(**layout))
+            document = measured.document(**layout)
+            terminal.print_document(shown := document if self.full else document.in_brief())
+            if shown is not document:
+                tell("--full shows the rest.")

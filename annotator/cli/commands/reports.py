@@ -1,5 +1,6 @@
 """The commands that report figures."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +36,12 @@ _RATES = "--failure-rate, --recovery-rate and --disruption-rate"
 def agree(
     study: Study,
     output: Output,
-    full: bool = flag("--full", "Show every figure, and a methods paragraph."),
     **options: Any,
 ) -> None:
     """Measure how far annotators agree, score each model against them, and say what to do next."""
-    agreement, full = study.measure_agreement(**options), full or bool(options["within"])
-    output.emit(agreement, lambda: study.agreement_page(agreement), full=full, width=output.width)
+    agreement = study.measure_agreement(**options)
+    output = replace(output, full=output.full or bool(options["within"]))
+    output.emit(agreement, lambda: study.agreement_page(agreement), full=output.full, width=output.width)
 
 
 @options_of(

@@ -122,8 +122,17 @@ class Section:
 
 
 class Document:
-    """In a paper, a report gives only its tables and excerpts, unless it is `prose`."""
+    """In a paper, a report gives only its tables and excerpts, unless it is `prose`.
 
-    def __init__(self, title: str, sections: Iterable[Section], *, prose: bool = False) -> None:
+    `brief` is what a terminal shows first, in about one screen: the answer in a sentence, one table, any
+    caution without which that would mislead, and what to do next. A report that is that short needs none.
+    """
+
+    def __init__(
+        self, title: str, sections: Iterable[Section], *, brief: Iterable[Block] = (), prose: bool = False
+    ) -> None:
         self.title, self.sections = title, [section for section in sections if section.blocks]
-        self.prose = prose
+        self.brief, self.prose = Section(brief), prose
+
+    def in_brief(self) -> "Document":
+        return Document(self.title, [self.brief]) if self.brief.blocks else self
