@@ -1,4 +1,10 @@
-"""Tasks that are nearly the same, and yet in different splits."""
+"""Tasks that are nearly the same, and yet in different splits.
+
+Two tasks are near duplicates if they differ only in their numbers, or if they share 60% of their pairs of
+adjacent words, still do without the wording of templates, and the shorter has at most 25 pairs that the other
+lacks. Short tasks in a template that few others use can be flagged wrongly, and a task that is reworded more
+than 10 times is missed.
+"""
 
 import hashlib
 import re

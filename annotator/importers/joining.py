@@ -1,4 +1,8 @@
-"""Traces whose pieces lie anywhere in the files of an import. The pieces wait on disk until all are read."""
+"""Traces whose pieces lie anywhere in the files of an import. The pieces wait on disk until all are read.
+
+A trace is a run under each path that holds all of it, or else under the first that holds any. Files that give
+the same ids to different spans stay apart. A broken span or line holds back its whole trace.
+"""
 
 import pickle
 import re

@@ -1,4 +1,4 @@
-"""Formats that other packages provide. docs/plugins.md describes what they must offer."""
+"""Formats that other packages provide. docs/formats.md describes what they must offer."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""What a server's error means. Providers agree on neither status nor shape, so its words count too."""
+"""What a server's error means. Providers agree on neither status nor shape, so its words count too.
+
+Lost connections, time-outs, rate limits and HTTP 408, 409 and 5xx are retried three times, after the delay
+that the server asks for. What it rejects is replaced: a strict schema by JSON mode and then plain text, a
+system message by the opening of the first user message, and `max_tokens` by its newer name and then no cap. A
+rejected temperature or seed is left out.
+"""
 
 import json
 import re

@@ -1,4 +1,10 @@
-"""Telling from a server's count of tokens that it dropped part of a prompt without a word."""
+"""Telling from a server's count of tokens that it dropped part of a prompt without a word.
+
+A count under 95% of the last message's words, numbers and runs of signs is a cut. One that is too low for the
+whole prompt, close to a round number, or the highest so far and the same for a prompt of another size, is in
+doubt. The prompt is then sent again after some random characters. If the count does not rise it was cut, and
+so were the run's earlier reviews with that count. These probes are not in the token totals.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""The one recipe, for every data set. scikit-learn fits it, and only numbers are kept."""
+"""The one recipe, for every data set. scikit-learn fits it, and only numbers are kept.
+
+The score is the mean of a logistic regression, on TF-IDF and the signals, and 100 extremely randomised trees
+on the signals; past 20,000 steps, 30 trees learn from a sample of that size.
+"""
 
 import warnings
 from typing import Any

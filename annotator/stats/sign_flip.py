@@ -1,4 +1,9 @@
-"""The sign-flip permutation test over tasks. With one run a task in each arm, it is McNemar's exact test."""
+"""The sign-flip permutation test over tasks. With one run a task in each arm, it is McNemar's exact test.
+
+With unequal arms chance is lopsided, as a lone run of an easy task usually beats the mean of many. So those
+tasks' runs are also permuted between the arms, and p is the larger of the two results. More runs need not
+lower p, since a further run can shrink its task's difference.
+"""
 
 import math
 from collections.abc import Sequence

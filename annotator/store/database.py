@@ -1,4 +1,4 @@
-"""Opening a study for use. docs/exports.md shows `Database` under this path, so it stays here."""
+"""Opening a study for use. Released scripts import `Database` from this path, so it stays here."""
 
 from pathlib import Path
 

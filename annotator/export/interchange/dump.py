@@ -1,4 +1,4 @@
-"""The whole study as JSON Lines. docs/interchange.md describes the records."""
+"""The whole study as JSON Lines. docs/exports.md describes the records."""
 
 from collections import Counter
 from pathlib import Path

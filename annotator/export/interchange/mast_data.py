@@ -1,4 +1,8 @@
-"""The layout of MAST-Data's full file: one array of logs, each with a verdict on the fourteen modes."""
+"""The layout of MAST-Data's full file: one array of logs, each with a verdict on the fourteen modes.
+
+A record is a trace with a verdict on at least one. `trace_id` is its place in the file, `trace.key` its first
+collection by name, and `study_trace`, which the published file lacks, its id.
+"""
 
 from collections import Counter
 from functools import partial

@@ -1,4 +1,8 @@
-"""Who&When's layout: one file for each failed run, naming its decisive step."""
+"""Who&When's layout: one file for each failed run, naming its decisive step.
+
+`mistake_step` counts from 0. `mistake_agent` is the agent blamed by most of those who chose that step, else
+its speaker, and `mistake_reason` their notes on the root cause, else on that step's labels.
+"""
 
 import re
 from collections import Counter

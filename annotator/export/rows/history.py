@@ -1,4 +1,8 @@
-"""The steps before a row's own, within a length. Boilerplate gives way before evidence does."""
+"""The steps before a row's own, within a length. Boilerplate gives way before evidence does.
+
+First go lines that repeat the task or an earlier step in the row, then long system steps, then the oldest
+steps. What is cut depends on no label, later step or other trace.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator

@@ -1,4 +1,8 @@
-"""The consensus on each step of a trace, in the form that rows need."""
+"""The consensus on each step of a trace, in the form that rows need.
+
+A faulty step has the quotes of one reviewer: the adjudicator, else the first by name who gave any. A mode's
+cause is the step that most of those who linked it chose.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

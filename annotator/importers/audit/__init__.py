@@ -1,4 +1,9 @@
-"""Checking a reading against its file, so that nothing vanishes or shows twice unannounced."""
+"""Checking a reading against its file, so that nothing vanishes or shows twice unannounced.
+
+Text and calls are compared in the first 8 MB of JSON of each format, and in the first five records of a
+larger JSON Lines file. The other checks cover the first 500 traces, one in 50 after that, and each trace with
+new metadata keys.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator

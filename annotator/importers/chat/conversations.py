@@ -1,4 +1,9 @@
-"""Files of plain chat conversations: objects with `messages`, lists of messages, or a message per record."""
+"""Files of plain chat conversations: objects with `messages`, lists of messages, or a message per record.
+
+With no stated task, the first user message is the task. A stated task that is repeated there after an agent
+has acted is marked `task_stated`, so that exports do not take it for a later step. Identical conversations
+with no id or repeat are one run.
+"""
 
 from collections.abc import Callable, Iterator
 from itertools import chain

@@ -1,4 +1,9 @@
-"""Chat messages as steps. One reader takes every shape, even mixed; see also `message_shapes`."""
+"""Chat messages as steps. One reader takes every shape, even mixed; see also `message_shapes`.
+
+The agent is the message's `name`, else its role; where agents share a role, a key that tells them apart names
+them. A tool result's agent is its tool, found from the nearest open call with that id. A message is one step,
+unless it holds several speakers' turns, or a call with its result. Unknown blocks show as JSON.
+"""
 
 import re
 from dataclasses import astuple, replace

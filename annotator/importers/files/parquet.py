@@ -1,4 +1,9 @@
-"""A Parquet file as the JSON Lines that would hold the same rows."""
+"""A Parquet file as the JSON Lines that would hold the same rows.
+
+Times become ISO 8601 and NaN null. Bytes that are not text become hex, or a placeholder beyond 32 bytes.
+Inside a struct, a null is taken for an absent key. So trace ids are those of the same JSON Lines, unless a
+call's arguments are a struct that changed their order, their nulls or the type of a number.
+"""
 
 import json
 from collections.abc import Iterator

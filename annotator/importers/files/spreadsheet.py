@@ -1,4 +1,7 @@
-"""An Excel workbook's table as CSV, with a record for each of the sheet's rows."""
+"""An Excel workbook's table as CSV, with a record for each of the sheet's rows.
+
+The visible sheet with most of the required columns is read. A formula gives its saved value.
+"""
 
 import re
 import warnings

@@ -1,4 +1,8 @@
-"""AppWorld runs in which a supervisor writes code and hands requests to one agent for each app."""
+"""AppWorld runs in which a supervisor writes code and hands requests to one agent for each app.
+
+Each task is a trace. App agents nest under the supervisor's call, and a reply that is printed again as it is
+passed on appears once.
+"""
 
 import json
 import re

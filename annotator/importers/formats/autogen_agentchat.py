@@ -1,4 +1,8 @@
-"""AutoGen AgentChat: a list of messages, a TaskResult, or the saved state of a team or an agent."""
+"""AutoGen AgentChat: a list of messages, a TaskResult, or the saved state of a team or an agent.
+
+A team's state is read from its manager's thread. A summary that only repeats tool results becomes a short
+event, and streamed pieces give way to the whole message.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,9 @@
-"""ChatDev's logs, including those from when it was called AgentTech."""
+"""ChatDev's logs, including those from when it was called AgentTech.
+
+A step is a turn, a phase's prompt, a code update or a test report. Role prompts are kept once, in the
+metadata. A phase's prompt is a system step in the name of the agent that opens the phase. Parameter tables,
+status lines and conclusions that repeat a turn are left out.
+"""
 
 import re
 from collections import Counter, deque

@@ -1,4 +1,8 @@
-"""Codex rollouts: Responses API items, with events that mostly repeat them."""
+"""Codex rollouts: Responses API items, with events that mostly repeat them.
+
+Subagents nest under the call that started them, and compaction and rewinds are events. Encrypted reasoning is
+left out. Mail between agents is a message from one to the other, and a placeholder if encrypted.
+"""
 
 import re
 from collections import Counter

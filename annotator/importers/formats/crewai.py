@@ -1,4 +1,8 @@
-"""What CrewAI writes to `output_log_file`, as text or JSON."""
+"""What CrewAI writes to `output_log_file`, as text or JSON.
+
+A step is a task handed to an agent, or its output. The log does not mark runs, so a new one begins when a
+task starts again. The first task is the trace's task.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

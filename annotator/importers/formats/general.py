@@ -1,4 +1,13 @@
-"""Conversations in JSON or a table of any layout, found by their shape. It says what it inferred."""
+"""Conversations in JSON or a table of any layout, found by their shape. It says what it inferred.
+
+- Rows with a speaker and a text are a step each, and other rows among them are events. A row with `user` and
+  `assistant`, or a thought, an action and an observation, gives a step for each.
+- A `prompt` beside a `completion`, a list of `rounds`, lists named `step_0`, `step_1`, ..., and numbered
+  files of one message each make one conversation. Of growing snapshots, the last is read.
+- Rows with a conversation, run or task id, and an object keyed by ids, give a trace for each id.
+- Messages under a key such as `examples` or `grader` are not steps, nor is a `final_answer` beside the
+  messages, which may be the reference.
+"""
 
 import posixpath
 import re

@@ -1,4 +1,7 @@
-"""HyperAgent's own log, alone or as the `trajectory` of a task. It does not record what tools returned."""
+"""HyperAgent's own log, alone or as the `trajectory` of a task. It does not record what tools returned.
+
+After a restart it writes each entry several times. Those copies become one step with `times_logged`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator

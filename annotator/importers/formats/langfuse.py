@@ -1,4 +1,8 @@
-"""Langfuse traces: the interface's download, the API's export, SDK dumps, and rows of observations."""
+"""Langfuse traces: the interface's download, the API's export, SDK dumps, and rows of observations.
+
+Scores go to the metadata, and are never the outcome. People's are left out, so that annotators do not see
+them.
+"""
 
 import re
 from collections.abc import Iterator

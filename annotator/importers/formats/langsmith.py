@@ -1,4 +1,7 @@
-"""LangSmith runs: the client's post and patch rows, and the server's merged records, flat or nested."""
+"""LangSmith runs: the client's post and patch rows, and the server's merged records, flat or nested.
+
+A data set's example id becomes the task id.
+"""
 
 from collections.abc import Iterator
 from typing import Any

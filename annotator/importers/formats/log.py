@@ -1,4 +1,9 @@
-"""A log of no known system, cut wherever its own lines show an entry to start."""
+"""A log of no known system, cut wherever its own lines show an entry to start.
+
+A step starts at each line that opens with a timestamp, a level, a banner or a speaker's name. Without those
+it is a paragraph, or else a line. No line is left out. The speaker is a `Name:`, `[Name]`, heading or banner
+title that is a role or comes back, and otherwise `log`.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""Magentic-One, and other teams that print through AutoGen's `Console`."""
+"""Magentic-One, and other teams that print through AutoGen's `Console`.
+
+ComputerTerminal and FileSurfer give tool results. WebSurfer is an agent whose step holds its action and the
+page. Installation output is metadata.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""MetaGPT's log files and console output, and the two ways in which the MAST study recorded it."""
+"""MetaGPT's log files and console output, and the two ways in which the MAST study recorded it.
+
+A step is an action's start, a prompt, a reply or a logged event. A run starts at `Investment:` or `Config
+loading done`, and is named by its time. Most entries name no role, so they go to the one that last woke or
+acted. Polling lines are left out, and some replies are never logged.
+"""
 
 import ast
 import re

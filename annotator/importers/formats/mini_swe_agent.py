@@ -1,4 +1,7 @@
-"""mini-swe-agent trajectories, versions 1 and 2. The role `user` also carries results and complaints."""
+"""mini-swe-agent trajectories, versions 1 and 2. The role `user` also carries results and complaints.
+
+A reply that was refused for its format is a step before the complaint.
+"""
 
 import re
 from collections.abc import Iterator

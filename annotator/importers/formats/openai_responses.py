@@ -1,4 +1,9 @@
-"""OpenAI Responses: requests, responses, the two together (rollouts), and bare lists of items."""
+"""OpenAI Responses: requests, responses, the two together (rollouts), and bare lists of items.
+
+Reasoning items with no readable text are only counted. A list with the newest item first is turned round. The
+speaker is an item's `agent_name`; the Agents SDK names only the agents that are handed to, so the first is
+`assistant`.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

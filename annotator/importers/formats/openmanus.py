@@ -1,4 +1,9 @@
-"""OpenManus logs, from one agent or a planning flow."""
+"""OpenManus logs, from one agent or a planning flow.
+
+A run starts at `Executing step 1/`, except inside a planning flow, whose closing answer is by `PlanningFlow`.
+At most the first call of a turn has its arguments logged, and the task usually is not. Server lines and
+libraries' start-up lines go to the metadata.
+"""
 
 import re
 from collections.abc import Iterator

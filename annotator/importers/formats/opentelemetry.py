@@ -1,4 +1,15 @@
-"""OpenTelemetry spans with GenAI or OpenInference attributes, in any of the usual envelopes."""
+"""OpenTelemetry spans with GenAI or OpenInference attributes, in any of the usual envelopes.
+
+- A step's locator is its span id. A call recorded by two instrumentations appears once, and plumbing such as
+  HTTP makes no step. Choices after the first are the step's `other_choices`. If the model was told something
+  else of a failed call than its span says, that is its `given_to_model`.
+- Graders, and all below them, make no steps: an `EVALUATOR` span, a LangSmith evaluator's run, and a child
+  span that is no call and has `gen_ai.evaluation.name` or `evaluator_name`.
+- The metadata `attributes` holds up to 200 attributes of up to 1,000 characters, but no prompts or answers.
+  MLflow's tags and automatic assessments are among them, and people's are left out.
+- In LangGraph the speaker is the agent's name, or else the innermost node that is not a stock one such as
+  `tools`. A tool that returns `Command(goto=...)` is a handoff, as is Google ADK's `transfer_to_agent`.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import repeat

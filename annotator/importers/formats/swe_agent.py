@@ -1,4 +1,7 @@
-"""SWE-agent .traj files. `trajectory` is the run; `history` tells it again and adds the prompts."""
+"""SWE-agent .traj files. `trajectory` is the run; `history` tells it again and adds the prompts.
+
+There is a task id only if the file itself names its instance. The demonstration goes to the metadata.
+"""
 
 import json
 from collections import defaultdict, deque

@@ -1,4 +1,8 @@
-"""tau2-bench results: simulations in one file, or in a folder beside it. Voice runs have ticks."""
+"""tau2-bench results: simulations in one file, or in a folder beside it. Voice runs have ticks.
+
+Task ids read `tau2-airline-7`, so they never pair with tau-bench's. The task is the simulated user's
+instructions, and the policy is `system_prompt` in the metadata. A model's `review` is left out.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""tau-bench results: a list of runs, each an OpenAI chat with a reward."""
+"""tau-bench results: a list of runs, each an OpenAI chat with a reward.
+
+Each domain numbers its tasks from 0, so the task id carries the domain named in the policy's title:
+`airline-7`, in the trace `airline-7-trial-0`. A run that crashed before any message is a run without a trace.
+"""
 
 import re
 from collections.abc import Iterator

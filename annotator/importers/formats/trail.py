@@ -1,4 +1,8 @@
-"""TRAIL: OpenInference span trees, with the errors that its annotators found in a file of the same name."""
+"""TRAIL: OpenInference span trees, with the errors that its annotators found in a file of the same name.
+
+Errors become a human review by `trail`, with impact as severity. Those of one category on one step share a
+label, with all their text and the highest severity. One on a span that made no step moves to the nearest.
+"""
 
 import posixpath
 from collections.abc import Iterator

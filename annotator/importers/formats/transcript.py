@@ -1,4 +1,9 @@
-"""Transcripts: plain `Speaker: text`, aider's chat history, and what LangChain's `pretty_print` writes."""
+"""Transcripts: plain `Speaker: text`, aider's chat history, and what LangChain's `pretty_print` writes.
+
+A turn opens with `Name:`, `**Name**:` or `Name -> Other:`, optionally after `[time]`. Labels such as `Note:`,
+and lines in code blocks, continue the turn. Each aider session is a trace, and aider's own output is a tool
+result. `pretty_print` does not show which results are errors, and every argument becomes text.
+"""
 
 import re
 from collections.abc import Iterator

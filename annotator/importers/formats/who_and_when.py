@@ -1,4 +1,8 @@
-"""Who&When: failed multi-agent runs, each with the step and the agent that its authors blame."""
+"""Who&When: failed multi-agent runs, each with the step and the agent that its authors blame.
+
+The task id is `question_ID`. The root cause becomes a review by `who-and-when`, which says nothing about
+modes or other steps.
+"""
 
 import re
 from collections.abc import Iterator

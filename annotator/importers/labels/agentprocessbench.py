@@ -1,4 +1,8 @@
-"""AgentProcessBench's step ratings: people's, inside its traces, and models', in files of their own."""
+"""AgentProcessBench's step ratings: people's, inside its traces, and models', in files of their own.
+
+A model's reviews are named after it, and a failed record is a skipped review. A file without `explanations`
+may be a person's, so it follows `--kind`. `final_label` stays in the review, and is not the outcome.
+"""
 
 from collections.abc import Iterable
 

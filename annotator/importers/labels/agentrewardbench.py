@@ -1,4 +1,8 @@
-"""AgentRewardBench's ratings of whole runs. The file has no trajectories, so each run gets a placeholder."""
+"""AgentRewardBench's ratings of whole runs. The file has no trajectories, so each run gets a placeholder.
+
+`Unsure` leaves a mode unknown. Optimality 1, 2 and 3 become `suboptimal` with severity high, medium and low,
+and a 4 is no label.
+"""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,7 @@
-"""AgentRx's ground truth for its failed tau-bench retail runs."""
+"""AgentRx's ground truth for its failed tau-bench retail runs.
+
+Its step 1 is our step 0. Failures of one category on one step share a label, which keeps each reason.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Which agent made each call of a run, told from what the calls say."""
+"""Which agent made each call of a run, told from what the calls say.
+
+Agents are told apart by their instructions, ignoring dates and numbers. A name comes from telemetry, a
+message's `name`, a `transfer_to_X` call or "You are X", and is otherwise `agent-1`, `agent-2`.
+"""
 
 import re
 from collections import Counter

@@ -1,4 +1,7 @@
-"""Where the agents of two runs of a task did the same, and where they did not."""
+"""Where the agents of two runs of a task did the same, and where they did not.
+
+An action is an agent's tool call with its arguments, or its message after the last call.
+"""
 
 import json
 from bisect import bisect_right

@@ -1,4 +1,9 @@
-"""Joining the turns of a conversation into one trace, in which each thing is said once."""
+"""Joining the turns of a conversation into one trace, in which each thing is said once.
+
+The task is the first turn's; the outcome, model and metadata are the last's; the task id is the one that they
+agree on. `joined_turns` lists the turns, and each step has its `joined_turn`. A turn's last words from the
+user, and all that follows them, are kept even if they were said before.
+"""
 
 from bisect import bisect_left
 from collections import defaultdict

@@ -1,4 +1,9 @@
-"""Places worth a look, found without a model. A hint is never a label."""
+"""Places worth a look, found without a model. A hint is never a label.
+
+A repeat is one of the agent's last 100 turns again: the same tool calls, or at least 40 characters that are
+92% alike. An error is a result that its source does not flag, but that opens with one, or holds a traceback,
+a non-zero exit code or an error field near its start.
+"""
 
 import re
 from bisect import bisect_left

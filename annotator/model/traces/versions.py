@@ -1,6 +1,12 @@
 """Whether one trace is an earlier version of another, rather than another run that reads alike.
 
 Mistaking a run for a version would take it out of the figures, so what is in doubt is no version.
+
+Only traces with the same name or source id are compared, and a joined conversation with its turns. If a step
+has the same time or span id in both, they must not fork, and the new one must not be just a shorter copy. On
+words alone they must share a collection, the new one must have every old step but duplicates and a grader's
+calls, and nothing that tells runs apart (outcome, task, repeat, model, seed, call ids) may conflict. Where
+either could be the other mended, the later import stands.
 """
 
 import re

@@ -1,4 +1,8 @@
-"""Adding to history, which is the only way that a review changes."""
+"""Adding to history, which is the only way that a review changes.
+
+A new record's clock is raised past the last one of its review, so an edit follows what its author saw, even
+on a machine whose clock is wrong.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable

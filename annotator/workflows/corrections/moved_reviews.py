@@ -1,4 +1,10 @@
-"""What a review of one version of a trace says of another, and what it cannot say."""
+"""What a review of one version of a trace says of another, and what it cannot say.
+
+With nothing new to read, and a step for every failure, it is the same review, as blind as it was. Otherwise a
+person's becomes a draft, and a model's, a published one or an adjudication is complete for the unchanged
+steps only; it keeps its root cause and whole-trace labels if the trace ends as it did, as a judged success
+does. Quotes, causes and blamed agents follow their label.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import TypeVar

@@ -1,4 +1,8 @@
-"""AG2 (AutoGen 0.2): console logs, and the three ways in which MAST saved its messages."""
+"""AG2 (AutoGen 0.2): console logs, and the three ways in which MAST saved its messages.
+
+Inner group chats nest under the step before them, and a group's manager is not shown as a recipient. A log of
+several tasks gives a trace for each; a two-agent log is split only at `TERMINATING RUN`.
+"""
 
 import ast
 import re

@@ -1,4 +1,8 @@
-"""Claude Code sessions, and the output of `claude -p --output-format stream-json`."""
+"""Claude Code sessions, and the output of `claude -p --output-format stream-json`.
+
+A subagent's steps nest under the call that started them, and its file also opens alone. Compaction and
+rewinds are events. Progress, snapshots, tool lists and reminders are only counted, in `bookkeeping_records`.
+"""
 
 from collections import Counter
 from collections.abc import Iterator

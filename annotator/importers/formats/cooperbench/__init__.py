@@ -1,4 +1,8 @@
-"""CooperBench: the files of one run folder make one trace."""
+"""CooperBench: the files of one run folder make one trace.
+
+Each message between agents follows the call that sent it. Solo and coop runs share a task id,
+`repo/task/f3_f5`, and differ in the metadata `setting`.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,9 @@
-"""Harbor's Agent Trajectory Interchange Format (ATIF), alone or in a trial folder."""
+"""Harbor's Agent Trajectory Interchange Format (ATIF), alone or in a trial folder.
+
+Continuations and subagents are joined without their copied context. A trial with no trajectory is a run
+without a trace, until its trace is imported. A multi-step trial is one run, with the outcome in its
+`result.json` and `trial_step` in each step's metadata.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""Inspect logs, as one JSON document or an .eval archive. A run is a sample in an epoch."""
+"""Inspect logs, as one JSON document or an .eval archive. A run is a sample in an epoch.
+
+The task id is the task's name and the sample's id. `C`, true or 1 is a success, and `I`, `P`, `N`, false or 0
+a failure; any other value leaves the whole log's outcomes unknown. Scorers' calls are never steps.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

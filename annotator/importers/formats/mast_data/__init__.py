@@ -1,4 +1,8 @@
-"""MAST-Data: raw logs of seven systems, labelled per trace by people (one file) or by a model (the other)."""
+"""MAST-Data: raw logs of seven systems, labelled per trace by people (one file) or by a model (the other).
+
+Labels become whole-trace reviews by `mast-annotator-1` to `-3` (people, matched by title and round) or
+`mast-judge` (a model). The full file's `trace.key` is the collection. A log that cannot be cut is one step.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,8 @@
-"""OpenHands: lists and folders of events, and the output.jsonl of an evaluation or of the resolver."""
+"""OpenHands: lists and folders of events, and the output.jsonl of an evaluation or of the resolver.
+
+State changes are metadata. Browser page trees, and whole-file copies beside an edit's diff, are not kept. The
+SDK's hooks, and a return to an earlier branch, are events.
+"""
 
 import posixpath
 import re

@@ -1,4 +1,8 @@
-"""The reference answer beside the one that was given."""
+"""The reference answer beside the one that was given.
+
+Without a stated answer, it is `FINAL ANSWER:`, a boxed one or `<answer>` in the closing messages, or else the
+last words. Answers are compared as text, so a difference is a fault only in a run that failed.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Expected tool calls beside those that were made."""
+"""Expected tool calls beside those that were made.
+
+Each is paired with the closest call of that tool. A tool counts as a look-up by a word in its name; a missing
+look-up is a remark, and an extra one is not listed.
+"""
 
 import json
 import re

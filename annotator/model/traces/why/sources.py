@@ -1,6 +1,9 @@
 """Where each format keeps its grader's findings.
 
 Only the keys named here and in `benchmarks` are read, so labels that a source keeps beside them never show.
+
+So Inspect's edited scores, Langfuse's scores sent through the API, and LangSmith's feedback are left out: any
+of them may be people's.
 """
 
 import re

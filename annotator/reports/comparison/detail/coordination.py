@@ -1,4 +1,8 @@
-"""Solo against cooperating agents: the coordination gap, overall and by difficulty."""
+"""Solo against cooperating agents: the coordination gap, overall and by difficulty.
+
+Unlike in CooperBench's paper, a pair's difficulty comes only from the other solo runs of its task: its own
+would inflate the gap on easy tasks and reverse it on hard ones.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
