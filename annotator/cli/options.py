@@ -41,7 +41,8 @@ MARKDOWN = flag("--markdown", "Print Markdown.")
 COLLECTION = option("--collection NAME", "Only this collection's traces.")
 WHERE = option(
     "--where KEY=VALUE",
-    "Only traces with this outcome, system, model, collection or metadata; != excludes. Repeatable.",
+    "Only matching traces, as in outcome=failure or model!=gpt-4o. KEY may also be system, collection"
+    " or a metadata key. Repeatable.",
 )
 ANNOTATORS = option("--annotator NAME", "Only this annotator's labels. Repeatable.")
 MODE = option("--mode MODE", "Only this mode.")

@@ -2,9 +2,12 @@ import os
 import re
 import subprocess
 import sys
+from itertools import chain
 
 import pytest
+from typer.main import get_command
 
+from annotator.cli.app import JOBS, app
 from scripts.command_reference import PAGE, render
 from tests.support import ROOT
 
@@ -18,6 +21,25 @@ def anchors(page):
 
 def test_the_command_reference_is_up_to_date():
     assert PAGE.read_text(encoding="utf-8") == render(), "run python scripts/command_reference.py"
+
+
+def test_help_lists_every_command_once_under_a_job():
+    assert sorted(chain(*JOBS.values())) == sorted(get_command(app).commands)
+
+
+@pytest.mark.parametrize("group", [(), ("labels",), ("taxonomy",)])
+def test_help_gives_each_command_one_whole_line(cli, monkeypatch, group):
+    monkeypatch.setenv("COLUMNS", "80")
+    listed = cli(*group, "--help").out.partition("Show this message and exit.")[2]
+    lines = [line for line in listed.splitlines() if line.startswith("  ") and "--help" not in line]
+    assert lines
+    assert [line for line in lines if not re.fullmatch(r"  \w+ +[A-Z].*[^.]\.", line)] == []
+
+
+def test_help_shows_arguments_without_python_types(cli):
+    usage, _, rest = cli("import", "--help").out.partition("\n")
+    assert usage == "Usage: annotator import [OPTIONS] PATH..."
+    assert "\n  PATH...  Files, folders" in rest
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

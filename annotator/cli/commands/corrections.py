@@ -26,7 +26,7 @@ def rename(
     undo: bool = flag("--undo", "Take this rename back."),
     as_json: bool = JSON,
 ) -> None:
-    """Correct an annotator's name, here and in whatever is merged or imported later."""
+    """Correct an annotator's name. It holds for whatever is merged or imported later too."""
     done = study.rename(old, new, undo=undo)
     lines = [f"Moved {counted(done.reviews, 'review')} from {done.old} to {done.new}."]
     for both in done.overlaps:
@@ -51,7 +51,7 @@ def remove(
     attached: bool = _ATTACHED,
     as_json: bool = JSON,
 ) -> None:
-    """Take a mistaken import out of every list, figure and export. Nothing is deleted: see `restore`."""
+    """Take back a mistaken import. It leaves every list, figure and export, but is not deleted."""
     done = study.remove(*traces or (), collection=collection, labels_by=labels_by, attached=attached)
     lines = [f"Removed {_extent(done, labels_by)}. `annotator restore` with the same arguments undoes this."]
     for number, noun, what in (
@@ -86,7 +86,7 @@ def _edit_line(entry: dict[str, Any]) -> str:
 def history(
     study: Study, trace: str | None = argument("[TRACE]", "An id or a name.", None), as_json: bool = JSON
 ) -> None:
-    """Print every edit of a trace's reviews; with no trace, the study's assignments, renames and removals."""
+    """Print every edit of a trace's reviews. With no trace, print assignments, renames and removals."""
     entries = study.history(trace)
     answer(entries, as_json, map(_edit_line, entries))
     if not entries and not as_json:
@@ -98,7 +98,7 @@ def check(
     repair: bool = flag("--repair", "Rebuild reviews and settings that differ from their history."),
     as_json: bool = JSON,
 ) -> None:
-    """Verify that the study is whole: its file, traces, labels and history."""
+    """Check the study for damage."""
     found = study.check(repair=repair)
     faults = found.faults
     verdict = counted(len(faults), "fault") if faults else "no faults"

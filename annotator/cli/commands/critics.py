@@ -23,7 +23,7 @@ from annotator.study import Study
 def train(
     study: Study, output: Output, out: Path = option("--out FILE", "Where to save it.", ...), **options: Any
 ) -> None:
-    """Train a critic on the consensus, in seconds, and say whether it beats trivial baselines."""
+    """Train a critic on your labels, in seconds. It says whether that beats trivial baselines."""
     with working("Training and cross-validating"):
         trained = study.train_critic(out, **options)
     output.emit(trained)
@@ -31,7 +31,7 @@ def train(
 
 @options_of(Study.score, COLLECTION, WHERE)
 def score(study: Study, critic: Path = argument("FILE", "A critic from `train`."), **options: Any) -> None:
-    """Print a score for every agent step, as the JSON Lines that `critic` reads."""
+    """Print a trained critic's score for every agent step. `critic` reads these JSON Lines."""
     splits, steps = dict[str, str](), 0
     for row in study.score(critic, **options):
         print_json_line(row)

@@ -33,7 +33,7 @@ def export(
     as_json: bool = JSON,
     **options: Any,
 ) -> None:
-    """Write a data set for training, split by task and with a card; or write another tool's format."""
+    """Write training data, or another tool's format. Training data is split by task, and has a card."""
     if list_all:
         recipes = study.recipes()
         answer(recipes, as_json, (f"{each['name']:<15} {each['description']}" for each in recipes))

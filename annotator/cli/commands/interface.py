@@ -61,7 +61,7 @@ def demo(
     db: Path = option("--db PATH", "Where to keep the demo study.", _DEMO_DB, envvar=DB_VARIABLE),
     name: str | None = AS,
 ) -> None:
-    """Learn MAST on synthetic traces: five with feedback, then seven on your own."""
+    """Try it out, and learn MAST's failure modes. Five synthetic traces have feedback, and seven do not."""
     with open_study(db, name) as study:
         annotator = study.actor
         study.demo()
@@ -108,7 +108,7 @@ def label(
     ),
     hints: bool = flag("--hints", "Start with hints on: repeats and tool errors."),
 ) -> None:
-    """Tag traces in the terminal, starting with the next one that you have not finished."""
+    """Read traces and tag what went wrong. It starts with the next one that you have not finished."""
     if (assist is not None) + (critic is not None) + learn > 1:
         raise UsageError("give only one of --assist, --critic and --learn")
     if recheck:
@@ -149,7 +149,7 @@ def label(
 )
 def adjudicate(
     study: ActingStudy,
-    as_list: bool = flag("--list", "Print them, with the rulings, reasons and flags."),
+    as_list: bool = flag("--list", "Print the disagreements, with any rulings, reasons and flags."),
     accept: bool = flag("--accept-majorities", "Accept every clear majority, recorded as done in bulk."),
     undo: bool = flag("--undo", "With --accept-majorities: take back those that you accepted in bulk."),
     as_json: bool = JSON,
@@ -181,7 +181,7 @@ def adjudicate(
 
 
 def dashboard(study: ActingStudy) -> None:
-    """Browse progress, agreement and prevalence, and go from a mode to its cases or disagreements."""
+    """Browse the study's figures, and open the cases behind them."""
     from annotator.tui.launch import open_dashboard, run
 
     run(study.dashboard_session(), open_dashboard)
@@ -193,7 +193,7 @@ def pairs(
     treatment: str | None = argument(
         "[TREATMENT]", "The collection with it. Without one, each failure opens beside a passing run.", None
     ),
-    only: PairCell | None = option("--only", "Only the pairs in this cell."),
+    only: PairCell | None = option("--only", "Only the pairs that ended this way."),
 ) -> None:
     """Read and tag paired runs side by side."""
     from annotator.tui.launch import run

@@ -53,7 +53,7 @@ def list_(
     as_csv: bool = flag("--csv", "Print a label file that imports again."),
     **options: Any,
 ) -> None:
-    """List current labels, interventions and root causes, drafts included."""
+    """List labels, interventions and root causes. Drafts are included."""
     if as_json and as_csv:
         raise UsageError("choose one of --json and --csv")
     if (options["text"] or options["wide"]) and not (as_json or as_csv):
@@ -127,7 +127,7 @@ def carry(
     new: str | None = argument("[NEW]", "Its later version.", None),
     as_json: bool = JSON,
 ) -> None:
-    """Carry everyone's labels over to a trace's later version, and retire the old one.
+    """Move everyone's labels to a later version of a trace.
 
     With no arguments, does so for every trace that has grown or been mended. New steps stay unknown, and
     nothing on the new trace is overwritten. The old one keeps its labels, and `restore` brings it back.

@@ -48,7 +48,7 @@ def _tell_what_to_set(variables: dict[str, str]) -> None:
 @options_of(
     Study.record,
     option("--upstream URL", f"{_UPSTREAM} Without one, only telemetry is received."),
-    option("--port N", "Default: any that is free.", show_default=False),
+    option("--port N", "The port to listen on. Default: any free one.", show_default=False),
     option("--host ADDRESS", "Where to listen. Any but loopback lets others in."),
     option("--collection NAME", "Where the runs go."),
     option("--critic CRITIC", _CRITIC),
@@ -61,7 +61,7 @@ def record(
     ),
     **options: Any,
 ) -> None:
-    """Store an agent's runs by standing between it and its model, and let a critic step in."""
+    """Record a live agent's runs. It stands between the agent and its model, where a critic can step in."""
     done = study.record(command or (), **options, on_start=_tell_what_to_set)
     if done.traces:
         fired = f", {counted(done.interventions, 'intervention')}" if options["critic"] else ""
@@ -122,7 +122,7 @@ class _Shown(ProgressLine):
     option("--name N", "The runs go to N-baseline and N-critic. The same name resumes."),
     option("--jobs J", "Runs at a time."),
     option("--timeout SECONDS", "The time limit of one run."),
-    flag("--independent", "Do not replay the baseline's replies."),
+    flag("--independent", "Ask the model afresh with the critic, and replay no baseline reply."),
     *_INTERVENING,
 )
 def pilot(
@@ -138,7 +138,7 @@ def pilot(
     repeats: int | None = option("--repeats K", "Runs in each arm. Default: 1 for a task, 5 for a proposal."),
     **options: Any,
 ) -> None:
-    """Run each task without and with a critic, and say whether it helps. The agent's tools really run."""
+    """Test whether a critic helps a live agent. Each task runs without and with it; tools really run."""
     if proposals == (critic is not None):
         raise UsageError("give either --critic CRITIC, or --proposals to test your own on an earlier pilot")
     options |= given(critic=critic, repeats=repeats, upstream=upstream)

@@ -38,7 +38,7 @@ def agree(
     output: Output,
     **options: Any,
 ) -> None:
-    """Measure how far annotators agree, score each model against them, and say what to do next."""
+    """Measure how far annotators agree. It also scores each model against the people."""
     agreement = study.measure_agreement(**options)
     output = replace(output, full=output.full or bool(options["within"]))
     output.emit(agreement, lambda: study.agreement_page(agreement), full=output.full, width=output.width)
@@ -60,7 +60,7 @@ def agree(
     flag("--assume-random", "With --judge: vouch that people's traces were drawn at random without assign."),
 )
 def stats(study: Study, output: Output, **options: Any) -> None:
-    """Show how common each failure mode is, where it occurs, and with which others."""
+    """Show how common each failure mode is."""
     measured = study.measure_stats(**options)
     output.emit(measured, measured.document, **({"flat": output.csv} if options["judge"] is None else {}))
 
@@ -100,7 +100,7 @@ def reliability(
     collection: str = argument("COLLECTION", "Runs that repeat their tasks."),
     label: bool = flag("--label", "Open the interface on the flaky tasks' traces."),
 ) -> None:
-    """Report pass^k, pass@k and the flaky tasks of repeated runs."""
+    """Show how often repeats of a task all succeed. It gives pass^k, pass@k and the flaky tasks."""
     if not label:
         output.emit(study.measure_reliability(collection))
     elif output != Output():
@@ -128,7 +128,7 @@ def critic(
     label: bool = flag("--label", "Open the interface on the traces, highest score first."),
     **options: Any,
 ) -> None:
-    """Assess a critic's scores: ranking beside baselines, calibration, when it fires and its net effect."""
+    """Assess any critic's scores. It shows how well they rank, when they fire and what that might gain."""
     if not label:
         if study.path != DEFAULT_DB and not study.path.exists() and not options["compare"]:
             warn(f"{study.path}: no such study, so the scores are read without one")

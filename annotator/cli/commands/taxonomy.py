@@ -28,7 +28,7 @@ def show(
     as_toml: bool = flag("--toml", "Print the taxonomy as a file, to add to another study."),
     as_json: bool = JSON,
 ) -> None:
-    """Show a taxonomy with its fast keys, or one mode with its guidance."""
+    """Show a taxonomy and its keys, or a mode and its guidance."""
     if as_toml and as_json:
         raise UsageError("give only one of --toml and --json")
     if as_toml:
@@ -48,7 +48,7 @@ def guide(
     name: str | None = argument("[NAME]", "One taxonomy. Default: all that are in force.", None),
     **options: Any,
 ) -> None:
-    """Print the codebook: each mode's definition, with examples from this study."""
+    """Print the codebook: definitions, with examples from this study."""
     output.emit(study.codebook(name, **options), flat=output.csv)
 
 
@@ -58,7 +58,7 @@ def new(
     definition: str = option("--definition TEXT", "When it applies.", ""),
     as_json: bool = JSON,
 ) -> None:
-    """Make a mode in this study, as t does while labelling."""
+    """Make a mode of your own, as t does while labelling."""
     _show(study.new_mode(name, definition=definition), as_json)
 
 
@@ -69,7 +69,7 @@ def rename(
     definition: str | None = option("--definition TEXT", "Its new definition."),
     as_json: bool = JSON,
 ) -> None:
-    """Give a mode that was made in this study a new name or definition. Its code and labels stay."""
+    """Give a mode of your own a new name or definition. Its code and labels stay."""
     _show(study.rename_mode(mode, name, definition=definition), as_json)
 
 
@@ -80,17 +80,17 @@ def merge(
     same: bool = flag("--same", "They are names for one thing, so to have looked for any is enough."),
     as_json: bool = JSON,
 ) -> None:
-    """Count the labels of some modes that were made in this study under another."""
+    """Count the labels of some modes of your own under another."""
     _show(study.merge_modes(modes, into=into, same=same), as_json)
 
 
 def retire(study: ActingStudy, mode: str = _MADE, as_json: bool = JSON) -> None:
-    """Withdraw a mode that was made in this study. Its labels stay, and count in no figure."""
+    """Withdraw a mode of your own. Its labels stay, and count in no figure."""
     _show(study.retire_mode(mode), as_json)
 
 
 def check(study: Study, file: str = _FILE, as_json: bool = JSON) -> None:
-    """Say whether a file could be added to the study, and if not, why. Changes nothing."""
+    """Say whether `add` would accept a file, and if not, why."""
     checked = study.check_taxonomy(file)
     _show(checked, as_json)
     if not checked.facts["ok"]:

@@ -36,11 +36,11 @@ def _describe_round(done: Assignment) -> None:
 
 @options_of(
     Study.assign,
-    option("--round NAME", "The round's name. With --practice, 1 stands for practice."),
+    option("--round NAME", "The round's name. Default with --practice: practice."),
     option("--overlap SHARE|COUNT", "The traces to share: 0.2, 20% or 30. Default: 20%."),
     option("--raters K", "People per shared trace. Default: 2."),
     option("--sample N", "Only this many traces, at random."),
-    option("--seed S", "Seeds every choice. Default: 0."),
+    option("--seed S", "The same seed gives the same queues. Default: 0."),
     option(
         "--stratify FIELD",
         "Keep the proportions of collection, outcome, system, model, task or a metadata key.",
@@ -57,7 +57,7 @@ def assign(
     as_json: bool = JSON,
     **options: Any,
 ) -> None:
-    """Split traces among people, with some overlap for measuring agreement.
+    """Share traces out among people. Some go to several, to measure agreement.
 
     A round never changes once it is made. For its handouts later, give just --round and --out, with names if
     only some people need one.

@@ -123,7 +123,7 @@ def show(
         "--annotator NAME", "In those three, this annotator's labels and not the consensus."
     ),
 ) -> None:
-    """Print one trace, or some of its steps with their labels as a case study."""
+    """Print a trace, or some steps of it as a case study."""
     forms = [name for name, on in (("markdown", markdown), ("latex", latex), ("html", html)) if on]
     if len(forms) + as_json > 1 or (as_json and steps is not None):
         raise UsageError("choose one of --markdown, --latex, --html and --json, which takes no --steps")
