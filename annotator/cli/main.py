@@ -3,7 +3,11 @@
 import gc
 import io
 import os
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
 
 from annotator.model.errors import SPELLING, AnnotatorError, UsageError
 from annotator.model.text import printable
@@ -23,6 +27,33 @@ def _fail(message: str, code: int) -> None:
     sys.exit(code)
 
 
+@contextmanager
+def _stopping_tidily() -> Iterator[None]:
+    """A plain `kill` or a lost terminal does what Ctrl-C does, so that scratch files are removed."""
+    received: list[int] = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        # They often come in pairs, and the second must not cut the tidying short.
+        if len(received) == 1:
+            on_ctrl_c = signal.getsignal(signal.SIGINT)
+            (on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    # Under nohup, a lost terminal is meant to stop nothing.
+    endings = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    endings = [each for each in endings if signal.getsignal(each) == signal.SIG_DFL]
+    for each in endings:
+        signal.signal(each, interrupt)
+    try:
+        yield
+    finally:
+        if received:
+            sys.exit(128 + received[0])
+        for each in endings:
+            signal.signal(each, signal.SIG_DFL)
+
+
+@_stopping_tidily()
 def main() -> None:
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():

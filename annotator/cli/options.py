@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from annotator.cli.output import Output, warn
+from annotator.cli.waiting import showing_progress
 from annotator.reports.render.charts import ChartFormat
 from annotator.study import Study
 from annotator.study.base import USER_VARIABLE, AnyPath, Names, Share
@@ -121,7 +122,7 @@ def with_shared_options(command: Command) -> Command:
     @wraps(command)
     def run(**given: Any) -> None:
         made = {name: make(*map(given.pop, shared[name])) for name, make in makers.items()}
-        with made.get("study") or nullcontext():
+        with showing_progress(command.__name__.removesuffix("_")), made.get("study") or nullcontext():
             command(**given, **made)
 
     added = [parameter for each in shared.values() for parameter in each.values()]

@@ -3,14 +3,14 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from annotator.model.errors import UsageError
+from annotator.model.progress import WATCHER
 from annotator.model.shape import json_of
 from annotator.model.text import counted, one_line, printable, to_json
 from annotator.reports.registry import Measured
@@ -51,36 +51,12 @@ def print_json_line(value: Any) -> None:
     print(_terminal_json(value))
 
 
-def working(what: str) -> AbstractContextManager[object]:
-    """A spinner while something slow goes on, if standard error is a terminal."""
-    from rich.console import Console
-
-    return Console(stderr=True).status(what) if sys.stderr.isatty() else nullcontext()
-
-
-class ProgressLine:
-    """A live line if standard error is a terminal. Elsewhere, only the lines that are `due`."""
-
-    def __init__(self) -> None:
-        from rich.console import Console
-        from rich.live import Live
-
-        console = Console(stderr=True, markup=False, highlight=False)
-        self._live = Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False)
-        self._on_screen = sys.stderr.isatty() and console.is_interactive
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._live.stop()
-
-    def show(self, line: str, *, due: bool) -> None:
-        if self._on_screen:
-            self._live.start()
-            self._live.update(line, refresh=True)
-        elif due:
-            tell(line)
+def show_progress(line: str, *, due: bool) -> None:
+    """For a command that words its own progress. Off a terminal, the lines that are `due` are printed."""
+    if watcher := WATCHER.get():
+        watcher.doing = line
+    elif due:
+        tell(line)
 
 
 def answer(result: Any, as_json: bool, shown: Iterable[str] | Document) -> None:

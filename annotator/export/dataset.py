@@ -20,6 +20,7 @@ from annotator.export.sharing import ExportCheck
 from annotator.export.summary import Omissions, Summary, review_counts
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError, arg
+from annotator.model.progress import tracked
 from annotator.model.rules.consensus import Consensus
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import current_code
@@ -104,7 +105,8 @@ class _Export:
         tasks: set[str] = set()
         with ExitStack() as stack:
             # By id, so that the order of import makes no difference.
-            for trace in self.selection.of(sorted(wanted & self.facts.keys())):
+            chosen = sorted(wanted & self.facts.keys())
+            for trace in tracked(self.selection.of(chosen), "Writing the rows of traces", len(chosen)):
                 if not trace.reviews and self.kind.needs_reviews:
                     summary.left_out.steps["in_unreviewed_traces"] += trace.facts.steps
                     continue

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from annotator.model.progress import tracked
 from annotator.stats.ranking import LabelledSteps
 from annotator.stats.ratings import Flags, Floats, Integers
 
@@ -24,7 +25,7 @@ def deal_folds(known: LabelledSteps, seed: int = 0) -> Integers:
 def held_out(predict: Callable[[Flags, Flags], Floats], known: LabelledSteps, folds: Integers) -> Floats:
     """`predict` is given the steps to learn from and the steps to score. With one label it is not asked."""
     scores = np.full(len(folds), 0.5)
-    for fold in np.unique(folds):
+    for fold in tracked(np.unique(folds), "Cross-validating folds"):
         scored = folds == fold
         if len(np.unique(known.faulty[~scored])) == 2:
             scores[scored] = predict(~scored, scored)

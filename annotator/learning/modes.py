@@ -8,6 +8,7 @@ import numpy as np
 from annotator.learning.fitting import fit_linear
 from annotator.learning.models import ModeGuesser
 from annotator.learning.table import Table
+from annotator.model.progress import tracked
 from annotator.stats.calibration import FEWEST_TASKS
 from annotator.stats.proportions import proportion
 from annotator.stats.ranking import Bounds
@@ -65,7 +66,7 @@ def learn_modes(
     if not common or (guesser := _fit(table, tasks, answers)) is None:
         return None, None
     right = np.zeros(len(modes))
-    for fold in np.unique(folds):
+    for fold in tracked(np.unique(folds), "Learning modes in folds"):
         seen, scored = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         if held_out := _fit(table.only(seen), tasks[seen], [answers[row] for row in seen]):
             guesses = held_out.guesses(table.only(scored))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.learning.critic import Critic
+from annotator.model.progress import tracked
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import text_key
 from annotator.store.database import Database
@@ -16,7 +17,7 @@ def score_study(db: Database, critic: Critic, wanted: TraceFilter) -> Iterator[d
     """In the order of import. A row's split is `train` if the critic has learnt from any run of its task."""
     facts, chosen, source = trace_facts(db), trace_ids(db, wanted), critic.file.trained_on
     seen, seen_texts = {facts[trace].task for trace in source.traces if trace in facts}, set(source.tasks)
-    for each in facts.values():
+    for each in tracked(facts.values(), "Scoring traces"):
         if each.id not in chosen or each.is_placeholder:
             continue
         view = critic.view(load_live_trace(db, each.id))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, length_hint
 from typing import NamedTuple
 
 from annotator.model.errors import DataError, arg
+from annotator.model.progress import tracked
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.standing import lapsed, latest_complete, outside_round
@@ -169,6 +170,9 @@ class Selection:
 
     def of(self, traces: Iterable[str]) -> Iterator[TraceReviews]:
         """These traces, in this order, reviewed or not."""
+        return tracked(self._read(traces), "Reading the reviews of traces", length_hint(traces))
+
+    def _read(self, traces: Iterable[str]) -> Iterator[TraceReviews]:
         self.left_out, remaining = LeftOut(), iter(traces)
         while batch := list(islice(remaining, _BATCH)):
             stored: dict[str, list[Review]] = {trace: [] for trace in batch}

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from annotator.model.checks import StudyChecker, check_trace
 from annotator.model.errors import AnnotatorError, DataError
+from annotator.model.progress import tracked
 from annotator.model.reviews.history import MARK_TYPES, SETTINGS, HistoryRecord, difference, key_text, replay
 from annotator.model.reviews.review import Quote, Review
 from annotator.model.text import counted, one_line, printable, to_json
@@ -154,11 +155,11 @@ def _contents(db: StudyFile) -> Iterator[Fault]:
         updated = dict.fromkeys(history_subjects(db)) | dict(db.rows("SELECT id, updated FROM reviews"))
     for key, text in taxonomies:
         yield from _reading("taxonomy", key, _taxonomy, checker, key, text)
-    for trace, count in checker.steps.items():
+    for trace, count in tracked(checker.steps.items(), "Checking traces"):
         yield from _reading("trace", trace, _trace, db, trace, count)
     for row in bookmarks:
         yield from _reading("bookmark", f"{row[1]} {row[0]}", _bookmark, checker, row, repairable=True)
-    for subject in sorted([*updated, SETTINGS]):
+    for subject in tracked(sorted([*updated, SETTINGS]), "Checking histories"):
         kind: Kind = "setting" if subject == SETTINGS else "review"
         yield from _reading(kind, subject, _history, db, checker, subject, updated.get(subject) or 0)
 
@@ -242,7 +243,7 @@ def _settings(db: StudyFile) -> Iterator[Fault]:
 
 def _reviews(db: StudyFile, unsound: set[str]) -> Iterator[Fault]:
     renames = renames_in(replay_settings(db))
-    for review in history_subjects(db):
+    for review in tracked(history_subjects(db), "Checking reviews"):
         # Rebuilding from a history that is damaged could wipe out the only copy of its labels.
         if review not in unsound:
             with db.snapshot():

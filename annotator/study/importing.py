@@ -9,7 +9,7 @@ from annotator.study.base import AnyPath, Json, Names, StudyBase, require_one_of
 
 if TYPE_CHECKING:
     from annotator.importers.contract import Format
-    from annotator.workflows.importing.entries import ImportSummary, Progress
+    from annotator.workflows.importing.entries import ImportSummary
     from annotator.workflows.importing.label_files import LabelImport
 
 
@@ -43,7 +43,6 @@ class Importing(StudyBase):
         attach: bool = False,
         conversations: bool = False,
         dry_run: bool = False,
-        on_progress: "Progress | None" = None,
     ) -> "ImportSummary":
         """`annotator import`. What cannot be read is listed under "failed", not raised."""
         from annotator.workflows.importing.ingest import import_paths
@@ -68,7 +67,6 @@ class Importing(StudyBase):
             "collection": collection,
             "conversations": conversations,
             "where": several(where),
-            "progress": on_progress,
         }
         if dry_run:
             return preview_paths(self._db_if_any, files, **options)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from annotator.model.errors import UsageError, arg
+from annotator.model.progress import leave_terminal
 from annotator.model.servers import NamedServer, is_loopback
 from annotator.model.text import storable
 from annotator.reports.registry import Measured, report
@@ -22,6 +23,7 @@ FEEDBACK = (
     "Warning: a critic doubts this step. Check it against the task and what you have found, then go on."
 )
 MOST_JOBS = 256
+_DEFAULT_SETTINGS = "rollback", 0.5, 2, 3, FEEDBACK, 5
 
 
 def _require_extra() -> None:
@@ -114,6 +116,8 @@ class Live(StudyBase):
             collection_name(collection),
         )
         settings = mechanism, threshold, min_step, budget, feedback, critic_timeout
+        if critic is None and settings != _DEFAULT_SETTINGS:
+            self._warn(f"with no {arg('critic')} nothing steps in, so the options for one change nothing")
         policy = None if critic is None else _policy(critic, *settings)
         self._open(create=True)
         serving = record(
@@ -127,6 +131,7 @@ class Live(StudyBase):
             warn=self._warn,
             on_start=on_start,
         )
+        leave_terminal()
         return asyncio.run(serving)
 
     def pilot(

@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 from annotator.model.errors import DataError, UsageError
+from annotator.model.progress import leave_terminal
 from annotator.model.text import counted, printable
 from annotator.model.traces.trace import TraceSummary
 from annotator.queries.finding.hits import Sought
@@ -36,6 +37,7 @@ def run(session: Session, first_view: Callable[[Shell], View]) -> None:
     with session:
         _require_terminal()
         shell = Shell(session, first_view)
+        leave_terminal()
         try:
             shell.run()
         finally:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from annotator.cli.options import ANNOTATORS, COLLECTION, WHERE, argument, flag, option, options_of
-from annotator.cli.output import Output, print_json_line, tell, working
+from annotator.cli.output import Output, print_json_line, tell
 from annotator.model.errors import DataError
 from annotator.model.text import counted
 from annotator.study import Study
@@ -24,9 +24,7 @@ def train(
     study: Study, output: Output, out: Path = option("--out FILE", "Where to save it.", ...), **options: Any
 ) -> None:
     """Train a critic on your labels, in seconds. It says whether that beats trivial baselines."""
-    with working("Training and cross-validating"):
-        trained = study.train_critic(out, **options)
-    output.emit(trained)
+    output.emit(study.train_critic(out, **options))
 
 
 @options_of(Study.score, COLLECTION, WHERE)

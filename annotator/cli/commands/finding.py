@@ -15,7 +15,7 @@ from annotator.cli.options import (
     option,
     options_of,
 )
-from annotator.cli.output import ProgressLine, print_json_list, tell
+from annotator.cli.output import print_json_list, show_progress, tell
 from annotator.model.errors import UsageError
 from annotator.model.shape import json_of
 from annotator.model.text import counted, one_line
@@ -47,6 +47,10 @@ def _print_hits(hits: "list[Hit]") -> None:
             no_wrap=True,
             overflow=None if console.soft_wrap else "ellipsis",
         )
+
+
+def _show_indexing(done: int, total: int) -> None:
+    show_progress(f"Indexed {done:,} of {counted(total, 'step')} for searching", due=done == total)
 
 
 def _summary(found: "Found") -> Iterator[str]:
@@ -88,12 +92,7 @@ def find(
     if drop_index:
         tell("Dropped the search index." if study.drop_index() else "There is no search index.")
         return
-    with ProgressLine() as line:
-
-        def progress(done: int, total: int) -> None:
-            line.show(f"Indexed {done:,} of {counted(total, 'step')} for searching", due=done == total)
-
-        found = study.find_steps(text, progress=progress, **options)
+    found = study.find_steps(text, progress=_show_indexing, **options)
     if label and found.hits:
         from annotator.tui import launch
 

@@ -1,8 +1,6 @@
 """The `import` command."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -24,28 +22,11 @@ from annotator.study import Study
 
 if TYPE_CHECKING:
     from annotator.workflows.importing.attach import AttachSummary
-    from annotator.workflows.importing.entries import ImportSummary, Progress
+    from annotator.workflows.importing.entries import ImportSummary
     from annotator.workflows.importing.preview import FilePreview
 
 _PROBLEMS_SHOWN = 20
 _FILES_SHOWN = 20
-_CLEAR_LINE = "\r\x1b[K"
-
-
-@contextmanager
-def _progress() -> Iterator["Progress | None"]:
-    def show(summary: "ImportSummary") -> None:
-        read = counted(summary.added + summary.unchanged, "trace")
-        print(f"{_CLEAR_LINE}Reading: {read} so far", end="", file=sys.stderr, flush=True)
-
-    if not sys.stderr.isatty():
-        yield None
-        return
-    print("Reading...", end="", file=sys.stderr, flush=True)
-    try:
-        yield show
-    finally:
-        print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
 
 def _tell_problems(summary: "ImportSummary") -> None:
@@ -93,9 +74,8 @@ def _list_formats(wanted: bool) -> None:
 
 
 def run_import(study: Study, paths: list[Path], **options: Any) -> "ImportSummary":
-    """Import, with the progress and the problems on standard error."""
-    with _progress() as progress:
-        summary = study.import_paths(*paths, **options, on_progress=progress)
+    """Import, with the problems on standard error."""
+    summary = study.import_paths(*paths, **options)
     _tell_problems(summary)
     return summary
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from annotator.cli.options import COLLECTION, JSON, WHERE, flag, option, options_of
-from annotator.cli.output import ProgressLine, answer, first_of, tell
+from annotator.cli.output import answer, first_of, show_progress, tell
 from annotator.model.text import counted
 from annotator.study import Study
 from annotator.study.judging import LARGEST_SEED, MOST_REQUESTS, JudgeRun
@@ -48,17 +48,16 @@ def _describe(run: JudgeRun) -> Iterator[str]:
         yield f"Left out: {', '.join(reasons)}"
 
 
-class _Progress(ProgressLine):
+class _Progress:
     """Off a terminal, a line for each hundredth done, and ever fewer during a wait."""
 
     def __init__(self) -> None:
-        super().__init__()
         self._told, self._silence, self._limited = time.monotonic(), _FIRST_SILENCE, False
 
     def _show(self, tally: "Tally", total: int, wait: str, *, due: bool) -> None:
         failed = len(tally.failed)
         line = f"Judging: {tally.completed + failed:,} of {total:,}, {failed:,} failed{wait}"
-        self.show(line, due=due)
+        show_progress(line, due=due)
         if due:
             self._told, self._silence = time.monotonic(), min(2 * self._silence, _LONGEST_SILENCE)
 
@@ -110,15 +109,10 @@ def judge(
     **options: Any,
 ) -> None:
     """Have a model label traces. If the server needs a key, set ANNOTATOR_JUDGE_KEY."""
-    with _Progress() as progress:
-        run = study.judge(
-            model,
-            annotator=name,
-            **options,
-            on_start=tell,
-            on_progress=progress.done,
-            on_wait=progress.waiting,
-        )
+    shown = _Progress()
+    run = study.judge(
+        model, annotator=name, **options, on_start=tell, on_progress=shown.done, on_wait=shown.waiting
+    )
     tally = None if isinstance(run.done, dict) else run.done
     if tally:
         _tell_problems(tally)

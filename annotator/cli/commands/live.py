@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from annotator.cli.options import DEFAULT_DB, ActingStudy, argument, flag, option, options_of
-from annotator.cli.output import Output, ProgressLine, say, tell, warn
+from annotator.cli.output import Output, say, show_progress, tell, warn
 from annotator.model.errors import UsageError, arg
 from annotator.model.text import counted
 from annotator.study import Study
@@ -98,10 +98,8 @@ def _output_aside() -> Iterator[None]:
         os.close(kept)
 
 
-class _Shown(ProgressLine):
-    def __init__(self) -> None:
-        super().__init__()
-        self._begun = False
+class _Shown:
+    _begun = False
 
     def __call__(self, now: "Progress") -> None:
         if not self._begun and now.done < now.total:
@@ -110,7 +108,7 @@ class _Shown(ProgressLine):
                 " sends, buys or deletes happens each time."
             )
         self._begun = True
-        self.show(
+        show_progress(
             f"Runs: {now.done:,} of {now.total:,}, {now.without_outcome:,} with no outcome;"
             f" {counted(now.interventions, 'intervention')}; {counted(now.tokens, 'token')}",
             due=now.done % max(now.total // 10, 1) == 0,
@@ -147,9 +145,9 @@ def pilot(
             if options.pop(name) != signature(Study.pilot).parameters[name].default:
                 raise UsageError(f"{arg(name)} is for a critic, and does not go with --proposals")
     try:
-        with _Shown() as shown, _output_aside():
+        with _output_aside():
             run = study.test_proposals if proposals else study.pilot
-            result = run(tasks, command, **options, on_progress=shown)
+            result = run(tasks, command, **options, on_progress=_Shown())
     except KeyboardInterrupt:
         tell("Stopped. What has run is saved, and the same command goes on from there.")
         raise

@@ -7,6 +7,7 @@ from annotator.export.folder import DUMP_FILE, card_table, create, json_line, re
 from annotator.export.interchange.common import Request, Written
 from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
 from annotator.model.errors import UsageError, arg
+from annotator.model.progress import tracked
 from annotator.model.shape import json_of
 from annotator.model.sharing.check import Check
 from annotator.model.text import counted
@@ -28,7 +29,7 @@ def write_dump(db: Database, out: Path, request: Request) -> Written:
     with replacing(out) as folder:
         with create(folder / DUMP_FILE) as file:
             file.write(json_line({HEADER: {"version": VERSION}}) + "\n")
-            for kind, value in study_records(db):
+            for kind, value in tracked(study_records(db), "Writing records"):
                 file.write(json_line({kind: value}) + "\n")
                 check.see_record(kind, value)
                 counts[kind] += 1

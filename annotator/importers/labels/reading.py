@@ -23,6 +23,7 @@ from annotator.importers.misplaced import (
 from annotator.importers.registry import all_formats
 from annotator.importers.tables.table import SourceTable, TableRow, read_table
 from annotator.model.errors import DataError, arg
+from annotator.model.progress import tracked
 from annotator.model.reviews.review import Review
 from annotator.model.text import one_line
 
@@ -93,7 +94,7 @@ def _read_reviews(path: Path | str, request: Request) -> list[Review]:
         raise DataError(
             f"{table.where}: this file's own numbering is known, so leave out {arg('steps_from_1')}"
         )
-    reviews = read(table, rows, request)
+    reviews = read(table, tracked(rows, "Reading rows"), request)
     table.faults.raise_if_any()
     if not reviews:
         raise DataError(f"{table.where}: the file has no rows")

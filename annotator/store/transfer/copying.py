@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
+from annotator.model.progress import tracked
 from annotator.model.reviews.history import SETTINGS
 from annotator.store.file.study_file import StudyFile
 from annotator.store.records import history_subjects, load_history
@@ -43,7 +44,7 @@ def copy_study(
     adopt_records(target, setting_records)
     _copy_traces(source, target, None if traces is None else set(traces))
     held = held_trace_ids(target)
-    histories = (load_history(source, subject) for subject in subjects)
+    histories = (load_history(source, subject) for subject in tracked(subjects, "Copying reviews"))
     wanted = (records for records in histories if records and records[0].changes.get("trace") in held)
     for batch in _batches(((records, len(records) + 5) for records in wanted), _BATCH_ROWS):
         adopt_records(target, [record for records in batch for record in records])
@@ -103,7 +104,8 @@ def _copy_traces(source: StudyFile, target: StudyFile, chosen: set[str] | None) 
     for run, trace in runs:
         if run not in held_runs and (chosen is None or trace in chosen):
             runs_of.setdefault(trace if trace in new else None, []).append(run)
-    for batch in _batches((_read_trace(source, position) for position in new.values()), _BATCH_CHARACTERS):
+    positions = tracked(new.values(), "Copying traces")
+    for batch in _batches((_read_trace(source, position) for position in positions), _BATCH_CHARACTERS):
         own_runs = [run for tables in batch for run in runs_of.get(tables["traces"][0][1], ())]
         _write(target, batch, _read_runs(source, own_runs))
     for other_runs in _batches(((run, 1) for run in runs_of.get(None, ())), _BATCH_ROWS):

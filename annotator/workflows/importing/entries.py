@@ -48,9 +48,6 @@ class ImportSummary:
     formats: dict[str, int] = field(default_factory=dict)
 
 
-Progress = Callable[[ImportSummary], None]
-
-
 class ImportEntry(NamedTuple):
     """`new` is known beforehand only for a run without a trace."""
 

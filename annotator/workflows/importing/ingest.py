@@ -10,6 +10,7 @@ from pathlib import Path
 from annotator.importers.contract import Format
 from annotator.importers.items import DumpItem, RunItem, TraceItem
 from annotator.model.identity import bare_run_id
+from annotator.model.progress import tracked
 from annotator.model.reviews.review import Review
 from annotator.model.taxonomies.taxonomy import Taxonomy
 from annotator.model.text import counted
@@ -32,7 +33,6 @@ from annotator.store.traces.traces import TraceRows, add_trace_rows, trace_rows
 from annotator.workflows.importing.entries import (
     ImportEntry,
     ImportSummary,
-    Progress,
     count_in,
     format_of,
     read_entries,
@@ -126,7 +126,6 @@ def import_paths(
     collection: str | None = None,
     conversations: bool = False,
     where: Sequence[str] = (),
-    progress: Progress | None = None,
 ) -> ImportSummary:
     """Import files, folders, archives or "-". What cannot be read is listed in the summary, not raised.
 
@@ -149,7 +148,7 @@ def import_paths(
         file = db.path if isinstance(db, Database) else db
         since = last_run(before) if (before := existing()) else 0
         entries = read_entries(before, paths, format, collection, summary, file, conversations, where)
-        for batch in _batches(entries):
+        for batch in _batches(tracked(entries, "Reading runs")):
             if isinstance(batch, DumpItem):
                 take_dump(batch, existing(), study, collection, summary)
             else:
@@ -157,8 +156,6 @@ def import_paths(
                 with transaction():
                     batch.write(study(), summary)
                 batch.runs.clear()
-            if progress:
-                progress(summary)
         if summary.added or summary.unchanged:
             summary.warnings += _retire_stand_ins(study(), since)
             summary.warnings += _note_versions(study(), since)

@@ -10,6 +10,7 @@ from annotator.importers.labels.reading import read_label_file
 from annotator.importers.labels.request import Request
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.identity import stable_id
+from annotator.model.progress import tracked
 from annotator.model.reviews.history import IMPORT, difference, plain
 from annotator.model.reviews.review import AnnotatorKind, Cause, Link, Mark, Quote, Review
 from annotator.model.rules.standing import supersessions
@@ -130,7 +131,7 @@ def _store(
     """Returns what to say of the first few replacements."""
     replacements, reveals = [], []
     current = partial(load_catalog(db).current, keep_retired=True)
-    for review, was_blind in zip(reviews, blind, strict=True):
+    for review, was_blind in zip(tracked(reviews, "Storing reviews"), blind, strict=True):
         old = find_review(db, review.trace, review.annotator, role=review.role, round=review.round)
         new = _in_place_of(old, review, columns) if old else review
         if not old and was_blind is not None:

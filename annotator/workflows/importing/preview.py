@@ -6,6 +6,7 @@ from pathlib import Path
 
 from annotator.importers.contract import Format
 from annotator.importers.items import DumpItem, RunItem, TraceItem
+from annotator.model.progress import tracked
 from annotator.model.text import one_line
 from annotator.model.traces.trace import Run, Trace
 from annotator.store.database import Database
@@ -13,7 +14,6 @@ from annotator.store.traces.runs import collections_of
 from annotator.workflows.importing.entries import (
     ImportEntry,
     ImportSummary,
-    Progress,
     count_in,
     format_of,
     read_entries,
@@ -22,7 +22,6 @@ from annotator.workflows.importing.entries import (
 from annotator.workflows.importing.rehearsal import Rehearsal
 
 _STEPS_PREVIEWED = 3
-_PREVIEWS_PER_PROGRESS = 200
 
 
 @dataclass(slots=True)
@@ -87,7 +86,6 @@ def preview_paths(
     collection: str | None = None,
     conversations: bool = False,
     where: Sequence[str] = (),
-    progress: Progress | None = None,
 ) -> Preview:
     """What `import_paths` would do, with nothing written."""
     summary = Preview()
@@ -95,7 +93,7 @@ def preview_paths(
     file = db.path if db else None
     entries = read_entries(db, paths, format, collection, summary, file, conversations, where)
     with Rehearsal(db) as rehearsal:
-        for number, entry in enumerate(entries):
+        for entry in tracked(entries, "Reading runs"):
             if isinstance(entry, DumpItem):
                 if held := take_dump(entry, db, None, collection, summary):
                     counts = (held["traces"], held["steps"], held["bare_runs"])
@@ -105,7 +103,5 @@ def preview_paths(
                 _preview_entry(db, entry, homes, summary)
                 if summary.runs > runs and isinstance(entry.item, TraceItem):
                     rehearsal.add(entry.item.trace, entry.run.collection)
-            if progress and number % _PREVIEWS_PER_PROGRESS == 0:
-                progress(summary)
         summary.warnings += dict.fromkeys(rehearsal.warnings())
     return summary

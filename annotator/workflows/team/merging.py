@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.model.errors import DataError, StudyError, UsageError, arg
+from annotator.model.progress import tracked
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete, supersessions
@@ -116,7 +117,7 @@ def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
     renames = renames_in(settings)
     passes: defaultdict[tuple[str, ...], list[list[HistoryRecord]]] = defaultdict(list)
     changed, held, arriving = set(), list[Review](), list[Review]()
-    for subject, records in merged.items():
+    for subject, records in tracked(merged.items(), "Comparing reviews"):
         review = None if subject == SETTINGS else replay(records)
         if review:
             review.annotator = renames.get(review.annotator, review.annotator)
