@@ -1,7 +1,8 @@
-"""Rewrites the tables of keys in docs/keys.md from the commands themselves."""
+"""Rewrites the lists of keys in docs/keys.md from the commands themselves."""
 
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from annotator.tui.commands.tagging.evidence import LINKING_COMMANDS, QUOTING_COMMANDS
 from annotator.tui.shell import SHELL_COMMANDS
@@ -38,16 +39,25 @@ VIEWS = {
     "In the dashboard": DashboardView.COMMANDS,
     "Anywhere": SHELL_COMMANDS,
 }
+LISTS = ("In the list of traces", "In your notes", "In the results of `F` or `*`")
+
+
+def entry(command: Any) -> str:
+    return f"- {' '.join(f'`{key}`' for key in command.key_names.split())}: {command.title}"
 
 
 def regenerate(page: str) -> str:
-    lines = [page[: page.index(MARKER)] + MARKER]
+    groups = {f"{name} (in a trace)": each for name, each in by_section(LabelView.COMMANDS).items()}
     for title, commands in VIEWS.items():
-        lines += ["", f"## {title}", "", "| Keys | Does |", "| --- | --- |"]
-        for command in chain(*by_section(commands).values()):
-            keys = " ".join(f"`{key}`" for key in command.key_names.split())
-            lines.append(f"| {keys} | {command.title} |")
-    return "\n".join(lines) + "\n"
+        if commands is not LabelView.COMMANDS:
+            groups[title] = list(chain(*by_section(commands).values()))
+    entries = {title: list(map(entry, commands)) for title, commands in groups.items()}
+    in_lists = [line for line in entries[LISTS[0]] if all(line in entries[title] for title in LISTS)]
+    for title in LISTS:
+        entries[title] = [line for line in entries[title] if line not in in_lists]
+    entries["In any list"] = in_lists
+    sections = [f"## {title}\n\n" + "\n".join(lines) for title, lines in entries.items()]
+    return "\n\n".join([page[: page.index(MARKER)] + MARKER, *sections]) + "\n"
 
 
 if __name__ == "__main__":

@@ -9,11 +9,8 @@ MARKER = "<!-- The rest is generated from schemas/taxonomies/ by `python scripts
 
 
 def _mode_section(mode: Mode) -> str:
-    facts = [f"- **Example:** {mode.example}", f"- **Where to tag:** {mode.tag_at}"]
-    facts += [f"- **Or `{code}`?** {question}" for code, question in mode.differs.items()]
-    if mode.aliases:
-        facts.append(f"- **Also published as:** {'; '.join(mode.aliases)}")
-    return "\n\n".join([f"#### `{mode.code}` {mode.name}", mode.definition, "\n".join(facts)])
+    facts = f"- **Example:** {mode.example}\n- **Tag:** {mode.tag_at}"
+    return "\n\n".join([f"#### `{mode.code}` {mode.name}", mode.definition, facts])
 
 
 def _taxonomy_sections(taxonomy: Taxonomy) -> list[str]:
@@ -24,12 +21,19 @@ def _taxonomy_sections(taxonomy: Taxonomy) -> list[str]:
     return sections
 
 
+def _questions(taxonomies: list[Taxonomy]) -> str:
+    """Both modes of a pair ask the same question, which names them."""
+    modes = [mode for taxonomy in taxonomies for group in taxonomy.groups for mode in group.modes]
+    return "\n".join(dict.fromkeys(f"- {question}" for mode in modes for question in mode.differs.values()))
+
+
 def regenerate(guide: str) -> str:
     """The guide's own text down to the marker, then every default mode."""
+    taxonomies = list(map(bundled_taxonomy, DEFAULT_TAXONOMIES))
     sections = [guide[: guide.index(MARKER)] + MARKER]
-    for name in DEFAULT_TAXONOMIES:
-        sections += _taxonomy_sections(bundled_taxonomy(name))
-    return "\n\n".join(sections) + "\n"
+    for taxonomy in taxonomies:
+        sections += _taxonomy_sections(taxonomy)
+    return "\n\n".join([*sections, "## Telling modes apart", _questions(taxonomies)]) + "\n"
 
 
 if __name__ == "__main__":

@@ -24,17 +24,19 @@ async def picture(session: Session) -> str:
         return shell.export_screenshot()
 
 
+def self_contained(svg: str) -> str:
+    """Without its web font, a picture fetches nothing when it is viewed."""
+    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    return svg.replace("Fira Code,", "Fira Code, Menlo, Consolas, DejaVu Sans Mono,")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, Database(Path(folder, "demo.db"), create=True) as db:
         build_demo(db)
         session = start_session(db, "you", collections=[COLLECTION])
         svg = asyncio.run(picture(session))
         session.saver.close()
-    # Without its web font, the picture fetches nothing when it is viewed.
-    svg = re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
-    PICTURE.write_text(
-        svg.replace("Fira Code,", "Fira Code, Menlo, Consolas, DejaVu Sans Mono,"), encoding="utf-8"
-    )
+    PICTURE.write_text(self_contained(svg), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import pytest
 from typer.main import get_command
 
 from annotator.cli.app import JOBS, app
+from scripts import walkthrough
 from scripts.command_reference import PAGE, render
 from tests.support import ROOT
 
@@ -21,6 +22,16 @@ def anchors(page):
 
 def test_the_command_reference_is_up_to_date():
     assert PAGE.read_text(encoding="utf-8") == render(), "run python scripts/command_reference.py"
+
+
+def test_the_walkthrough_works_and_shows_what_it_prints():
+    page = walkthrough.PAGE.read_text(encoding="utf-8")
+    fresh, pictures = walkthrough.follow(page)
+    assert walkthrough.comparable(page) == walkthrough.comparable(fresh), "run python -m scripts.walkthrough"
+    # What the text beside each picture tells the reader to look for.
+    assert "★root" in pictures["walkthrough-label.svg"]
+    assert re.search(r"b(&#160;|\s)+you", re.sub("<.*?>", "", pictures["walkthrough-adjudicate.svg"]))
+    assert "rolled&#160;back" in pictures["walkthrough-pairs.svg"]
 
 
 def test_help_lists_every_command_once_under_a_job():
