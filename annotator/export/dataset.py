@@ -1,13 +1,14 @@
 """Exporting a study as a data set, one trace at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from annotator.export.card import card_blocks
 from annotator.export.folder import digest_of, replacing
+from annotator.export.licences import hub_licence
 from annotator.export.near_duplicates import NearDuplicates
 from annotator.export.recipe import Rows, load_recipe
 from annotator.export.rows.interventions import INTERVENTIONS, measure_outcomes
@@ -17,6 +18,7 @@ from annotator.export.rows.outcome_critic import OUTCOME_CRITIC
 from annotator.export.rows.preference import PREFERENCE
 from annotator.export.rows.stepwise import STEPWISE
 from annotator.export.sharing import ExportCheck
+from annotator.export.size import estimated_bytes, require_room
 from annotator.export.summary import Omissions, Summary, review_counts
 from annotator.export.writers import Write, Writer, writer_for
 from annotator.model.errors import DataError, UsageError, arg
@@ -92,7 +94,8 @@ class _Export:
                     self.moved_to_train = trace.facts.task
                 return
 
-    def write_rows(self, folder: Path, writer: Writer, wanted: set[str], check: ExportCheck) -> None:
+    def choose(self, wanted: set[str]) -> list[str]:
+        """The traces that may give rows. By id, so that the order of import makes no difference."""
         summary, known = self.summary, self.selection.traces
         takes_all = self.context.filters.traces.collection is None and not self.kind.needs_reviews
         if reruns := wanted & rerun_traces(self.db) if takes_all else set():
@@ -101,11 +104,22 @@ class _Export:
                 f"left out {counted(len(reruns), 'rerun')} of proposals; {arg('collection')} can name them"
             )
         summary.left_out.steps["placeholders"] = sum(known[each].steps for each in wanted - self.facts.keys())
+        return sorted(wanted & self.facts.keys())
+
+    def size(self, chosen: list[str]) -> float:
+        def load(trace: str) -> ExportTrace:
+            [reviewed] = self.selection.of([trace])
+            return self._case(self.context, load_live_trace(self.db, trace), reviewed, None)
+
+        if self.kind.needs_reviews:
+            chosen = [each.facts.id for each in self.selection.of(chosen) if each.reviews]
+        return estimated_bytes(self.summary, (self.facts[trace] for trace in chosen), load)
+
+    def write_rows(self, folder: Path, writer: Writer, chosen: list[str], check: ExportCheck) -> None:
+        summary = self.summary
         files: dict[str, Write] = {}
         tasks: set[str] = set()
         with ExitStack() as stack:
-            # By id, so that the order of import makes no difference.
-            chosen = sorted(wanted & self.facts.keys())
             for trace in tracked(self.selection.of(chosen), "Writing the rows of traces", len(chosen)):
                 if not trace.reviews and self.kind.needs_reviews:
                     summary.left_out.steps["in_unreviewed_traces"] += trace.facts.steps
@@ -213,6 +227,7 @@ def export_dataset(
     license: str | None = None,
     include_private: bool = False,
     redact: bool = False,
+    warn: Callable[[str], None] = lambda message: None,
 ) -> Summary:
     """Write the splits and the card to the folder `out`. `recipe` is a bundled name or a TOML file's path."""
     if max_chars is not None and max_chars < 1:
@@ -233,6 +248,7 @@ def export_dataset(
     context = Context(loaded, catalog, filters, max_chars or loaded.file.max_chars, measured, include_private)
     license = storable(license) if license else loaded.file.license
     summary = Summary(kind, loaded.name, str(out), context.max_chars, format, license, baseline)
+    summary.license = license and hub_licence(license, summary.warnings)
     export = _Export(db, context, selection, summary)
     if (annotators or include_models) and not (export.reads_labels or selection.open_to_judgement):
         summary.warnings.append("these rows use no labels, so the choice of annotators changes nothing")
@@ -240,9 +256,10 @@ def export_dataset(
         summary.warnings.append(f"no run pairs with one of {baseline}, so no outcome is measured")
     with replacing(Path(out)) as folder:
         export.fill_train()
-        wanted = trace_ids(db, traces)
+        chosen = export.choose(wanted := trace_ids(db, traces))
+        require_room(summary, export.size(chosen), folder, warn)
         check = ExportCheck(db, selection, wanted, redact=redact)
-        export.write_rows(folder, writer, wanted, check)
+        export.write_rows(folder, writer, chosen, check)
         if not summary.rows:
             raise _nothing_to_export(kind, summary.left_out)
         summary.finish()

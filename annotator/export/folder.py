@@ -6,17 +6,19 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
 from annotator.model.errors import DataError, UsageError, arg
+from annotator.model.paths import real_path
 from annotator.model.text import to_json
 from annotator.model.traces.tasks import SPLITS
 
 CARD = "README.md"
 #: A card's last line, by which an earlier export is known.
 SIGNATURE = "<!-- Written by `annotator export`. Exporting here again replaces this folder. -->"
+_SCRATCH = ".annotator-export-"
 DUMP_FILE, MAST_DATA_FILE = "dump.jsonl", "MAD_full_dataset.json"
 _OUR_FILES = re.compile(
     "|".join(
@@ -80,19 +82,40 @@ def _require_replaceable(out: Path) -> None:
         )
 
 
+def _lock(scratch: Path, held: ExitStack, *, wait: bool) -> bool:
+    """A lock goes with its process, however that ends. Where there are no locks, nobody gets one."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        held.callback(os.close, handle := os.open(scratch, os.O_RDONLY | os.O_DIRECTORY))
+        fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        return True
+    return False
+
+
+def _remove_leftovers(parent: Path) -> None:
+    """What killed exports left. One with neither folder is starting, and one with both has the only copy."""
+    for scratch in parent.glob(f"{_SCRATCH}*"):
+        with ExitStack() as held:
+            if _lock(scratch, held, wait=False) and (scratch / "new").exists() != (scratch / "old").exists():
+                shutil.rmtree(scratch, ignore_errors=True)
+
+
 @contextmanager
 def replacing(out: Path) -> Iterator[Path]:
     """An empty folder that takes the place of `out` if the block succeeds, and otherwise disappears."""
     _require_replaceable(out)
-    target = Path(os.path.realpath(out))
+    target = real_path(out)
     # On the same file system, so that the last step is a rename.
     nearest = next(parent for parent in target.parents if parent.exists())
     try:
-        scratch = Path(tempfile.mkdtemp(prefix=".annotator-export-", dir=nearest))
+        _remove_leftovers(nearest)
+        scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=nearest))
     except OSError as error:
         raise DataError(f"{out}: cannot write in {nearest}: {error.strerror}") from error
-    new, old = scratch / "new", scratch / "old"
+    new, old, held = scratch / "new", scratch / "old", ExitStack()
     try:
+        _lock(scratch, held, wait=True)
         new.mkdir()
         yield new
         for path in new.iterdir():
@@ -113,3 +136,4 @@ def replacing(out: Path) -> Iterator[Path]:
         if old.exists() and not target.exists():
             old.rename(target)
         shutil.rmtree(scratch, ignore_errors=True)
+        held.close()

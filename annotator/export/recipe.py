@@ -1,5 +1,6 @@
 """Recipes: TOML files that say which rows to make and how to word their text."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -38,7 +39,7 @@ class RecipeFile(_Table):
     title: str = Field(min_length=1)
     description: str = ""
     rows: Rows
-    max_chars: int = Field(default=100_000, gt=0)
+    max_chars: int = Field(default=100_000, gt=0, le=sys.maxsize)
     license: str | None = None
     templates: _TemplateSources
 

@@ -12,6 +12,15 @@ def arg(parameter: str) -> str:
     return SPELLING.get()(parameter)
 
 
+def cause_of(error: Exception) -> str:
+    """For errors whose own words are empty, or are meant for programmers."""
+    if isinstance(error, RecursionError | SyntaxError):
+        return "it is nested too deeply"
+    if isinstance(error, OverflowError) or "int_max_str_digits" in str(error):
+        return "a number in it is too large"
+    return "it needs too much memory" if isinstance(error, MemoryError) else str(error) or repr(error)
+
+
 class AnnotatorError(Exception):
     """A problem that the user can act on. The message names the place and the cause."""
 

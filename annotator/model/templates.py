@@ -1,6 +1,7 @@
 """The TOML files of templates that a user may write: export recipes and the judge's prompt."""
 
 import codecs
+import math
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateSyntaxError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, cause_of
 
 _MAX_BYTES = 1_000_000
 
@@ -24,8 +25,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except UnicodeDecodeError as error:
         raise DataError(f"{path}: byte {error.start} is not valid text; save it as UTF-8") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise DataError(f"{path}: not valid TOML: {error}") from error
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path}: not valid TOML: {cause_of(error)}") from error
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    math.pow(base, exponent)  # Overflows at once, where whole numbers would take for ever.
+    return base**exponent
 
 
 class Template:
@@ -38,14 +44,17 @@ class Template:
         )
         # Chance would make two runs on one study differ.
         del environment.filters["random"], environment.globals["lipsum"]
+        environment.intercepted_binops, environment.binop_table["**"] = frozenset(["**"]), _power
         try:
             self.names = meta.find_undeclared_variables(environment.parse(source))
             self._template = environment.from_string(source)
         except TemplateSyntaxError as error:
             raise DataError(f"{place}, line {error.lineno}: {error.message}") from error
+        except (ValueError, SyntaxError, RecursionError, MemoryError) as error:
+            raise DataError(f"{place}: {cause_of(error)}") from error
 
     def __call__(self, **values: object) -> str:
         try:
             return self._template.render(values)
         except Exception as error:  # A template is the user's program, and can raise anything.
-            raise DataError(f"{self._place}: {error}") from error
+            raise DataError(f"{self._place}: {cause_of(error)}") from error

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from annotator.model.errors import DataError, UsageError, arg
+from annotator.model.paths import real_path
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 _SQLITE_COMPANIONS = ("", "-journal", "-wal", "-shm")
@@ -34,7 +35,7 @@ def write_whole(
 ) -> None:
     """`parameter` named the path, `example` is a name to suggest, and `kind` is such as "a web page"."""
     try:
-        target, named = path.resolve(), f"{arg(parameter)} {path}"
+        target, named = real_path(path), f"{arg(parameter)} {path}"
         if any(_is_database(Path(str(target).removesuffix(suffix))) for suffix in _SQLITE_COMPANIONS):
             raise UsageError(f"{named}: that is a study, or a part of one; name another file")
         if path.is_dir():

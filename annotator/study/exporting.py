@@ -62,5 +62,5 @@ class Exporting(StudyBase):
         )
         training |= given(modes=several(modes), where=several(where), redact=redact)
         source = recipe if isinstance(recipe, str) else Path(recipe)
-        summary = export_dataset(self._counted, source, Path(out), **training)
+        summary = export_dataset(self._counted, source, Path(out), **training, warn=self._warn)
         return Receipt(json_of(summary), list(summary.lines()))

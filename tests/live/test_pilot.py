@@ -129,7 +129,8 @@ def test_a_row_reaches_the_agent_as_it_was_written(tmp_path, name, text, expecte
 
 
 def test_bad_input_is_refused_before_anything_runs(pilot, model, cli, study_path):
-    assert "'a' is on line 1 too" in cli(*pilot([{"task_id": "a"}] * 2), code=1).err
+    twice = cli(*pilot([{"task_id": "a"}] * 2), code=1).err
+    assert "nothing was run\n  line 2: the task 'a' is on line 1 too" in twice
     assert "no such program" in cli(*pilot([{}], agent=["no-such-agent"]), code=1).err
     assert "ModuleNotFoundError" in cli(*pilot([{}], "--critic", "absent:score"), code=1).err
     assert "from 0 to 1" in cli(*pilot([{}], "--threshold", "nan"), code=2).err

@@ -94,4 +94,5 @@ INTERVENTIONS = RowKind(
     lacking="no trace records an intervention, and no review marks one",
     needs_reviews=False,
     needs_both_classes=False,
+    can_be_sampled=False,
 )

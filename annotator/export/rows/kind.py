@@ -66,13 +66,17 @@ class Context:
 
 @dataclass(frozen=True, slots=True)
 class ExportTrace:
-    """In the test split, `trusted` has the ids of the only reviews that a row may rest on."""
+    """In the test split, `trusted` has the ids of the only reviews that a row may rest on.
+
+    An estimate of the size asks only for the rows of a `sample` of the steps.
+    """
 
     context: Context
     trace: Trace
     outcome: Outcome
     consensus: Consensus
     trusted: set[str] | None
+    sample: set[int] | None = None
 
     def trusts(self, reviews: Iterable[Review]) -> bool:
         return self.trusted is None or all(review.id in self.trusted for review in reviews)
@@ -95,6 +99,8 @@ class ExportTrace:
 
     def objection(self, prompts: Prompts, number: int) -> str | None:
         """Why a step is no agent action that is wanted, whatever its label."""
+        if self.sample is not None and number not in self.sample:
+            return "not_sampled"
         if not self.trace.steps[number].by_agent:
             return "not_by_agent"
         return prompts.hidden.get(number) or (
@@ -135,6 +141,8 @@ class RowKind:
     lacking: str = "no agent step has a known label"
     needs_reviews: bool = True
     needs_both_classes: bool = True
+    #: Whether each row comes of one step that `objection` lets through.
+    can_be_sampled: bool = True
 
     @property
     def columns(self) -> tuple[Column, ...]:

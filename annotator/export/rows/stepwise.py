@@ -91,4 +91,5 @@ STEPWISE = RowKind(
     build=_build,
     classes={"false": "faulty steps (false)", "true": "good steps (true)"},
     lacking="no run has a known label on its first agent step",
+    can_be_sampled=False,
 )

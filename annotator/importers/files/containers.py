@@ -41,7 +41,7 @@ class Folder:
     def __init__(self, root: Path, study: Path | None = None) -> None:
         self._left_out = [Path(os.path.realpath(study) + end) for end in ("", "-journal")] if study else []
         self._root = root
-        self._real_root = root.resolve()
+        self._real_root = os.path.realpath(root)
 
     def _inside(self, name: str) -> bool:
         real = Path(os.path.realpath(self._root / name))

@@ -124,7 +124,7 @@ def read_scores(
     # A split that could not be read would be reported again as missing.
     if not any(faults):
         _check_splits(list(rows.values()), faults)
-    faults.raise_if_any()
+    faults.raise_if_any("assessed")
     if not rows:
         raise DataError(f"{table.where}: there are no scores in it")
     return ScoreFile(

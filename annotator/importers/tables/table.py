@@ -52,11 +52,11 @@ class Faults:
     def __iter__(self) -> Iterator[tuple[int, str]]:
         return iter(sorted((line, message) for message, lines in self._lines.items() for line in lines))
 
-    def raise_if_any(self) -> None:
+    def raise_if_any(self, undone: str = "imported") -> None:
         if not self._lines:
             return
         total = sum(map(len, self._lines.values()))
-        report = [f"{self._where}: {counted(total, 'fault')}; nothing was imported"]
+        report = [f"{self._where}: {counted(total, 'fault')}; nothing was {undone}"]
         for message, lines in sorted(self._lines.items(), key=lambda item: item[1])[:_FAULTS_SHOWN]:
             places = ", ".join(f"line {line}" for line in lines[:_LINES_SHOWN])
             more = f" and {len(lines) - _LINES_SHOWN:,} more" if len(lines) > _LINES_SHOWN else ""

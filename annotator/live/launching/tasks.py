@@ -30,7 +30,7 @@ def read_tasks(path: Path, warn: Callable[[str], None]) -> dict[str, dict[str, A
             )
         else:
             tasks[task] = {"task_id": task} | (row.original or {})
-    table.faults.raise_if_any()
+    table.faults.raise_if_any("run")
     if not tasks:
         raise DataError(f"{table.where}: there are no tasks in it")
     return tasks

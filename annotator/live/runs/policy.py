@@ -32,7 +32,7 @@ def _imported(reference: str) -> tuple[Scorer, str]:
     place, _, name = reference.rpartition(":")
     folder, stem = (Path(place).parent, Path(place).stem) if place.endswith(".py") else (Path(), place)
     # As for `python -m`, modules in the current folder are found.
-    sys.path.insert(0, os.fspath(folder.resolve()))
+    sys.path.insert(0, os.path.realpath(folder))
     try:
         module = importlib.import_module(stem)
         function, file = getattr(module, name), getattr(module, "__file__", None)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from annotator.model.errors import cause_of
 from annotator.model.text import one_line, to_json
 
 _CODE = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,59}$"
@@ -167,7 +168,7 @@ def file_faults(text: str, known_codes: Iterable[str]) -> list[str]:
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        return [f"not valid TOML: {one_line(str(error))}"]
+        return [f"not valid TOML: {one_line(cause_of(error))}"]
     try:
         file = TaxonomyFile.model_validate(data)
     except ValidationError as invalid:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from annotator.model.errors import StudyBusyError, StudyError, arg
+from annotator.model.paths import real_path
 from annotator.store.file.schema import bring_up_to_date
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class StudyFile:
             raise
 
     def _connect(self, create: bool) -> sqlite3.Connection:
-        if self.path.is_dir():
+        if real_path(self.path).is_dir():
             raise StudyError(f"{self.path}: this is a folder; a study is one file")
         if not create and not self.path.exists():
             raise _missing(self.path)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from annotator.model.errors import DataError, StudyError, UsageError, arg
+from annotator.model.paths import real_path
 from annotator.model.progress import tracked
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
 from annotator.model.reviews.review import Review
@@ -72,7 +73,7 @@ def merge_files(target: Path, files: Sequence[Path], *, dry_run: bool = False) -
     """Add what some studies hold to the one at `target`, which is created if need be."""
     with ExitStack() as stack:
         sources = []
-        for path in {path.resolve(): path for path in files}.values():
+        for path in {real_path(path): path for path in files}.values():
             if path.exists() and target.exists() and path.samefile(target):
                 raise UsageError(f"{path} is the study being merged into; name another with {arg('path')}")
             sources.append(source := stack.enter_context(InputStudy(path)))
