@@ -7,7 +7,8 @@ import pytest
 from annotator.importers.plugins import installed_plugins
 from tests.support import ROOT, SAMPLES
 
-EXAMPLE = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text("utf-8"), re.S))
+GUIDE = (ROOT / "docs" / "formats.md").read_text("utf-8").partition("## Write a plug-in")[2]
+EXAMPLE = dict(re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.S))
 
 
 @pytest.fixture
