@@ -10,7 +10,18 @@ from pathlib import Path
 import annotator
 from benchmarks.harness import Bench, Result
 
-SUITES = ("interface", "importing", "reports", "finding", "writers", "critic", "live", "replay", "coverage")
+SUITES = (
+    "interface",
+    "importing",
+    "import_chats",
+    "reports",
+    "finding",
+    "writers",
+    "critic",
+    "live",
+    "replay",
+    "coverage",
+)
 
 
 def amount(value: float, unit: str) -> str:

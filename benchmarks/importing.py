@@ -64,7 +64,7 @@ def _chat(rng: random.Random) -> list[Fields]:
     return messages
 
 
-def _as_chat(messages: list[Fields]) -> Fields:
+def as_chat(messages: list[Fields]) -> Fields:
     return {"messages": messages}
 
 
@@ -137,19 +137,21 @@ def measure_shapes(folder: Path, megabytes: int) -> Iterator[Result]:
         source.unlink()
 
 
+def measure_traces(bench: Bench, name: str, shape: Shape) -> Iterator[Result]:
+    source, megabytes = bench.folder / "traces.json", bench.size(200)
+    expected = write_traces(source, megabytes * 10**6, shape)
+    rounds = [(_floor(source), *_import(source, expected)) for _ in range(_ROUNDS)]
+    floors, usages, sizes = zip(*rounds, strict=True)
+    work = f"{megabytes:,} MB of {name} traces"
+    yield Result(f"Import {work}", min(usage.seconds for usage in usages), "s", min(floors), 8)
+    yield Result(f"Study of {work}", sizes[0] / 1e6, "MB", source.stat().st_size / 1e6, 1.3)
+
+
 def measure(bench: Bench) -> Iterator[Result]:
     for full in (30, 300):
         yield from measure_shapes(bench.folder, bench.size(full))
-    source = bench.folder / "traces.json"
-    megabytes = bench.size(200)
-    for name, shape in (("chat", _as_chat), ("native", _as_native)):
-        expected = write_traces(source, megabytes * 10**6, shape)
-        rounds = [(_floor(source), *_import(source, expected)) for _ in range(_ROUNDS)]
-        floors, usages, sizes = zip(*rounds, strict=True)
-        work = f"{megabytes:,} MB of {name} traces"
-        yield Result(f"Import {work}", min(usage.seconds for usage in usages), "s", min(floors), 8)
-        yield Result(f"Study of {work}", sizes[0] / 1e6, "MB", source.stat().st_size / 1e6, 1.3)
-    megabytes = bench.size(1000)
+    yield from measure_traces(bench, "native", _as_native)
+    source, megabytes = bench.folder / "traces.json", bench.size(1000)
     for layout in _LAYOUTS:
-        usage, _ = _import(source, write_traces(source, megabytes * 10**6, _as_chat, layout))
+        usage, _ = _import(source, write_traces(source, megabytes * 10**6, as_chat, layout))
         yield Result(f"Memory to import {megabytes:,} MB as {layout}", usage.megabytes, "MB", limit=300)

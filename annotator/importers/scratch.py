@@ -2,7 +2,9 @@
 
 import pickle
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from hashlib import blake2s
 from typing import Any, Generic, TypeVar
 
 from annotator.model.errors import StudyError
@@ -27,13 +29,23 @@ class Scratch:
         self._connection.close()
 
 
-class DiskSet(Scratch):
+class Seen:
+    """A set of texts, in eight bytes each. A `set` would take several times the size of a narrow table.
+
+    A match across two neighbours is as unlikely as any other collision.
+    """
+
     def __init__(self) -> None:
-        super().__init__("CREATE TABLE members (member TEXT PRIMARY KEY) WITHOUT ROWID")
+        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     def add(self, member: str) -> bool:
         """Whether it is new."""
-        return self._run("INSERT OR IGNORE INTO members VALUES (?)", [member]).rowcount > 0
+        digest = blake2s(member.encode(errors="surrogatepass")).digest()
+        bucket, rest = self._buckets[digest[0] << 5 | digest[1] >> 3], digest[-8:]
+        if rest in bucket:
+            return False
+        bucket += rest
+        return True
 
 
 class DiskGroups(Scratch, Generic[T]):

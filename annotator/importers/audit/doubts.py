@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import pairwise
+from os.path import commonprefix
 from typing import Any
 
 from annotator.importers.values import parsed
@@ -37,6 +38,7 @@ _VERDICTS = frozenset(
     }
 )
 _INTERVENTION = re.compile(r"(?i)interven|roll(?:ed)?_?back|critic_?(?:score|feedback)")
+_LONG_WORD = re.compile(r"[\w-]{12,}")
 _LEAST_REPEAT, _LEAST_SPACES, _OPENING = 20, 3, 3
 _TWICE = "; if the source only logged it twice, it is no Step Repetition"
 
@@ -116,9 +118,11 @@ def foresight(steps: list[Step]) -> Iterator[Doubt]:
         for part in step.parts:
             if part.type == "tool_call" and part.call_id:
                 made.setdefault(part.call_id, number)
-    for number, step in enumerate(steps):
+    # Most ids share an opening such as "call_", and looking for that is far quicker than cutting out words.
+    opening = commonprefix(list(made))  # noqa: RUF071
+    for number, step in enumerate(steps[: max(made.values(), default=0)]):
         for part in step.parts:
-            quoted = (word for word in re.findall(r"[\w-]{12,}", part.text) if word in made) if made else ()
+            quoted = filter(made.__contains__, _LONG_WORD.findall(part.text)) if opening in part.text else ()
             named = [part.call_id] if part.type == "tool_result" and part.call_id in made else []
             if later := next(
                 (made[call] for call in (*named, *quoted) if call and made[call] > number), None

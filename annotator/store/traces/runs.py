@@ -11,7 +11,7 @@ from annotator.model.traces.trace import Run
 from annotator.store.file.schema import ATTACHED
 from annotator.store.file.study_file import StudyFile
 from annotator.store.settings import change_settings, setting
-from annotator.store.traces.traces import flag, storable_row
+from annotator.store.traces.traces import bound, flag, storable_row
 
 REMOVED_RUN = "removed run "
 #: Any of `success`, `task_id`, `repeat`, `no_answer` and `metadata`, given to a run after import.
@@ -22,7 +22,7 @@ _plain_fields = attrgetter("collection", "task_id", "repeat", "success", "no_ans
 
 def add_runs(db: StudyFile, runs: Sequence[Run]) -> int:
     """Store runs that have their ids, and count those not there already. One that was removed comes back."""
-    rows = [(*_plain_fields(run), to_json(run.metadata), run.id) for run in runs]
+    rows = [(*bound(_plain_fields(run)), to_json(run.metadata), run.id) for run in runs]
     insert = f"INSERT INTO runs ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING"
     with db.write() as connection:
         before = connection.total_changes

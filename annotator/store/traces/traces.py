@@ -1,10 +1,10 @@
 """Storing and loading whole traces."""
 
 import json
+import math
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from itertools import count, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -30,17 +30,25 @@ _FIELDS = (
 )
 _field_values = attrgetter(*_FIELDS)
 _facts_of = attrgetter("type", "name", "call_id", "is_error")
-_SELECT_STEPS = (
-    "SELECT agent, kind, recipients, parent, locator, intervention, parts, metadata, content FROM steps"
-)
+_STEP_COLUMNS = "agent, kind, recipients, parent, locator, intervention, parts, metadata, content"
+_SELECT_STEPS = f"SELECT {_STEP_COLUMNS} FROM steps"
+_INSERT_STEP = f"INSERT INTO steps (position, step, {_STEP_COLUMNS}) VALUES (?{', ?' * 10})"
 _INSERT_TRACE = (
     f"INSERT INTO traces ({', '.join(_FIELDS)}, steps) VALUES ({'?, ' * len(_FIELDS)}?)"
     " ON CONFLICT (id) DO NOTHING"
 )
+# SQLite stores NaN as null. Python binds None and bools many times more slowly, as it looks for an adapter.
+_NULL = math.nan
+_BOUND = {None: _NULL, False: 0, True: 1}
 
 
 def flag(value: int | None) -> bool | None:
     return None if value is None else bool(value)
+
+
+def bound(values: Sequence[Any]) -> tuple[Any, ...]:
+    """Texts, whole numbers, flags and nulls, in the form that is quickest to insert."""
+    return tuple(map(_BOUND.get, values, values))
 
 
 def storable_row(row: Sequence[Any]) -> tuple[Any, ...]:
@@ -55,10 +63,10 @@ def insert_row(connection: sqlite3.Connection, sql: str, row: tuple[Any, ...]) -
         return connection.execute(sql, storable_row(row))
 
 
-def _layout(parts: list[Part]) -> str | None:
+def _layout(parts: list[Part]) -> str | float:
     """How to cut a step's text into its parts. One plain text needs no cutting."""
     if len(parts) == 1 and _facts_of(parts[0]) == ("text", None, None, None):
-        return None
+        return _NULL
     layout = [(part.type, len(part.text), part.name, part.call_id, part.is_error) for part in parts]
     try:
         # The standard encoder's cost for each call came to a tenth of an import.
@@ -67,21 +75,19 @@ def _layout(parts: list[Part]) -> str | None:
         return to_json(layout)
 
 
-def _step_columns(steps: list[Step]) -> dict[str, list[Any]]:
-    """The columns that hold anything. Most traces leave most of them null, which is slow to write."""
-    columns: dict[str, list[Any]] = {
-        "agent": [step.agent for step in steps],
-        "kind": [step.kind for step in steps],
-        "recipients": [to_json(step.to) if step.to else None for step in steps],
-        "parent": [step.parent for step in steps],
-        "locator": [step.locator for step in steps],
-        "intervention": [step.intervention and to_json(asdict(step.intervention)) for step in steps],
-        "parts": [_layout(step.parts) for step in steps],
-        "metadata": [to_json(step.metadata) if step.metadata else None for step in steps],
+def _step_row(step: Step) -> tuple[Any, ...]:
+    return (
+        step.agent,
+        step.kind,
+        to_json(step.to) if step.to else _NULL,
+        _NULL if step.parent is None else step.parent,
+        _NULL if step.locator is None else step.locator,
+        to_json(asdict(step.intervention)) if step.intervention else _NULL,
+        _layout(step.parts),
+        to_json(step.metadata) if step.metadata else _NULL,
         # The text is stored once, unescaped so that it can be searched.
-        "content": ["\n".join([part.text for part in step.parts]) for step in steps],
-    }
-    return {name: values for name, values in columns.items() if values.count(None) < len(steps)}
+        "\n".join([part.text for part in step.parts]),
+    )
 
 
 class TraceRows(NamedTuple):
@@ -90,43 +96,37 @@ class TraceRows(NamedTuple):
     fields: tuple[Any, ...]
     task: str | None
     metadata: str
-    steps: int
-    columns: dict[str, list[Any]]
+    steps: list[tuple[Any, ...]]
 
     @property
     def characters(self) -> int:
-        return len(self.metadata) + sum(map(len, self.columns.get("content", ())))
+        return len(self.metadata) + sum([len(step[-1]) for step in self.steps])
 
 
 def trace_rows(trace: Trace) -> TraceRows:
-    steps = trace.steps
-    return TraceRows(
-        _field_values(trace), trace.task, to_json(trace.metadata), len(steps), _step_columns(steps)
-    )
+    steps = list(map(_step_row, trace.steps))
+    return TraceRows(bound(_field_values(trace)), trace.task, to_json(trace.metadata), steps)
 
 
-def _insert_steps(connection: sqlite3.Connection, position: int, columns: dict[str, list[Any]]) -> None:
-    sql = (
-        f"INSERT INTO steps ({', '.join(['position', 'step', *columns])}) VALUES (?, ?{', ?' * len(columns)})"
-    )
-    rows = list(zip(repeat(position), count(), *columns.values())) if columns else []
+def _insert_steps(connection: sqlite3.Connection, position: int, steps: list[tuple[Any, ...]]) -> None:
+    rows = [(position, number, *step) for number, step in enumerate(steps)]
     try:
-        connection.executemany(sql, rows)
+        connection.executemany(_INSERT_STEP, rows)
     except UnicodeEncodeError:
         # Not INSERT OR REPLACE, for which SQLite would journal the pages of every row.
         connection.execute("DELETE FROM steps WHERE position = ?", [position])
-        connection.executemany(sql, map(storable_row, rows))
+        connection.executemany(_INSERT_STEP, map(storable_row, rows))
 
 
 def add_trace_rows(db: StudyFile, rows: TraceRows) -> bool:
     with db.write() as connection:
-        cursor = insert_row(connection, _INSERT_TRACE, (*rows.fields, rows.steps))
+        cursor = insert_row(connection, _INSERT_TRACE, (*rows.fields, len(rows.steps)))
         if not cursor.rowcount or cursor.lastrowid is None:
             restoring = "UPDATE traces SET removed = 0 WHERE id = ? AND removed"
             return connection.execute(restoring, rows.fields[:1]).rowcount > 0
         texts = (cursor.lastrowid, rows.task, rows.metadata)
         insert_row(connection, "INSERT INTO trace_texts VALUES (?, ?, ?)", texts)
-        _insert_steps(connection, cursor.lastrowid, rows.columns)
+        _insert_steps(connection, cursor.lastrowid, rows.steps)
     return True
 
 

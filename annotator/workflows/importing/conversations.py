@@ -1,14 +1,14 @@
 """Finding the turns of conversations among the traces of an import."""
 
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from annotator.importers.chat.spellings import STARTED, THREAD, TURN_OF, Spellings
 from annotator.importers.items import TraceItem
-from annotator.importers.scratch import DiskGroups, DiskSet
+from annotator.importers.scratch import DiskGroups, Seen
 from annotator.importers.values import as_seconds
 from annotator.model.errors import DataError, arg
 from annotator.model.identity import trace_id
@@ -46,7 +46,7 @@ class Conversations:
     """Holds turns back, on disk, until all are read; or, if they are not to be joined, only notices them."""
 
     def __init__(self, join: bool) -> None:
-        self._join, self._seen, self._turns = join, DiskSet(), DiskGroups[tuple[TraceItem, str]]()
+        self._join, self._seen, self._turns = join, Seen(), DiskGroups[tuple[TraceItem, str]]()
         self._reviewed = self._spread = 0
         self._example: str | None = None
 
@@ -103,5 +103,4 @@ class Conversations:
             )
 
     def close(self) -> None:
-        with closing(self._seen):
-            self._turns.close()
+        self._turns.close()

@@ -12,7 +12,7 @@ from annotator.importers.discovery import default_collection
 from annotator.importers.items import Broken, DumpItem, Item, Notice, RunItem, TraceItem
 from annotator.importers.pipeline import read_paths
 from annotator.importers.registry import find_format, plugins
-from annotator.importers.scratch import DiskSet
+from annotator.importers.scratch import Seen
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.identity import run_of
 from annotator.model.text import counted, storable
@@ -121,17 +121,17 @@ def read_entries(
 
     def entries(items: Iterable[Placed]) -> Iterator[ImportEntry | DumpItem]:
         repeated: Counter[str] = Counter()
-        with closing(DiskSet()) as seen:
-            for item, default in sieve.passing(items) if where else items:
-                if isinstance(item, DumpItem):
-                    yield item
-                    continue
-                entry = _entry(item, collection, default, traceless)
-                if entry.run.collection not in summary.collections:
-                    summary.collections.append(entry.run.collection)
-                if isinstance(item, TraceItem) and not seen.add(entry.run.id):
-                    repeated[item.path] += 1
-                yield entry
+        seen = Seen()
+        for item, default in sieve.passing(items) if where else items:
+            if isinstance(item, DumpItem):
+                yield item
+                continue
+            entry = _entry(item, collection, default, traceless)
+            if entry.run.collection not in summary.collections:
+                summary.collections.append(entry.run.collection)
+            if isinstance(item, TraceItem) and not seen.add(entry.run.id):
+                repeated[item.path] += 1
+            yield entry
         summary.warnings += [
             f"{where}: {counted(number, 'trace')} identical to an earlier one, and counted as the same run;"
             " to keep runs apart, give each an id or a repeat"

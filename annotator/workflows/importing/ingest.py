@@ -65,7 +65,7 @@ class _Batch:
         rows = trace_rows(item.trace)
         self.runs.append((run, format_of(item), rows, item.reviews))
         self.taxonomies.update({one.key: one for one in item.taxonomies})
-        self.weight += rows.characters + _STEP_WEIGHT * rows.steps + _REVIEW_WEIGHT * len(item.reviews)
+        self.weight += rows.characters + _STEP_WEIGHT * len(rows.steps) + _REVIEW_WEIGHT * len(item.reviews)
 
     def write(self, db: Database, summary: ImportSummary) -> None:
         for taxonomy in self.taxonomies.values():
@@ -75,7 +75,7 @@ class _Batch:
             for run, _, rows, reviews in group:
                 runs.append(run)
                 if rows:
-                    count_in(summary, format, rows.steps, new=add_trace_rows(db, rows))
+                    count_in(summary, format, len(rows.steps), new=add_trace_rows(db, rows))
                     summary.reviews += sum(add_published_review(db, review) for review in reviews)
             added = add_runs(db, runs)
             summary.runs += added

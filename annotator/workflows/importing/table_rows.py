@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 
 from annotator.importers.items import RunItem
+from annotator.importers.scratch import Seen
 from annotator.importers.tables.rows import trace_column
 from annotator.model.errors import arg
 from annotator.model.identity import bare_run_id, stable_id
@@ -14,24 +15,6 @@ from annotator.store.database import Database
 from annotator.store.traces.runs import collection_sizes, load_runs, tasks_without_outcome
 
 
-class _Digests:
-    """A set of hashes, in eight bytes each. A `set` would take several times the size of a narrow table.
-
-    A match across two neighbours is as unlikely as any other collision.
-    """
-
-    def __init__(self) -> None:
-        self._buckets: defaultdict[int, bytearray] = defaultdict(bytearray)
-
-    def add(self, digest: bytes) -> bool:
-        """Whether it is new."""
-        bucket, rest = self._buckets[digest[0] << 5 | digest[1] >> 3], digest[-8:]
-        if rest in bucket:
-            return False
-        bucket += rest
-        return True
-
-
 class TracelessRuns:
     """The runs without traces of one import. `db` is the study as it was before, if there is one."""
 
@@ -39,7 +22,7 @@ class TracelessRuns:
         self._db = db
         self._unread = set(collection_sizes(db)) if db else set()
         self._stored: set[str] = set()
-        self._keys, self._attempts = _Digests(), _Digests()
+        self._keys, self._attempts = Seen(), Seen()
         self._further_copies: Counter[str] = Counter()
         self._counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         #: The tables that seem to be about the study's traces, with the collections that they went to.
@@ -50,9 +33,7 @@ class TracelessRuns:
         return tasks_without_outcome(self._db) if self._db else set()
 
     def _is_first_attempt(self, run: Run) -> bool:
-        # As text, since small numbers hash to themselves.
-        attempt = hash((run.collection, run.task_id, str(run.repeat)))
-        return self._attempts.add(attempt.to_bytes(8, "little", signed=True))
+        return self._attempts.add(f"{run.collection!r} {run.task_id!r} {run.repeat}")
 
     def identify(self, item: RunItem) -> bool:
         """Give the run its id, and say whether it is new."""
@@ -63,7 +44,7 @@ class TracelessRuns:
                 self._stored.add(stored.id)
                 self._is_first_attempt(stored)
         run.id = key = bare_run_id(run.collection, *item.key)
-        first_copy, first_attempt = self._keys.add(bytes.fromhex(key)), self._is_first_attempt(run)
+        first_copy, first_attempt = self._keys.add(key), self._is_first_attempt(run)
         if not item.is_row:
             return first_copy and key not in self._stored
         if not first_copy:
