@@ -30,6 +30,10 @@ class TraceItem:
     #: Values of the source that make no step on purpose, so that no warning calls them lost.
     set_aside: Sequence[Any] = ()
 
+    @property
+    def format(self) -> str:
+        return self.trace.format or ""
+
 
 @dataclass(slots=True)
 class RunItem:

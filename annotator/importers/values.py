@@ -15,7 +15,7 @@ from annotator.model.text import one_line
 EACH = "*"
 _SPACED = json.JSONEncoder(ensure_ascii=False)
 _WHOLE_NUMBER = re.compile(r"\s*(-?[0-9]{1,18})(\.0*)?\s*")
-_EMPTY: tuple[Any, ...] = (None, "", [], {})
+EMPTY: tuple[Any, ...] = (None, "", [], {})
 _MOST_WRAPPINGS = 3
 _LONGEST_LITERAL = 5_000_000
 #: As seconds this would be the year 5138, so a larger time is in a smaller unit.
@@ -33,7 +33,7 @@ def is_missing(value: Any) -> bool:
 
 def filled(fields: dict[str, Any], *without: str) -> dict[str, Any]:
     """The keys that hold something, except those named."""
-    return {key: value for key, value in fields.items() if key not in without and value not in _EMPTY}
+    return {key: value for key, value in fields.items() if key not in without and value not in EMPTY}
 
 
 def has_keys(value: Any, *keys: str) -> bool:

@@ -118,3 +118,39 @@ def test_a_broken_line_holds_back_the_traces_in_it(tmp_path):
     syntax, held, item = read_path(tmp_path)
     assert (syntax.line, held.line, item.trace.source_id) == (2, 2, "cd" * 16)
     assert TRACE in held.message
+
+
+def download(answer="At noon.", start="2025-03-01T09:00:00Z", span_id="o1"):
+    call = {"id": span_id, "traceId": "t1", "type": "GENERATION", "startTime": start}
+    call |= {"input": [{"role": "user", "content": QUESTION}], "output": answer}
+    return {"trace": {"id": "t1"}, "observations": [call]}
+
+
+def service_run(answer="At noon.", start="2025-03-01T09:00:00Z"):
+    run = {"id": "r1", "trace_id": "r1", "run_type": "llm", "name": "chat", "start_time": start}
+    said = {"choices": [{"message": {"role": "assistant", "content": answer}}]}
+    return run | {"inputs": {"messages": [{"role": "user", "content": QUESTION}]}, "outputs": said}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (download(), download("At six.")),
+        (download(), download("At six.", span_id="o2")),
+        (download()["observations"][0], download("At six.")["observations"][0]),
+        (service_run(), service_run("At six.", "2025-03-02T09:00:00Z")),
+    ],
+)
+def test_two_runs_that_a_service_gives_one_id_stay_apart(tmp_path, one, other):
+    saved(tmp_path, a=one, b=other)
+    items = list(read_path(tmp_path))
+    answers = [item.trace.steps[-1].content for item in items if isinstance(item, TraceItem)]
+    assert answers == ["At noon.", "At six."]
+    assert any("were not joined" in item.message for item in items if isinstance(item, Notice))
+
+
+@pytest.mark.parametrize("earlier", [download(), download(None), download(start="2025-03-01 09:00:00.400")])
+def test_two_exports_of_one_run_are_one_trace(tmp_path, earlier):
+    saved(tmp_path, a=earlier, b=download())
+    [item] = read_path(tmp_path)
+    assert item.trace.steps[-1].content == "At noon."

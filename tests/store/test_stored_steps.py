@@ -16,3 +16,10 @@ def test_awkward_steps_come_back_as_they_were_stored(db):
     trace.id = trace_id(trace)
     add_trace(db, trace)
     assert load_trace(db, trace.id) == Trace(steps("\ufffd"), name="\ufffd", task="\ufffd", id=trace.id)
+
+
+def test_what_is_unknown_is_stored_as_null_and_a_flag_as_a_number(db):
+    add_trace(db, Trace([Step("a", [Part("text", "x")])], success=False, id="1"))
+    assert db.rows("SELECT typeof(repeat), typeof(success), success FROM traces") == [("null", "integer", 0)]
+    columns = "recipients, parent, locator, intervention, parts, metadata"
+    assert db.value(f"SELECT typeof(coalesce({columns})) FROM steps") == "null"

@@ -19,24 +19,7 @@ _OUTCOME = re.compile(
     r"(?i)(?:(?:is|was|task|final|total|max)_?)?"
     r"(?:success(?:ful)?|succeeded|resolved|solved|pass(?:ed)?|correct|outcome|verdict|reward|score|utility|won|win)"
 )
-_VERDICTS = frozenset(
-    {
-        "true",
-        "false",
-        "0",
-        "1",
-        "0.0",
-        "1.0",
-        "pass",
-        "fail",
-        "passed",
-        "failed",
-        "success",
-        "failure",
-        "yes",
-        "no",
-    }
-)
+_VERDICT = re.compile(r"true|false|[01](?:\.0)?|pass(?:ed)?|fail(?:ed|ure)?|success|yes|no")
 _INTERVENTION = re.compile(r"(?i)interven|roll(?:ed)?_?back|critic_?(?:score|feedback)")
 _LONG_WORD = re.compile(r"[\w-]{12,}")
 _LEAST_REPEAT, _LEAST_SPACES, _OPENING = 20, 3, 3
@@ -52,7 +35,7 @@ def _outcomes(fields: dict[str, Any], within: str = "") -> Iterator[str]:
     for key, value in fields.items():
         if isinstance(value, dict) and within.count(".") < 2:
             yield from _outcomes(value, f"{within}{key}.")
-        elif isinstance(value, str | int | float) and _names_outcome(key) and str(value).lower() in _VERDICTS:
+        elif _names_outcome(key) and _VERDICT.fullmatch(str(value).lower()):
             yield within + key
 
 

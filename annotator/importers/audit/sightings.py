@@ -16,6 +16,7 @@ _TEXT = re.compile(
 # Beside a list of messages, these hold the last thing said.
 _REPLY = re.compile(r"(?i)(?:final_|model_|assistant_)?(?:response|completion|reply|output)|final_answer")
 _PAYLOADS = frozenset({"content", "action", "observation"})
+# Fewer than `spellings` has: with `parameters` or `method`, a tool on offer would pass for a lost call.
 _TOOLS = ("name", "tool", "tool_name", "toolName", "function", "function_name", "action")
 _ARGUMENTS = ("arguments", "args", "input", "tool_input", "tool_args", "kwargs", "params", "action_input")
 _CALLISH = re.compile(r"(?i)call|tool_?use|invocation")

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from annotator.importers.values import EMPTY
+
 _LONGEST_WORD = 60
-_EMPTY: tuple[Any, ...] = (None, "", [], {})
 
 
 @lru_cache(maxsize=4096)
@@ -38,7 +39,7 @@ class Spellings:
     def key(self, fields: Any, *types: type) -> str | None:
         """The first that holds something, of one of these types if any are given."""
         for key in self.keys(fields):
-            if fields[key] not in _EMPTY and isinstance(fields[key], types or object):
+            if fields[key] not in EMPTY and isinstance(fields[key], types or object):
                 return key
         return None
 

@@ -54,17 +54,14 @@ def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) ->
     models = set()
     repeats = 0
     for row in rows:
-        try:
+        with table.faults.at(row.line):
             review = _review(row, request, taxonomy)
-        except DataError as error:
-            table.faults.add(row.line, str(error))
-            continue
-        # People's exports have the same layout, but only the model runner writes these.
-        if "explanations" in row.cells or row.cells.get("comment", "").startswith(_FAILED_CALL):
-            models.add(review.annotator)
-        repeats += review.id in reviews
-        if review.status == "complete" or review.id not in reviews:
-            reviews[review.id] = review
+            # People's exports have the same layout, but only the model runner writes these.
+            if "explanations" in row.cells or row.cells.get("comment", "").startswith(_FAILED_CALL):
+                models.add(review.annotator)
+            repeats += review.id in reviews
+            if review.status == "complete" or review.id not in reviews:
+                reviews[review.id] = review
     for review in reviews.values():
         review.kind = "model" if review.annotator in models else request.kind
     if people := sorted({review.annotator for review in reviews.values() if review.kind == "human"}):

@@ -81,15 +81,13 @@ def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) ->
     reviews: dict[str, Review] = {}
     traces: dict[str, Trace] = {}
     for row in rows:
-        try:
+        with table.faults.at(row.line):
             if missing := [key for key in ("annotator_name", *_ITEM) if key not in row.cells]:
                 raise DataError(f"{missing[0]} is missing")
             trace = _placeholder(row)
             review = _review(row, traces.setdefault(trace.id, trace), taxonomy, request)
             if reviews.setdefault(review.id, review) != review:
                 raise DataError("an earlier row has other answers from this annotator about this run")
-        except DataError as error:
-            table.faults.add(row.line, str(error))
     table.faults.raise_if_any()
     request.placeholders.extend((_COLLECTION, trace) for trace in traces.values())
     request.warn(

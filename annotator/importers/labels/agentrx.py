@@ -107,10 +107,8 @@ def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) ->
     modes = ModeIndex(taxonomy.modes)
     reviews: dict[str, Review] = {}
     for row in rows:
-        try:
+        with table.faults.at(row.line):
             review = _review(row, request, modes, taxonomy.key)
             if reviews.setdefault(review.trace, review) != review:
                 raise DataError("an earlier record gives this trajectory other failures")
-        except DataError as error:
-            table.faults.add(row.line, str(error))
     return list(reviews.values())

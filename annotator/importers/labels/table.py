@@ -200,23 +200,19 @@ def _warn_of_unrated(reader: _Reader, request: Request) -> None:
 def read_rows(table: SourceTable, rows: Iterable[TableRow], request: Request) -> list[Review]:
     reader = _Reader(table, request)
     for row in rows:
-        try:
+        with table.faults.at(row.line):
             reader.add(row)
-        except DataError as error:
-            table.faults.add(row.line, str(error))
     reviews, in_rounds = [], {key[:3]: key[3] for key in reader.groups if key[3]}
     for key, group in reader.groups.items():
         if "blind" in group.stated:
             request.blind[group.review.id] = group.stated["blind"]
-        try:
+        with table.faults.at(group.line):
             if not key[3] and key[:3] in in_rounds and "status" not in group.stated:
                 raise DataError(
                     f"{key[1]}'s other rows for this trace are in round {in_rounds[key[:3]]!r}, and this"
                     " one would replace them as a review of its own; fill in its round, or else its status"
                 )
             reviews.append(reader.finish(group, request.kind, request.listed_steps_only))
-        except DataError as error:
-            table.faults.add(group.line, str(error))
     request.columns.update(table.columns)
     if table.columns:
         _check_header(table, request.listed_steps_only, request.warn)

@@ -1,10 +1,12 @@
 """What the formats of tracing services share: rows gathered into traces, and traces made of spans."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from annotator.importers.chat.message_shapes import plain_message
 from annotator.importers.chat.messages import first_request, read_messages
+from annotator.importers.chat.spellings import Spellings
 from annotator.importers.contract import MALFORMED, cause_of, read_each
 from annotator.importers.files.json_records import JsonRecord
 from annotator.importers.files.source import Source
@@ -15,13 +17,38 @@ from annotator.importers.spans.facts import turn_facts
 from annotator.importers.spans.gaps import span_item, with_gaps
 from annotator.importers.spans.tree import graders_among
 from annotator.importers.tables.rows import header, read_rows
-from annotator.importers.values import filled
+from annotator.importers.values import as_seconds, as_text, filled, unwrapped
 from annotator.model.traces.trace import Trace
 
 Recording = dict[str, Any]
 #: Enough to tell a table's header from its other lines.
 _COLUMNS = ("id", "name", "trace_id", "request_id", "spans")
+_START = Spellings("start_time started_at")
 _ADVICE = "turn on the capture of inputs and outputs, and include them in the export"
+
+
+def _spans(row: Recording) -> dict[str, Recording]:
+    """A row is one span, unless it is a Langfuse trace. That may list a span twice, the fuller copy last."""
+    listed = row.get("observations", [row])
+    return {as_text(one.get("id")): one for one in listed if _START.key(one)}
+
+
+def _is_same_span(one: Recording, other: Recording) -> bool:
+    for key in ("input", "output"):
+        ours, theirs = unwrapped(one.get(key)), unwrapped(other.get(key))
+        if ours and theirs and type(ours) is type(theirs) and ours != theirs:
+            return False
+    # Some exports give only whole seconds.
+    return abs((as_seconds(_START.get(one)) or 0) - (as_seconds(_START.get(other)) or 0)) <= 1
+
+
+def _differ(one: Recording, other: Recording) -> bool:
+    """Two exports of one run share a span, and agree on all that they share."""
+    with suppress(*MALFORMED):  # Reading the trace will report it.
+        ours, theirs = _spans(one), _spans(other)
+        same = [_is_same_span(ours[key], theirs[key]) for key in ours.keys() & theirs.keys()]
+        return bool(ours and theirs) and not (same and all(same))
+    return False
 
 
 def gathered(
@@ -32,7 +59,7 @@ def gathered(
     def assemble(traces: Iterable[JsonRecord]) -> Iterator[Item]:
         return with_gaps(read_each(traces, lambda trace: read(*trace.value)), lambda trace: _ADVICE)
 
-    return Joining(pieces, assemble)
+    return Joining(pieces, assemble, _differ)
 
 
 def _is_table(source: Source) -> bool:

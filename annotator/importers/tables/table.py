@@ -7,6 +7,7 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -48,6 +49,14 @@ class Faults:
 
     def add(self, line: int, message: str) -> None:
         self._lines.setdefault(message, []).append(line)
+
+    @contextmanager
+    def at(self, line: int) -> Iterator[None]:
+        """A DataError ends the block, and becomes a fault of this line."""
+        try:
+            yield
+        except DataError as error:
+            self.add(line, str(error))
 
     def __iter__(self) -> Iterator[tuple[int, str]]:
         return iter(sorted((line, message) for message, lines in self._lines.items() for line in lines))

@@ -167,7 +167,3 @@ def count_in(summary: ImportSummary, format: str, steps: int, *, new: bool) -> N
     if new and steps:
         summary.traces += 1
         summary.steps += steps
-
-
-def format_of(item: TraceItem | RunItem) -> str:
-    return item.format if isinstance(item, RunItem) else item.trace.format or ""

@@ -34,7 +34,6 @@ from annotator.workflows.importing.entries import (
     ImportEntry,
     ImportSummary,
     count_in,
-    format_of,
     read_entries,
     take_dump,
 )
@@ -60,10 +59,10 @@ class _Batch:
     def add(self, run: Run, item: TraceItem | RunItem) -> None:
         self.weight += _BARE_RUN_WEIGHT if isinstance(item, RunItem) else _RUN_WEIGHT
         if isinstance(item, RunItem):
-            self.runs.append((run, format_of(item), None, ()))
+            self.runs.append((run, item.format, None, ()))
             return
         rows = trace_rows(item.trace)
-        self.runs.append((run, format_of(item), rows, item.reviews))
+        self.runs.append((run, item.format, rows, item.reviews))
         self.taxonomies.update({one.key: one for one in item.taxonomies})
         self.weight += rows.characters + _STEP_WEIGHT * len(rows.steps) + _REVIEW_WEIGHT * len(item.reviews)
 

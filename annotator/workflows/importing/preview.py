@@ -15,7 +15,6 @@ from annotator.workflows.importing.entries import (
     ImportEntry,
     ImportSummary,
     count_in,
-    format_of,
     read_entries,
     take_dump,
 )
@@ -63,7 +62,7 @@ def _preview_entry(
     """`homes` has the collections that each trace met so far would be in."""
     run, item, new = entry
     if not summary.files or summary.files[-1].path != item.path:
-        summary.files.append(FilePreview(item.path, format_of(item)))
+        summary.files.append(FilePreview(item.path, item.format))
     summary.files[-1].add(run, item.trace if isinstance(item, TraceItem) else None)
     if isinstance(item, RunItem):
         count_in(summary, item.format, 0, new=new)
@@ -72,7 +71,7 @@ def _preview_entry(
     if item.trace.id not in homes:
         homes[item.trace.id] = set(collections_of(db, item.trace.id) if db else ())
     known = homes[item.trace.id]
-    count_in(summary, format_of(item), len(item.trace.steps), new=not known)
+    count_in(summary, item.format, len(item.trace.steps), new=not known)
     summary.reviews += 0 if known else len(item.reviews)
     summary.runs += run.collection not in known
     known.add(run.collection)

@@ -36,7 +36,7 @@ class Sieve:
         for item, default in items:
             if isinstance(item, DumpItem):
                 self._dumps.append(item.path)
-            elif (item.format if isinstance(item, RunItem) else item.trace.format) == "mapped":
+            elif item.format == "mapped":
                 # Its reader has chosen among the rows.
                 yield item, default
             else:
