@@ -38,10 +38,6 @@ class Piece(NamedTuple):
     line: int | None = None
 
 
-def _never(one: Any, other: Any) -> bool:
-    return False
-
-
 @dataclass(frozen=True, slots=True)
 class Joining:
     """A `Format.read` in two halves, so that the pipeline can join traces across files.
@@ -52,7 +48,7 @@ class Joining:
 
     pieces: Callable[[Source], Iterable[Piece | Item]]
     assemble: Callable[[Iterable[JsonRecord]], Iterable[Item]]
-    differ: Callable[[Any, Any], bool] = _never
+    differ: Callable[[Any, Any], bool]
 
     def __call__(self, source: Source) -> Iterator[Item]:
         with closing(Spool(self)) as spool:

@@ -87,11 +87,11 @@ def _guess(rows: list[Any]) -> tuple[int, dict[str, str | None]]:
 def guessed_line(source: Source) -> str | None:
     """The command for the list that says the most, if any looks like steps."""
     rows = first_rows(source, ROWS_TRIED)
-    found = [(*_guess(steps), path) for path, steps in [((), rows), *_lists(rows[0] if rows else None, ())]]
-    words, fields, path = max(found, key=lambda one: (one[0] > 0, bool(one[2]), one[0]))
+    lists = [((), rows), *_lists(rows[0] if rows else None, ())]
+    found = [(*_guess(steps), path, steps) for path, steps in lists]
+    words, fields, path, steps = max(found, key=lambda one: (one[0] > 0, bool(one[2]), one[0]))
     if not words:
         return None
-    steps = next(found for at, found in [((), rows), *_lists(rows[0], ())] if at == path)
     if key := told_apart(steps, run_ids(steps))[0]:
         return map_line(source, rows[0], (*path, EACH) if path else (), **fields, trace=key)
     return map_line(source, rows[0], path, **fields)
