@@ -305,7 +305,7 @@ def check_tables(lab, mode, expected):
     rows = lab("labels", "list", "--wide", "--json", "--mode", mode).json
     cell = {1: [mode], 0: [], TIE: None}[expected.consensus]
     assert [row["consensus"] for row in rows if row["step"] == 1] == [cell] * 2
-    assert (f"- {mode} Mine" in lab("show", "test", "--markdown").out) == (expected.consensus == 1)
+    assert ("- Mine" in lab("show", "test", "--markdown").out) == (expected.consensus == 1)
 
 
 def check_team(lab, expected):
