@@ -1,27 +1,30 @@
-"""`agree` against plain alpha calls, and how export, merge, stats and search grow with the study."""
+"""`agree` against plain alpha calls, and how every command grows with the study."""
 
+import gc
+import io
 import json
 import math
+import os
 import random
+import sys
 import time
-import timeit
 from collections.abc import Iterator
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import krippendorff
 import numpy as np
 
+from annotator.cli.main import main
 from annotator.model.identity import stable_id, trace_id
-from annotator.model.reviews.history import HistoryRecord, difference
 from annotator.model.reviews.review import Label, Review, RootCause
 from annotator.model.taxonomies.taxonomy import bundled_taxonomy
-from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import all_steps
 from annotator.model.traces.trace import Part, Run, Step, Trace
 from annotator.store.database import Database
-from annotator.store.reviews.history import append_records
 from annotator.store.reviews.reviews import save_review
-from annotator.store.traces.listing import iter_traces
 from annotator.store.traces.runs import add_run
 from annotator.store.traces.traces import add_trace
 from benchmarks.harness import ANNOTATOR, Bench, Result, Usage, run
@@ -31,8 +34,24 @@ MODES = [mode.code for mode in MAST.modes]
 PEOPLE = ("ann1", "ann2", "ann3")
 #: The share of steps with a fault, of faults that an annotator finds, and of steps that they mark wrongly.
 FAULTY, FOUND, MISTAKEN = 0.05, 0.8, 0.01
-#: A step of every tenth trace says this.
-NEEDLE = "deadlock"
+USUAL = {"traces": 300, "steps": 20, "annotators": 3}
+#: A shorter time is mostly noise.
+LEAST_SECONDS = 0.02
+#: Rows are cut short, or an export itself would grow with the square of the steps.
+_EXPORT = "export {} --out data --max-chars 1000".format
+#: In an order in which each has something to do. `record` and `pilot` have benchmarks of their own.
+COMMANDS = (
+    *("import base.jsonl treat.jsonl", "labels import labels.csv", "labels list --csv", "labels carry"),
+    *("traces", "traces --search absent", "show t1", "history t1", "find w1", "find --mode 1.3"),
+    *("find --like t1:1", "taxonomy guide", "status", "agree", "adjudicate --list", "stats"),
+    *("compare base treat", "reliability base", "critic scores.csv", "train --out critic.json"),
+    *("score critic.json", "judge --model m --dry-run"),
+    *map(_EXPORT, ("step-critic", "preference", "stepwise")),
+    *(f"export {name} --out data" for name in ("who-and-when", "mast-data", "dump")),
+    *("check", "merge annotator.db --db merged.db", "assign new1 new2 --out handouts"),
+    *("adjudicate --accept-majorities", "rename ann0 other"),
+    *("remove --collection treat", "restore --collection treat"),
+)
 
 
 def synthetic_trace(number: int, steps: int, words: int) -> Trace:
@@ -40,8 +59,6 @@ def synthetic_trace(number: int, steps: int, words: int) -> Trace:
     parts = [
         Step(("planner", "coder", "tester")[at % 3], [Part("text", f"{text}{at}")]) for at in range(steps)
     ]
-    if number % 10 == 0:
-        parts[-1].parts = [Part("text", NEEDLE)]
     name = f"run-{number}"
     trace = Trace(parts, name, task=f"Task {number}", task_id=f"task-{number}")
     trace.id = trace_id(trace)
@@ -67,8 +84,8 @@ def synthetic_reviews(trace: Trace, rng: random.Random) -> Iterator[Review]:
         yield review
 
 
-def build_study(path: Path, traces: int, steps: int, *, words: int = 0, history: bool = False) -> np.ndarray:
-    """Returns the marks, by mode, annotator and step. Only `merge` reads history, which is slow to write."""
+def build_study(path: Path, traces: int, steps: int, *, words: int = 0) -> np.ndarray:
+    """Returns the marks, by mode, annotator and step."""
     rng = random.Random(7)
     marks = np.zeros((len(MODES), len(PEOPLE), traces * steps), bool)
     with Database(path, create=True) as db:
@@ -79,11 +96,7 @@ def build_study(path: Path, traces: int, steps: int, *, words: int = 0, history:
                 add_trace(db, trace)
                 add_run(db, Run("main", trace.task_id, trace=trace.id, id=stable_id("run", trace.id)))
                 for row, review in enumerate(synthetic_reviews(trace, rng)):
-                    if history:
-                        changes = difference(None, review)
-                        append_records(db, [HistoryRecord(review.id, review.annotator, "import", changes)])
-                    else:
-                        save_review(connection, review)
+                    save_review(connection, review)
                     for label in review.labels:
                         marks[MODES.index(label.mode), row, number * steps + label.step] = True
     return marks
@@ -129,50 +142,87 @@ def agreement(bench: Bench, traces: int, steps: int) -> Iterator[Result]:
     study.unlink()
 
 
-def growing_work(folder: Path, traces: int) -> dict[str, Usage]:
-    folder.mkdir()
-    study, merged, out, steps = folder / "study.db", folder / "merged.db", folder / "out", 20
-    build_study(study, traces, steps, words=30, history=True)
-    export, summary = timed(folder, "export", "step-critic", "--json", "--out", out, "--db", study)
-    rows = 0
-    for path in out.glob("*.jsonl"):
-        with path.open("rb") as lines:
-            rows += sum(1 for _ in lines)
-    require(rows + json.loads(summary)["left_out"]["steps"]["near_misses"] == traces * steps, "export")
-    merge, _ = timed(folder, "merge", study, "--db", merged)
-    stats, output = timed(folder, "stats", "--json", "--db", merged)
-    require(json.loads(output)["traces"] == traces, "merge, then stats")
-    return {"export step-critic": export, "merge": merge, "stats": stats}
+def write_inputs(traces: int, steps: int, people: int) -> None:
+    """In the current folder: two paired collections with repeats, their labels, and a critic's scores."""
+    rng = random.Random(0)
+    words = [f"w{rng.getrandbits(20):x}" for _ in range(3000)]
+    files = {"base.jsonl": [], "treat.jsonl": [], "scores.csv": ["trace,step,score"]}
+    files |= {"labels.csv": ["annotator,trace,step,mode,root_cause,note"]}
+
+    def draw(share: float) -> dict[int, str]:
+        return {step: rng.choice(MODES) for step in range(steps) if rng.random() < share}
+
+    for number in range(traces):
+        name, task, treated = f"t{number}", f"task {number // 4}", number % 2
+        said = [
+            {"agent": f"agent{at % 3}", "content": " ".join(rng.choices(words, k=42))} for at in range(steps)
+        ]
+        for step in said[5::20] * treated:
+            step["intervention"] = {"mechanism": "append", "feedback": "Check that again."}
+        run = {"name": name, "task": task, "task_id": task, "repeat": number // 2 % 2, "steps": said}
+        run["success"] = rng.random() < 0.5
+        files["treat.jsonl" if treated else "base.jsonl"].append(json.dumps(run))
+        files["scores.csv"] += [f"{name},{step},{rng.random():.4f}" for step in range(steps)]
+        faults = draw(FAULTY)
+        for person in range(people):
+            marks = {step: mode for step, mode in faults.items() if rng.random() < FOUND} | draw(MISTAKEN)
+            rows = [f"{step},{mode},{step == min(marks)},why" for step, mode in marks.items()]
+            files["labels.csv"] += [f"ann{person},{name},{row}" for row in rows or [",none,,"]]
+    for name, lines in files.items():
+        Path(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def search_seconds(study: Path, traces: int) -> float:
-    """Inside this process, as starting one takes longer than the search."""
+def cpu_seconds(command: str) -> float:
+    """Of a command run in this process, whose libraries stay loaded."""
+    sys.argv, said = ["annotator", *command.split()], io.StringIO()
+    gc.collect()
+    with Path("output").open("w", encoding="utf-8") as output, redirect_stdout(output), redirect_stderr(said):
+        started = time.process_time()
+        try:
+            main()
+        except SystemExit as stop:
+            if stop.code:
+                raise RuntimeError(f"{command} failed:\n{said.getvalue()}") from None
+        return time.process_time() - started
 
-    def search() -> None:
-        with Database(study) as db:
-            found = sum(1 for _ in iter_traces(db, TraceFilter(text=NEEDLE)))
-        require(found == math.ceil(traces / 10), "search")
 
-    return min(timeit.repeat(search, number=1, repeat=5))
+def costs(folder: Path, size: dict[str, int]) -> dict[str, float]:
+    """Each command in turn, on one new study."""
+    with TemporaryDirectory(dir=folder) as scratch, chdir(scratch):
+        write_inputs(*size.values())
+        return {command: cpu_seconds(command) for command in COMMANDS}
 
 
 def growth(bench: Bench) -> Iterator[Result]:
-    """Each command's time on a tiny study is taken off, so that start-up cannot hide growth."""
-    few = max(bench.size(800), 200)
-    counts, sizes = (few, 10 * few), f"{10 * few:,} traces against {few:,}"
-    small, large = (growing_work(bench.folder / str(traces), traces) for traces in counts)
-    # Enough traces for intervals, whose library is slow to load.
-    tiny = [growing_work(bench.folder / f"tiny-{attempt}", 20) for attempt in range(2)]
-    for name, usage in large.items():
-        start = min(each[name].seconds for each in tiny)
-        yield Result(f"`{name}`, {sizes}", usage.seconds - start, "s", small[name].seconds - start, 12)
-    quick, slow = (search_seconds(bench.folder / str(traces) / "study.db", traces) for traces in counts)
-    yield Result(f"The search of `traces --search`, {sizes}", slow, "s", quick, 12)
-    name = "export step-critic"
-    yield Result(f"`{name}` peak memory, {sizes}", large[name].megabytes, "MB", small[name].megabytes, 1.25)
+    """Start-up is left out, so that it cannot hide growth: a first pass loads what each command needs."""
+    usual = USUAL | {"traces": max(bench.size(USUAL["traces"]), 60)}
+    with patch.dict(os.environ, ANNOTATOR_DB="annotator.db", ANNOTATOR_USER="lead"):
+        first, second = (costs(bench.folder, usual) for _ in range(2))
+        for axis, count in usual.items():
+            for command, seconds in costs(bench.folder, usual | {axis: 10 * count}).items():
+                floor = max(min(first[command], second[command]), LEAST_SECONDS)
+                yield Result(f"`{command}`, {10 * count:,} {axis} against {count:,}", seconds, "s", floor, 13)
+
+
+def export_memory(bench: Bench) -> Result:
+    few, peaks = max(bench.size(800), 200), []
+    for traces in (few, 10 * few):
+        study, out = bench.folder / f"{traces}.db", bench.folder / "out"
+        build_study(study, traces, 20, words=30)
+        usage, summary = timed(bench.folder, "export", "step-critic", "--json", "--out", out, "--db", study)
+        rows = 0
+        for path in out.glob("*.jsonl"):
+            with path.open("rb") as lines:
+                rows += sum(1 for _ in lines)
+        require(rows + json.loads(summary)["left_out"]["steps"]["near_misses"] == traces * 20, "export")
+        peaks.append(usage.megabytes)
+    name = f"`export step-critic` peak memory, {10 * few:,} traces against {few:,}"
+    return Result(name, peaks[1], "MB", peaks[0], 1.25)
 
 
 def measure(bench: Bench) -> Iterator[Result]:
-    yield from growth(bench)
+    yield export_memory(bench)
     yield from agreement(bench, bench.size(10_000), 100)
     yield from agreement(bench, bench.size(50_000), 20)
+    # Last, as the commands change how this process collects garbage.
+    yield from growth(bench)
