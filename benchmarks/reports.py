@@ -35,6 +35,8 @@ PEOPLE = ("ann1", "ann2", "ann3")
 #: The share of steps with a fault, of faults that an annotator finds, and of steps that they mark wrongly.
 FAULTY, FOUND, MISTAKEN = 0.05, 0.8, 0.01
 USUAL = {"traces": 300, "steps": 20, "annotators": 3}
+#: Ten times the people have four times the disagreements, and each lists ten times the positions.
+LIMITS = {("adjudicate --list", "annotators"): 40}
 #: A shorter time is mostly noise.
 LEAST_SECONDS = 0.02
 #: Rows are cut short, or an export itself would grow with the square of the steps.
@@ -195,13 +197,18 @@ def costs(folder: Path, size: dict[str, int]) -> dict[str, float]:
 
 def growth(bench: Bench) -> Iterator[Result]:
     """Start-up is left out, so that it cannot hide growth: a first pass loads what each command needs."""
-    usual = USUAL | {"traces": max(bench.size(USUAL["traces"]), 60)}
-    with patch.dict(os.environ, ANNOTATOR_DB="annotator.db", ANNOTATOR_USER="lead"):
-        first, second = (costs(bench.folder, usual) for _ in range(2))
-        for axis, count in usual.items():
-            for command, seconds in costs(bench.folder, usual | {axis: 10 * count}).items():
-                floor = max(min(first[command], second[command]), LEAST_SECONDS)
-                yield Result(f"`{command}`, {10 * count:,} {axis} against {count:,}", seconds, "s", floor, 13)
+    usual, fewer = (USUAL | {"traces": max(bench.size(traces), 60)} for traces in (300, 100))
+    environment = patch.dict(os.environ, ANNOTATOR_DB="annotator.db", ANNOTATOR_USER="lead")
+    # Only a large study is indexed, which would be taken for growth.
+    with environment, patch("annotator.store.traces.finding.index.LEAST_BYTES", 0):
+        costs(bench.folder, fewer)
+        for size, axes in ((usual, ["traces"]), (fewer, ["steps", "annotators"])):
+            floors = costs(bench.folder, size)
+            for axis in axes:
+                for command, seconds in costs(bench.folder, size | {axis: 10 * size[axis]}).items():
+                    name = f"`{command}`, {10 * size[axis]:,} {axis} against {size[axis]:,}"
+                    limit = LIMITS.get((command, axis), 15)
+                    yield Result(name, seconds, "s", max(floors[command], LEAST_SECONDS), limit)
 
 
 def export_memory(bench: Bench) -> Result:

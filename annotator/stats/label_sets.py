@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,23 +95,30 @@ class SetCoincidences:
         self.paired = paired = sets.ratings.paired()
         self._width = width = sets.members.shape[1]
         raters, units = np.nonzero(paired.rated)
-        keys = paired.clusters[units] * width + paired.values[raters, units]
-        keys, self._counts = sum_by(keys, paired.weights[units])
+        values = paired.values[raters, units]
+        keys, self._counts = sum_by(paired.clusters[units] * width + values, paired.weights[units])
         self._clusters, self._sets = np.divmod(keys, width)
         self._totals = add_up(self._sets, self._counts, width)
 
-        apart = np.zeros(len(paired.sizes))
-        for first, second in combinations(paired.values, 2):
-            differ = np.flatnonzero((first != second) & (first != MISSING) & (second != MISSING))
-            apart[differ] += 2 * self._distance(first[differ], second[differ])
+        # Equal answers are counted together, or the work would grow with the square of the raters.
+        labelled = paired.values.max(axis=0, initial=EMPTY)[units] > EMPTY
+        keys, counts = np.unique(units[labelled] * width + values[labelled], return_counts=True)
+        apart = self._within(keys // width, keys % width, counts, len(paired.sizes))
         self._observed = add_up(paired.clusters, apart / (paired.sizes - 1))
         #: Each set's distance to all the ratings. It stays 0 for a set that nobody gave.
         self._to_all = np.zeros(width)
         given = np.flatnonzero(self._totals)
         self._to_all[given] = _distance_sums(sets.members[:, given], self._totals[given])
 
-    def _distance(self, first: Integers, second: Integers) -> Floats:
-        return masi_distance(self._members.take(first, axis=1), self._members.take(second, axis=1))
+    def _within(self, groups: Integers, sets: Integers, counts: Floats | Integers, size: int) -> Floats:
+        """For each group, the distances between all its ratings. `groups` are in rising order."""
+        cells, inside = np.arange(len(groups)), np.zeros(size)
+        later = np.searchsorted(groups, groups, "right") - cells - 1
+        for batch in np.array_split(cells, 1 + later.sum() // _PAIRS_AT_ONCE):
+            one, other = np.repeat(batch, later[batch]), runs(batch + 1, later[batch])
+            distances = masi_distance(*(self._members.take(sets[each], axis=1) for each in (one, other)))
+            inside += 2 * add_up(groups[one], counts[one] * counts[other] * distances, size)
+        return inside
 
     def alpha(self) -> float | None:
         if np.count_nonzero(self._totals) < 2:
@@ -123,13 +129,7 @@ class SetCoincidences:
         """Alpha without each cluster that has a paired unit, in order. NaN where it is undefined."""
         clusters, sets, counts = self._clusters, self._sets, self._counts
         sizes = add_up(clusters, counts)
-        cells = np.arange(len(clusters))
-        later = np.searchsorted(clusters, clusters, "right") - cells - 1
-        inside = np.zeros(len(sizes))
-        for batch in np.array_split(cells, 1 + later.sum() // _PAIRS_AT_ONCE):
-            one, other = np.repeat(batch, later[batch]), runs(batch + 1, later[batch])
-            apart = counts[one] * counts[other] * self._distance(sets[one], sets[other])
-            inside += 2 * add_up(clusters[one], apart, len(sizes))
+        inside = self._within(clusters, sets, counts, len(sizes))
         expected = self._totals @ self._to_all - 2 * add_up(clusters, counts * self._to_all[sets]) + inside
         observed = (self._totals.sum() - sizes - 1) * (self._observed.sum() - self._observed)
         # Counting the sets that remain is exact, where `expected` could miss zero by a rounding error.
