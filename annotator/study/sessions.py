@@ -65,11 +65,11 @@ class Sessions(StudyBase):
 
     def recheck_session(self) -> Session:
         """`annotator label --recheck`."""
-        from annotator.workflows.codebook.recheck import RecheckQueue
+        from annotator.workflows.codebook.recheck import recheck_queue
 
         session = starting.start_session(self._db, self.actor)
         try:
-            session.home = RecheckQueue(session)
+            session.home = recheck_queue(session).result()
         except AnnotatorError:
             session.close()
             raise

@@ -1,10 +1,12 @@
 """The application, and the views that it holds one over another."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import wait
 from functools import partial
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container
@@ -21,11 +23,14 @@ from annotator.tui.toolkit.dialogs import Option, Pager, Question
 from annotator.tui.toolkit.entry import Picker
 from annotator.tui.toolkit.lines import Lines
 from annotator.tui.toolkit.page import Page
-from annotator.tui.toolkit.router import Router
+from annotator.tui.toolkit.router import Router, UnfinishedError
 from annotator.tui.toolkit.theme import TEXTUAL_THEMES, Theme, theme_for
+from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.session import Session
 
+_Result = TypeVar("_Result")
 _TALL = 34
+_AT_ONCE_SECONDS = 0.05
 _CONFIRMATION_SECONDS = 8
 
 
@@ -35,6 +40,8 @@ class View(Widget):
     # Textual would otherwise paint each container under its children.
     DEFAULT_CSS = "View { height: 1fr; visibility: hidden; } View Canvas, View Page { visibility: visible; }"
     COMMANDS: ClassVar[Commands[Self]] = ()
+    #: Over a list, its keys matter more than word of an edit that was made elsewhere.
+    SHOWS_TRACE = False
 
     def __init__(self, shell: "Shell", *children: Widget) -> None:
         super().__init__(*children)
@@ -197,7 +204,17 @@ class Shell(Router):
         self.view.display = True
         self.view.resumed()
 
-    def read(self, title: str, source: Callable[[int, Theme], list[Text]]) -> None:
+    def result_of(self, job: Job[_Result]) -> _Result:
+        """Until there is one, the present action is tried again, and the footer says what is being done."""
+        if not wait([job], 0 if self.busy else _AT_ONCE_SECONDS).done:
+            raise UnfinishedError(job.doing)
+        return job.result()
+
+    def after(self, job: Job[_Result], use: Callable[[_Result], object]) -> None:
+        """Later keys wait for what `use` will show, for which they were meant."""
+        self.then(lambda: use(self.result_of(job)))
+
+    def read(self, title: str, source: Callable[[int, Theme], Iterable[RenderableType]]) -> None:
         """Show a page over the view. `source` is given the width."""
         self._page.show(lambda width: source(width, self.styling))
         self._page.border_title = Content(one_line(title))
@@ -234,6 +251,8 @@ class Shell(Router):
         if self.dialog or not self._confirmed:
             return None
         edit, said = self._confirmed
+        if not (self.view.SHOWS_TRACE or self.view.undoes(edit.subject)):
+            return None
         tail = " · u undoes" if self.view.undoes(edit.subject) else " · in the trace you left"
         return Text.assemble(
             (one_line(said, max(self.size.width - len(tail) - 9, 9)), self.styling.good), tail

@@ -93,6 +93,7 @@ class Pending:
 class TraceView(View):
     """Marks go on the current step, or on the range or the whole trace if one has been chosen."""
 
+    SHOWS_TRACE = True
     opened: OpenTrace
     #: The letter of each of the other reviews, by id, where letters are keys.
     letters: dict[str, str] | None = None

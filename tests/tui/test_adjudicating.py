@@ -113,7 +113,7 @@ def test_from_a_weak_mode_straight_to_its_disagreements(db, trace):
     screens = drive(
         db,
         "<tab>",
-        "<enter>3.2<enter>",
+        "j<enter>",
         "al",
         annotator="lead",
         view=open_dashboard,

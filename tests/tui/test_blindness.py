@@ -1,4 +1,4 @@
-from annotator.store.reviews.reviews import find_review
+from annotator.store.reviews.reviews import find_review, load_reviews
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive
 
@@ -29,9 +29,11 @@ def test_a_review_completed_after_revealing_never_counts(cli, db):
 
 def test_the_dashboard_while_labelling_keeps_others_labels_back(db):
     store_review(db, store_trace(db), "other", [(1, "2.4")])
-    progress, own, refused = drive(db, "13cD", "<tab>", "<tab><enter>")
+    progress, own, *rest = drive(db, "13cD", "<tab>", "f", "<escape><enter>", "<escape><tab><enter>")
     assert "other" in progress
     assert "Step Repetition" in own
     assert "Agreement" not in own
-    assert "give away" in refused
-    assert not any("Withholding" in line and "100" in line for line in own.splitlines())
+    assert "1 hit in 1 trace" in rest[1]
+    assert "Withholding" not in own
+    assert not any("Withholding" in line and "100" in line for line in "\n".join(rest).splitlines())
+    assert not any(review.revealed for review in load_reviews(db))

@@ -112,7 +112,7 @@ VIEWS = {
     ),
     "contrast": (lambda shell: LabelView(shell, first(shell)), "11C21<tab>31C12]Cd13c14"),
     "adjudicate": (lambda shell: AdjudicateView(shell, cases_for(shell.session)[0]), "abux]11[.21"),
-    "dashboard": (open_dashboard, "<tab><enter><enter>abl<enter><enter>x"),
+    "dashboard": (open_dashboard, "<tab><enter>abl<enter>x"),
 }
 
 

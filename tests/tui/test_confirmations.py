@@ -37,6 +37,11 @@ def test_it_says_when_the_edit_is_in_another_trace(db):
     assert "Root cause: step 0 · in the trace you left" in footer
 
 
+@pytest.mark.parametrize("keys", ["12l", "12Fstep<enter>"])
+def test_a_list_shows_its_keys_instead(db, keys):
+    assert "enter open" in footers(db, keys)[0]
+
+
 def test_the_hints_come_back(db, monkeypatch):
     async def wait(pilot):
         await pilot.pause(0.05)

@@ -108,7 +108,7 @@ def test_no_search_or_list_shows_others_labels_or_notes(db, traces):
     assert "1.3" not in screens[0] + screens[1]
     assert "1 hit in 1 trace" in mode
     assert "my remark" in notes
-    assert "1 tag" in modes
+    assert "1 hit in 1 trace" in modes
     assert not any(review.revealed for review in own(db, traces).values())
 
 
@@ -116,9 +116,8 @@ def test_the_open_dashboard_holds_back_what_is_being_labelled_and_records_what_i
     for trace in traces:
         store_review(db, trace, "bob", [(2, "3.1")] + [(0, "1.1")] * (trace is traces[0]))
     store_review(db, traces[0], "ann", status="draft")
-    modes, found, opened = drive(db, "[<enter>", "<enter>", "<enter>", view=open_dashboard)
-    offered = modes[modes.index("commonest mode first") :]
-    assert offered.index("3 traces") < offered.index("1 trace ")
+    modes, found, opened = drive(db, "[", "<enter>", "<enter>", view=open_dashboard)
+    assert modes.index("3 of 3") < modes.index("1 of 3")
     assert "2 hits" in found
     assert "1 held back" in found
     assert " t0 " not in found

@@ -7,7 +7,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from rich.text import Text
 
 from annotator.tui.toolkit.command import Command, Commands
-from annotator.tui.toolkit.lines import Lines, fitted
+from annotator.tui.toolkit.lines import Lines, fitted, wrapped
 from annotator.tui.toolkit.router import Router
 from annotator.tui.toolkit.theme import theme_for
 
@@ -57,7 +57,7 @@ class Rows(Lines, Generic[_Row]):
     def _shown(self, width: int, height: int) -> list[Text]:
         theme, page = theme_for(self._router), self._page
         if (current := self.current) is None:
-            return [Text(f"  {self.empty}", theme.warn)]
+            return [Text("  ") + line for line in wrapped(self.empty, width - 3, theme.warn)]
         self._top = min(max(self._top, self.cursor - page + 1), self.cursor)
         lines = []
         for place, item in enumerate(self.items[self._top : self._top + page], self._top):

@@ -23,6 +23,7 @@ from annotator.tui.toolkit.lines import Lines, fitted, joined, side_by_side, spr
 from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.trace_view import TraceView
 from annotator.workflows.labelling.adjudication import Adjudication, open_case
+from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.majorities import acceptable, record_majorities
 from annotator.workflows.labelling.positions import LETTERS, Camp, camps_of, letters_of
 
@@ -163,7 +164,10 @@ class AdjudicateView(TraceView):
             self.shell.stay(f"No clear majority: {self._named(self.case.majority.refusal)}")
 
     def ask_all(self) -> None:
-        count = len(acceptable(self.cases))
+        counting = Job(self.session, "Counting the majorities", lambda db: len(acceptable(self.cases)))
+        self.shell.after(counting, self._offer_all)
+
+    def _offer_all(self, count: int) -> None:
         accept = Option(f"Accept {count:,}", self._in_bulk, "y", "recorded as not looked at")
         back = Option("Take back", partial(self._in_bulk, undo=True), "u", "all that you accepted in bulk")
         title = f"{count:,} of the {self.settled.count(False):,} open have a clear majority"

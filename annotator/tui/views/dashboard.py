@@ -1,130 +1,181 @@
-"""The reports, inside the interface."""
+"""Progress, agreement and modes as charts whose rows open. Each is worked out in the background."""
 
-from collections import Counter
 from functools import partial
+from math import ceil
 
+from rich.cells import cell_len
 from rich.text import Text
 
-from annotator.model.errors import DataError
-from annotator.model.text import counted
+from annotator.model.errors import AnnotatorError
+from annotator.model.text import one_line
 from annotator.queries.disagreements import DisputeCase
 from annotator.queries.finding.hits import Sought
 from annotator.reports.registry import report
-from annotator.reports.render.document import Document, Section
 from annotator.reports.render.terminal import renderables
 from annotator.tui.shell import View
 from annotator.tui.toolkit.command import Command
-from annotator.tui.toolkit.dialogs import Option
-from annotator.tui.toolkit.page import Page
+from annotator.tui.toolkit.lines import fitted, wrapped
+from annotator.tui.toolkit.rows import ROW_COMMANDS, Rows
 from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
+from annotator.tui.views import charts
 from annotator.tui.views.adjudicate import AdjudicateView
+from annotator.tui.views.charts import Chart, Row
 from annotator.tui.views.results import Finder
-from annotator.workflows.labelling.adjudication import cases_for
+from annotator.workflows.labelling.adjudication import free_cases
+from annotator.workflows.labelling.jobs import Job
 
-_BLIND = {"Progress": "status", "Your tags": "stats"}
-_OPEN = {"Progress": "status", "Agreement": "agree", "What went wrong": "stats"}
+_BLIND = {"status": "Progress", "stats": "Your tags"}
+_OPEN = {"status": "Progress", "agree": "Agreement", "stats": "What went wrong"}
+_LONGEST_BAR = 60
 
 
 class DashboardView(View):
     """A `blind` dashboard, the one that opens while labelling, shows nothing of other people's labels."""
 
-    page: Page
+    rows: Rows[Row]
     COMMANDS = (
-        Command("dashboard.next", "tab right ]", "Next report", lambda view: view.turn(1), "next report"),
+        Command("dashboard.next", "tab right ]", "Next report", lambda view: view.turn(1), "next"),
         Command("dashboard.previous", "shift+tab left [", "Previous report", lambda view: view.turn(-1)),
         Command(
             "dashboard.open",
             "enter",
-            "Go to a mode's cases, or from the other reports to its disagreements",
-            lambda view: view.pick_mode(),
-            "open a mode",
+            "Open this mode's cases or disagreements",
+            lambda view: view.open(),
+            "open",
         ),
+        Command("dashboard.whole", "f", "Read the full report", lambda view: view.read(), "full report"),
         Command("dashboard.refresh", "r", "Read the study again", lambda view: view.resumed(), "refresh"),
         Command("dashboard.back", "escape D", "Go back", lambda view: view.shell.close(), "back"),
-        Command("move.down", "j down", "Scroll down", lambda view: view.page.move(1)),
-        Command("move.up", "k up", "Scroll up", lambda view: view.page.move(-1)),
-        Command("move.page-down", "space pagedown", "Next page", lambda view: view.page.move(pages=1)),
-        Command("move.page-up", "backspace pageup", "Previous page", lambda view: view.page.move(pages=-1)),
+        *ROW_COMMANDS,
     )
 
     def __init__(self, finder: Finder, *, blind: bool) -> None:
-        self.page = Page()
-        super().__init__(finder.shell, self.page)
+        self.rows = Rows(finder.shell, finder.shell.view_size, self._line, self._detail)
+        super().__init__(finder.shell, self.rows)
         self._finder, self._blind = finder, blind
         self._tabs = _BLIND if blind else _OPEN
-        self._documents: dict[int, Document] = {}
-        self._tab = 0
+        self._jobs: dict[str, Job[Chart]] = {}
+        self._tab, self._heading = "status", ""
+        self._widths = [0, 0, 0]
+        #: Whether the rows are still to come. After a refresh, the old ones stay until then.
+        self.working = True
         self.turn(0)
 
-    def _measure(self, title: str, name: str) -> Document:
-        scope = {"annotators": [self.session.annotator]} if self._blind and name == "stats" else {}
-        layout = {"width": self.shell.size.width - 5} if name == "agree" else {}
-        try:
-            return report(name, self.session.caught_up(), **scope).document(**layout)
-        except DataError as error:
-            return Document(title, [Section([f"Nothing to show yet: {error}"])])
+    def _start(self, tab: str) -> Job[Chart]:
+        name, catalog = self.session.annotator, self.catalog
+        scope = {"annotators": [name]} if self._blind else {}
+        job = Job(
+            self.session,
+            "Working it out",
+            {
+                "status": lambda db: charts.progress(report(tab, db)),
+                "agree": lambda db: charts.agreement(report(tab, db), free_cases(db, name)[0], catalog),
+                "stats": lambda db: charts.modes(report(tab, db, **scope), catalog),
+            }[tab],
+        )
+        job.add_done_callback(lambda _: self.shell.call_later(self.shell.redraw))
+        return job
 
     def turn(self, direction: int) -> None:
-        tab = (self._tab + direction) % len(self._tabs)
-        if tab not in self._documents:
-            self._documents[tab] = self._measure(*list(self._tabs.items())[tab])
-        self._tab = tab
-        self.page.show(partial(renderables, self._documents[tab]))
+        tabs = list(self._tabs)
+        tab = tabs[(tabs.index(self._tab) + direction) % len(tabs)]
+        self.session.caught_up()
+        if tab not in self._jobs or self._jobs[tab].cancelled():
+            self._jobs[tab] = self._start(tab)
+        if tab != self._tab:
+            # One that has not begun would only hold up the next.
+            self.leaving()
+            self.rows.items, self.rows.cursor, self._heading = (), 0, ""
+        self._tab, self.working, self.rows.empty = tab, True, "Working it out…"
+        self.changed()
+
+    def leaving(self) -> None:
+        if job := self._jobs.get(self._tab):
+            job.cancel()
 
     def resumed(self) -> None:
-        self._documents.clear()
-        self.shell.then(partial(self.turn, 0))
+        def refresh() -> None:
+            self.leaving()
+            self._jobs.clear()
+            self.turn(0)
 
-    def pick_mode(self) -> None:
-        if list(self._tabs.values())[self._tab] == "stats":
-            if modes := self._finder.own_modes() if self._blind else self._agreed_modes():
-                self.shell.pick("Cases, commonest mode first", modes)
-            else:
-                self.shell.stay("There are no cases to go to")
-        elif self._blind:
-            self.shell.say("Disagreements would give away others' labels; `annotator dashboard` has them")
-        else:
-            self._pick_disagreements()
+        self.shell.then(refresh)
 
-    def _agreed_modes(self) -> list[Option]:
-        shares = report("stats", self.session.caught_up()).result.modes
-        # A tie counts as half a trace in the report, and is no case.
-        counts = Counter(
-            {mode: round(share.count - share.ties / 2) + share.late for mode, share in shares.items()}
-        )
-        find = partial(self._finder.find, own_only=False)
-        return [
-            Option(
-                self.catalog.title(mode),
-                partial(find, Sought(mode=mode, agreed=True)),
-                counted(count, "trace"),
-            )
-            for mode, count in (+counts).most_common()
-        ]
-
-    def _pick_disagreements(self) -> None:
-        cases, _ = cases_for(self.session)
-        if not cases:
-            self.shell.stay("There are no disagreements to go to")
+    def _fill(self) -> None:
+        if not (self.working and (job := self._jobs.get(self._tab)) and job.done() and not job.cancelled()):
             return
-        result, ranked = report("agree", self.session.db).result, []
-        for mode in {mode for case in cases for mode in case.disagreement.modes} & result.step.keys():
-            own = [case for case in cases if mode in case.disagreement.modes]
-            alphas = (result.step[mode].alpha, result.trace[mode].alpha)
-            alpha = next((value for value in alphas if value is not None), None)
-            facts = "" if alpha is None else f" · alpha {alpha:.2f}"
-            option = self._option(self.catalog.title(mode), own, facts)
-            ranked.append((2 if alpha is None else alpha, mode, option))
-        options = [option for *_, option in sorted(ranked)]
-        self.shell.pick("Disagreements, weakest mode first", [*options, self._option("Everything", cases)])
+        self.working, before = False, self.rows.current
+        try:
+            self._heading, rows, self.rows.empty, _ = job.result()
+        except AnnotatorError as error:
+            self._heading, rows, self.rows.empty = "", [], f"Nothing to show: {error}"
+        self.rows.items = rows
+        self.rows.cursor = next((at for at, row in enumerate(rows) if before and row.name == before.name), 0)
+        cells = ((one_line(row.name), row.figure, row.tally) for row in rows)
+        self._widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
-    def _option(self, name: str, cases: list[DisputeCase], facts: str = "") -> Option:
-        state = f"{sum(not case.settled_by for case in cases)} open{facts}"
-        return Option(name, lambda: self.shell.open(AdjudicateView(self.shell, cases)), state)
+    def changed(self) -> None:
+        self._fill()
+        place = f"{self.rows.cursor + 1} of {len(self.rows.items):,}" if self.rows.items else ""
+        self.rows.entitle(self._heading, place)
+        self.rows.refresh()
+
+    def open(self) -> None:
+        if self._tab == "status":
+            self.read()
+            return
+        if not self.rows.items:
+            self.shell.result_of(self._jobs[self._tab])
+            self._fill()
+        if (row := self.rows.current) is None:
+            self.shell.stay("There is nothing to open")
+        elif self._tab == "stats":
+            self._finder.find(Sought(mode=row.mode, agreed=not self._blind), own_only=self._blind)
+        else:
+            # They are read afresh, as a colleague may have ruled since the chart was made.
+            find = partial(free_cases, annotator=self.session.annotator, mode=row.mode)
+            self.shell.after(Job(self.session, "Finding the disagreements", find), self._adjudicate)
+
+    def _adjudicate(self, found: tuple[list[DisputeCase], int]) -> None:
+        if found[0]:
+            self.shell.open(AdjudicateView(self.shell, found[0]))
+        else:
+            self.shell.stay(
+                "They are held back, as you are still labelling" if found[1] else "Nobody disagrees"
+            )
+
+    def read(self) -> None:
+        measured, title = self.shell.result_of(self._jobs[self._tab]).report, self._tabs[self._tab]
+        self.shell.after(
+            Job(self.session, "Writing the report", lambda db: measured.document()),
+            lambda document: self.shell.read(title, lambda width, theme: renderables(document, width)),
+        )
+
+    def _line(self, row: Row, width: int) -> Text:
+        theme, (name, figure, tally) = self.shell.styling, self._widths
+        figures = f" {row.figure:>{figure}}  {row.tally:>{tally}} "
+        name = min(name, (width - len(figures)) * 2 // 3)
+        room = min(width - len(figures) - name - 2, _LONGEST_BAR)
+        filled = ceil(room * max(row.length or 0, 0))
+        # Modes are drawn against the commonest, and a track would suggest a whole.
+        rest = (" " if row.length is None or self._tab == "stats" else "·") * (room - filled)
+        title = fitted(Text(one_line(row.name)), name)
+        return Text.assemble(title, "  ", ("■" * filled, theme.accent), (rest, theme.dim), figures)
+
+    def _detail(self, row: Row, width: int) -> list[Text]:
+        mode = self.catalog.modes.get(row.mode or "")
+        return [
+            Text(one_line(row.name), BOLD),
+            *wrapped("\n".join(map(one_line, row.facts)), width),
+            *wrapped(mode.definition if mode else "", width, self.shell.styling.dim),
+        ]
 
     def title_line(self, theme: Theme) -> Text:
         return Text.assemble(("Dashboard", BOLD), (f" · {self.session.db.path.name}", theme.dim))
 
     def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
-        styles = [theme.accent + REVERSE if tab == self._tab else theme.dim for tab in range(len(self._tabs))]
-        return [Text.assemble(*zip((f" {name} " for name in self._tabs), styles, strict=True))]
+        tabs = [
+            (f"[{title}]", theme.accent + REVERSE) if tab == self._tab else (f" {title} ", theme.dim)
+            for tab, title in self._tabs.items()
+        ]
+        return [Text.assemble(*tabs, ("  working…" * self.working, theme.warn))]

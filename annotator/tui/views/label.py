@@ -21,11 +21,12 @@ from annotator.tui.toolkit.dialogs import Option, Question
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.trace_view import TraceView
 from annotator.tui.views.list import ListView
-from annotator.tui.views.practice import FeedbackView, ScoreView, welcome
+from annotator.tui.views.practice import FeedbackView, show_score, welcome
 from annotator.tui.views.results import Finder, ResultsView
 from annotator.tui.views.sides import ContrastView
 from annotator.tui.views.visiting import VISITING_COMMANDS, Visiting
-from annotator.workflows.labelling.pairs import open_contrast
+from annotator.workflows.labelling.jobs import Job
+from annotator.workflows.labelling.pairs import Closest, closest_run, open_contrast
 from annotator.workflows.labelling.practice import feedback_on
 from annotator.workflows.labelling.reading import OpenTrace
 
@@ -139,6 +140,10 @@ class LabelView(TraceView):
         self.finder.find(Sought(like=(self.trace.id, self.step)))
 
     def contrast(self) -> None:
+        closest = partial(closest_run, attempts=self.session.attempts, trace=self.trace.id)
+        self.shell.after(Job(self.session, "Lining up the runs", closest), self._compare)
+
+    def _compare(self, closest: Closest) -> None:
         def returned() -> None:
             # Unless the user has moved in it, the comparison's own jump is not theirs.
             self.reader.go_to(left_at if self.opened.step == fork else self.opened.step)
@@ -148,7 +153,7 @@ class LabelView(TraceView):
                 self.way_back = partial(self.go_to_trace, partner.summary, browsed=True)
 
         left_at, edit_before = self.step, self.session.last_edit
-        contrast = open_contrast(self.session, self.opened)
+        contrast = open_contrast(self.session, self.opened, closest)
         fork, partner = self.opened.step, contrast.both[1 - contrast.side]
         self.aim()
         self.way_back = self.latest = None
@@ -161,11 +166,15 @@ class LabelView(TraceView):
         self.shell.open(DashboardView(self.finder, blind=True))
 
     def notes(self) -> None:
-        # Grouping them needs SciPy.
+        # These too would add to the wait for the first screen.
         from annotator.tui.views.notes import NotesView
+        from annotator.workflows.codebook.notes import Notebook
 
+        notebook, go = Notebook(self.session), partial(self.go_to_trace, browsed=True)
         self.way_back = self.latest = None
-        self.shell.open(NotesView(self.shell, self, partial(self.go_to_trace, browsed=True)))
+        self.shell.after(
+            notebook.grouping(), lambda groups: self.shell.open(NotesView(self, go, notebook, groups))
+        )
 
     def toggle_others(self) -> None:
         review = self.editor.review
@@ -254,7 +263,7 @@ class LabelView(TraceView):
             self.way_back = partial(self.go_to_trace, finished)
             self.shell.stay(f"That ends the {title}; you are back where you were", "good")
         elif self.session.queue is self.session.home and self.session.home.practice:
-            self.shell.open(ScoreView(self.shell, self._after_practice))
+            show_score(self.shell, self._after_practice)
         else:
             self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")
 

@@ -33,7 +33,7 @@ class ListView(View):
             lambda view: view.pick_filter(),
             "filter",
         ),
-        Command("list.clear", "x", "Clear the filters", lambda view: view.browser.clear(), "clear"),
+        Command("list.clear", "x", "Clear the filters", lambda view: view.clear(), "clear"),
         Command("list.back", "escape l", "Back to the trace", lambda view: view.shell.close(), "back"),
         Command("move.down", "j down", "Next", lambda view: view.browser.move(1)),
         Command("move.up", "k up", "Previous", lambda view: view.browser.move(-1)),
@@ -64,10 +64,19 @@ class ListView(View):
         elif 0 <= row < len(self.browser.rows):
             self.browser.cursor = row
 
+    def _filter(self, **changes: str | None) -> None:
+        self.shell.after(self.browser.filter(**changes), self.browser.apply)
+
+    def _toggle(self, condition: str) -> None:
+        self.shell.after(self.browser.toggle(condition), self.browser.apply)
+
+    def clear(self) -> None:
+        self.shell.after(self.browser.clear(), self.browser.apply)
+
     def seek(self, field: str) -> None:
         title = "Name or task contains" if field == "title" else "Any step contains"
         text = getattr(self.browser.wanted, field) or ""
-        self.shell.ask(TextEntry(title, lambda text: self.browser.filter(**{field: text or None}), text))
+        self.shell.ask(TextEntry(title, lambda text: self._filter(**{field: text or None}), text))
 
     def pick_filter(self) -> None:
         items = []
@@ -75,30 +84,32 @@ class ListView(View):
             for value in values:
                 name = self.catalog.title(value) if field == "mode" else value
                 on = getattr(self.browser.wanted, field) == value
-                toggle = partial(self.browser.filter, **{field: None if on else value})
+                toggle = partial(self._filter, **{field: None if on else value})
                 items.append(Option(f"{field}: {name}", toggle, on=on))
-        items += [Option(each, partial(self.browser.toggle, each), on=True) for each in self.browser.where]
-        items.append(Option("system, model or metadata…", self._pick_key))
+        items += [Option(each, partial(self._toggle, each), on=True) for each in self.browser.where]
+        items.append(
+            Option(
+                "system, model or metadata…", lambda: self.shell.after(self.browser.fields(), self._pick_key)
+            )
+        )
         self._pick("Filter (choose one again to drop it), or type KEY=VALUE or KEY!=VALUE", items)
 
     def _pick(self, title: str, items: list[Option]) -> None:
         def offer(text: str) -> list[Option]:
-            return [Option(f"where {text}", partial(self.browser.toggle, text))] if "=" in text else []
+            return [Option(f"where {text}", partial(self._toggle, text))] if "=" in text else []
 
         self.shell.pick(title, items, offer)
 
-    def _pick_key(self) -> None:
+    def _pick_key(self, found: dict[str, Counter[str]]) -> None:
         def pick_value(key: str, values: Counter[str]) -> None:
             options = [
-                Option(value, partial(self.browser.toggle, f"{key}={value}"), counted(count, "trace"))
+                Option(value, partial(self._toggle, f"{key}={value}"), counted(count, "trace"))
                 for value, count in values.most_common()
             ]
             self.shell.pick(key, options)
 
         # First those that split the list into a few large parts.
-        fields = sorted(
-            self.browser.fields().items(), key=lambda each: (len(each[1]) < 2, len(each[1]) / each[1].total())
-        )
+        fields = sorted(found.items(), key=lambda each: (len(each[1]) < 2, len(each[1]) / each[1].total()))
         self._pick(
             "Key",
             [Option(key, partial(pick_value, key, own), counted(len(own), "value")) for key, own in fields],

@@ -13,7 +13,7 @@ from annotator.model.traces.trace import TraceSummary
 from annotator.queries.saturation import saturation
 from annotator.tui.commands.tagging.new_mode import pick_or_make, picker_name
 from annotator.tui.marks import chips, label_mark
-from annotator.tui.shell import Shell, View
+from annotator.tui.shell import View
 from annotator.tui.toolkit.command import Command, laid_over
 from annotator.tui.toolkit.dialogs import Option, Question
 from annotator.tui.toolkit.lines import joined, spread, tail_of, wrapped
@@ -21,7 +21,7 @@ from annotator.tui.toolkit.rows import ROW_COMMANDS, Rows
 from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.tui.trace_view import TraceView
 from annotator.workflows.codebook.notes import Notebook, Remark
-from annotator.workflows.codebook.recheck import RecheckQueue
+from annotator.workflows.codebook.recheck import RecheckQueue, recheck_queue
 from annotator.workflows.labelling.editor import ReviewEditor
 
 
@@ -63,15 +63,22 @@ class NotesView(View):
         ROW_COMMANDS,
     )
 
-    def __init__(self, shell: Shell, under: TraceView, go: Callable[[TraceSummary], None]) -> None:
-        self._notebook = Notebook(shell.session)
+    def __init__(
+        self,
+        under: TraceView,
+        go: Callable[[TraceSummary], None],
+        notebook: Notebook,
+        groups: list[list[Remark]],
+    ) -> None:
+        """The `groups` stay as they are, so that nothing moves under the cursor."""
+        shell, self._notebook = under.shell, notebook
         self._growth = saturation(shell.session.db)
         self.rows = Rows(shell, shell.view_size, self._line, self._detail)
         super().__init__(shell, self.rows)
         self._under, self._go = under, go
         self._chosen: set[Remark] = set()
         self._last_tags: list[ReviewEditor] = []
-        self.rows.items = [_Row(each, group) for group in self._notebook.groups for each in group]
+        self.rows.items = [_Row(each, group) for group in groups for each in group]
         self.rows.empty = "No notes yet. In a trace, m writes one on a step."
 
     def choose(self) -> None:
@@ -129,7 +136,9 @@ class NotesView(View):
         return any(editor.review.id == review for editor in self._last_tags)
 
     def recheck(self) -> None:
-        queue = RecheckQueue(self.session)
+        self.shell.after(recheck_queue(self.session), self._follow)
+
+    def _follow(self, queue: RecheckQueue) -> None:
         queue.origin = self.session.queue.origin or self._under.opened.summary
         with self.session.db.snapshot():
             self.session.follow(queue)

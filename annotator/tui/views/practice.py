@@ -10,7 +10,6 @@ from annotator.model.reviews.review import ROOT_CAUSE
 from annotator.model.rules.practice import Place, Point
 from annotator.model.text import counted, one_line
 from annotator.model.traces.step_ranges import range_text, ranges_of
-from annotator.reports.registry import report
 from annotator.tui.commands.looking import LOOKING_COMMANDS
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.marks import Marks, chip_text
@@ -19,9 +18,10 @@ from annotator.tui.text.passage import StepMark
 from annotator.tui.toolkit.command import Command, Commands
 from annotator.tui.toolkit.dialogs import Refusal
 from annotator.tui.toolkit.lines import wrapped
-from annotator.tui.toolkit.page import Page
+from annotator.tui.toolkit.page import Page, Source
 from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
 from annotator.tui.trace_view import TraceView
+from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.practice import Feedback
 from annotator.workflows.labelling.reading import OpenTrace
 
@@ -167,14 +167,10 @@ class ScoreView(View):
         Command("move.up", "k up", "Scroll up", lambda view: view.page.move(-1)),
     )
 
-    def __init__(self, shell: Shell, then: Callable[[], None]) -> None:
-        # It would add to the wait for the first screen.
-        from annotator.reports.render.terminal import renderables
-
-        session, self._then, self.page = shell.session, then, Page()
-        score = report("practice", session.caught_up(), session.queue.round, [session.annotator])
+    def __init__(self, shell: Shell, then: Callable[[], None], score: Source) -> None:
+        self._then, self.page = then, Page()
         super().__init__(shell, self.page)
-        self.page.show(partial(renderables, score.document()))
+        self.page.show(score)
 
     def title_line(self, theme: Theme) -> Text:
         return Text("Practice is over", BOLD)
@@ -187,3 +183,13 @@ class ScoreView(View):
     def go_on(self) -> None:
         self.shell.close()
         self.shell.then(self._then)
+
+
+def show_score(shell: Shell, then: Callable[[], None]) -> None:
+    # They would add to the wait for the first screen.
+    from annotator.reports.registry import report
+    from annotator.reports.render.terminal import renderables
+
+    round, names = shell.session.queue.round, [shell.session.annotator]
+    scoring = Job(shell.session, "Scoring", lambda db: report("practice", db, round, names).document())
+    shell.after(scoring, lambda score: shell.open(ScoreView(shell, then, partial(renderables, score))))

@@ -1,7 +1,6 @@
 """Steps found across the study, as a list over the view that asked, and each in its trace over the list."""
 
 from collections.abc import Callable
-from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -16,13 +15,11 @@ from annotator.tui.shell import Shell, View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.dialogs import Option
 from annotator.tui.toolkit.lines import fitted, joined, spread, tail_of, wrapped
-from annotator.tui.toolkit.router import UnfinishedError
 from annotator.tui.toolkit.rows import ROW_COMMANDS, Rows
 from annotator.tui.toolkit.theme import BOLD, Theme
 from annotator.workflows.labelling.examples import own_work
 from annotator.workflows.labelling.searching import Search, text_at
 
-_AT_ONCE_SECONDS = 0.05
 _DETAIL_CHARACTERS = 4000
 
 
@@ -34,17 +31,10 @@ class Finder:
     hit_view: Callable[["ResultsView"], View]
 
     def find(self, sought: Sought, *, own_only: bool = True) -> None:
-        """Later keys wait for the results, for which they were meant."""
-
-        def show() -> None:
-            if not wait([search], _AT_ONCE_SECONDS).done:
-                raise UnfinishedError(search.doing)
-            self.shell.open(ResultsView(self, sought, search.result()))
-
         search = Search(self.shell.session, sought, own_only=own_only)
-        self.shell.then(show)
+        self.shell.after(search, lambda found: self.shell.open(ResultsView(self, sought, found)))
 
-    def own_modes(self) -> list[Option]:
+    def _own_modes(self) -> list[Option]:
         work, catalog = own_work(self.shell.session), self.shell.session.catalog
         counts = {mode: sum(1 for _ in work.tags(mode)) for mode in catalog.modes}
         return [
@@ -67,7 +57,7 @@ class Finder:
                 ),
             ]
 
-        self.shell.pick("Find across the study", self.own_modes(), offer)
+        self.shell.pick("Find across the study", self._own_modes(), offer)
 
 
 def matched(hit: Hit) -> str:

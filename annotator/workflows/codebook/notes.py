@@ -12,6 +12,7 @@ from annotator.store.traces.listing import find_trace
 from annotator.store.traces.traces import load_step
 from annotator.workflows.codebook.recheck import own_reviews, unchecked
 from annotator.workflows.labelling.editor import ReviewEditor
+from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.session import Session
 
 #: Notes whose average cosine distance is greater fall into separate groups.
@@ -68,13 +69,14 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 class Notebook:
-    """`groups` stay as they were when it was opened, so that nothing moves under the cursor."""
-
     def __init__(self, session: Session) -> None:
         self._session = session
         self.reread()
-        self.groups = _grouped(list(_remarks_in(self._reviews.values())))
         self._places: dict[Remark, tuple[str, str, str]] = {}
+
+    def grouping(self) -> Job[list[list[Remark]]]:
+        remarks = list(_remarks_in(self._reviews.values()))
+        return Job(self._session, "Grouping your notes", lambda db: _grouped(remarks))
 
     def reread(self) -> None:
         reviews = own_reviews(self._session)

@@ -8,8 +8,10 @@ from annotator.model.taxonomies.taxonomy import Mode
 from annotator.model.text import first_few
 from annotator.model.traces.trace import Trace
 from annotator.queries.finding.steps import most_alike
+from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.traces import load_step
+from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.queues import ListQueue
 from annotator.workflows.labelling.session import Session
 
@@ -36,25 +38,9 @@ class RecheckQueue(ListQueue):
 
     greeting = "Each trace opens on its likeliest step. Tag what you find; c says that you have looked"
 
-    def __init__(self, session: Session) -> None:
-        self._session, self._home, reviews = session, session.home, own_reviews(session)
-        if not (waiting := unchecked(session, reviews)):
-            raise DataError(f"every review by {session.annotator} has looked for every mode made so far")
-        modes = {mode.code: mode for own in waiting.values() for mode in own}
-        texts = [text for mode in modes.values() for text in self._samples(mode, reviews)]
-        self._steps = {hit.trace: hit.step for hit in most_alike(session.db, texts, waiting)}
-        title = f"recheck for {first_few(mode.name for mode in modes.values())}"
-        marked = {(each.trace, label.mode) for each in reviews for label in each.labels}
-        order = sorted(
-            [*self._steps, *waiting], key=lambda one: all((one, m.code) in marked for m in waiting[one])
-        )
+    def __init__(self, session: Session, order: list[str], steps: dict[str, int | None], title: str) -> None:
         super().__init__(session.db, order, title=title, selection="order")
-
-    def _samples(self, mode: Mode, reviews: list[Review]) -> list[str]:
-        tagged = [(each, label) for each in reviews for label in each.labels if label.mode == mode.code]
-        steps = [(each.trace, label.step) for each, label in tagged if label.step is not None][-_SAMPLES:]
-        texts = [load_step(self._session.db, trace, step).decoded for trace, step in steps]
-        return texts or [f"{mode.name} {mode.definition}"]
+        self._session, self._home, self._steps = session, session.home, steps
 
     def first_hit(self, trace: Trace, own: Review) -> int | None:
         return self._steps.get(trace.id, 0)
@@ -64,3 +50,26 @@ class RecheckQueue(ListQueue):
 
     def _finished(self, annotator: str) -> set[str]:
         return set(self.wanted.ids or ()) - unchecked(self._session, own_reviews(self._session)).keys()
+
+
+def _samples(db: Database, mode: Mode, reviews: list[Review]) -> list[str]:
+    tagged = [(each, label) for each in reviews for label in each.labels if label.mode == mode.code]
+    steps = [(each.trace, label.step) for each, label in tagged if label.step is not None][-_SAMPLES:]
+    return [load_step(db, trace, step).decoded for trace, step in steps] or [f"{mode.name} {mode.definition}"]
+
+
+def recheck_queue(session: Session) -> Job[RecheckQueue]:
+    reviews = own_reviews(session)
+    if not (waiting := unchecked(session, reviews)):
+        raise DataError(f"every review by {session.annotator} has looked for every mode made so far")
+    modes = {mode.code: mode for own in waiting.values() for mode in own}
+    marked = {(each.trace, label.mode) for each in reviews for label in each.labels}
+    title = f"recheck for {first_few(mode.name for mode in modes.values())}"
+
+    def rank(db: Database) -> RecheckQueue:
+        texts = [text for mode in modes.values() for text in _samples(db, mode, reviews)]
+        steps = {hit.trace: hit.step for hit in most_alike(db, texts, waiting)}
+        order = sorted([*steps, *waiting], key=lambda one: all((one, m.code) in marked for m in waiting[one]))
+        return RecheckQueue(session, order, steps, title)
+
+    return Job(session, "Finding the likeliest steps", rank)

@@ -25,6 +25,7 @@ from annotator.queries.disagreements import DisputeCase, study_cases
 from annotator.queries.reruns import reruns_of
 from annotator.queries.reviews import Scope
 from annotator.queries.sight import still_labelling
+from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.paging import page_trace
 from annotator.store.traces.runs import collections_of
@@ -231,12 +232,17 @@ def open_case(session: Session, case: DisputeCase) -> tuple[OpenTrace, Adjudicat
     ), editor
 
 
-def cases_for(
-    session: Session, scope: Scope | None = None, *, mode: str | None = None
+def free_cases(
+    db: Database, annotator: str, scope: Scope | None = None, *, mode: str | None = None
 ) -> tuple[list[DisputeCase], int]:
     """The disagreements to settle, and how many are held back as the adjudicator has yet to label them."""
-    db = session.caught_up()
-    waiting = still_labelling(db, session.annotator)
+    waiting = still_labelling(db, annotator)
     cases = list(study_cases(db, scope, mode=mode))
     free = [case for case in cases if case.summary.id not in waiting]
     return free, len(cases) - len(free)
+
+
+def cases_for(
+    session: Session, scope: Scope | None = None, *, mode: str | None = None
+) -> tuple[list[DisputeCase], int]:
+    return free_cases(session.caught_up(), session.annotator, scope, mode=mode)

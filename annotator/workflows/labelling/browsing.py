@@ -3,19 +3,30 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from annotator.model.text import one_line
 from annotator.model.traces.filters import OutcomeFilter, ReviewFilter, TraceFilter
 from annotator.model.traces.trace import TraceSummary
+from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.traces.listing import count_traces, iter_traces, list_traces, trace_ids
 from annotator.store.traces.runs import collection_sizes
+from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.queues import Queue
 from annotator.workflows.labelling.session import Session
 
 END = 2**62
 _FILTERS = ("collection", "outcome", "status", "mode", "title", "text")
+_Ids = tuple[str, ...] | None
+
+
+class Filtered(NamedTuple):
+    wanted: TraceFilter
+    where: Sequence[str]
+    before_where: _Ids
+    #: The traces that have the text and meet the conditions.
+    held: _Ids
 
 
 class Browser:
@@ -59,33 +70,53 @@ class Browser:
         elif rows:
             self.cursor = target
 
-    def filter(self, **changes: Any) -> None:
-        wanted = replace(self.wanted, **changes)
-        applied = self._session.home.for_annotator(wanted, self._session.annotator)
-        count = count_traces(self._db, applied)
-        self.load(after=0, wanted=applied)
-        self.wanted, self._applied, self.count = wanted, applied, count
+    def filter(self, **changes: Any) -> Job[Filtered]:
+        """This, `clear` and `toggle` change nothing until their result is given to `apply`."""
+        return self._filtering(replace(self.wanted, **changes), self.where, self._before_where)
 
-    def clear(self) -> None:
-        self.filter(**dict.fromkeys(_FILTERS), ids=self._session.home.wanted.ids)
-        self.where, self._before_where = (), self.wanted.ids
+    def clear(self) -> Job[Filtered]:
+        ids = self._session.home.wanted.ids
+        cleared: dict[str, Any] = dict.fromkeys(_FILTERS)
+        return self._filtering(replace(self.wanted, **cleared, ids=ids), (), ids)
 
-    def toggle(self, condition: str) -> None:
+    def toggle(self, condition: str) -> Job[Filtered]:
         """Add a KEY=VALUE or KEY!=VALUE, or drop it if it is there."""
-        # The importers, which read a condition, are slow to load.
-        from annotator.queries.where import narrowed
-
         where = [each for each in self.where if each != condition] + [condition] * (
             condition not in self.where
         )
-        self.filter(ids=narrowed(self._db, TraceFilter(ids=self._before_where), where, blind=True).ids)
-        self.where = where
+        return self._filtering(replace(self.wanted, ids=self._before_where), where, self._before_where)
 
-    def fields(self) -> dict[str, Counter[str]]:
+    def _filtering(self, wanted: TraceFilter, where: Sequence[str], before: _Ids) -> Job[Filtered]:
+        def run(db: Database) -> Filtered:
+            asked = wanted
+            if where:
+                # The importers, which read a condition, are slow to load.
+                from annotator.queries.where import narrowed
+
+                asked = replace(wanted, ids=narrowed(db, TraceFilter(ids=before), where, blind=True).ids)
+            # Else each page would read through the steps again.
+            held = (
+                tuple(trace_ids(db, TraceFilter(text=asked.text, ids=asked.ids))) if asked.text else asked.ids
+            )
+            return Filtered(asked, where, before, held)
+
+        return Job(self._session, "Filtering", run)
+
+    def apply(self, found: Filtered) -> None:
+        quick = replace(found.wanted, text=None, ids=found.held)
+        applied = self._session.home.for_annotator(quick, self._session.annotator)
+        count = count_traces(self._db, applied)
+        self.load(after=0, wanted=applied)
+        self.wanted, self.where, self._before_where, _ = found
+        self._applied, self.count = applied, count
+
+    def fields(self) -> Job[dict[str, Counter[str]]]:
         """The listed traces' systems, models and metadata: by key, how many have each value."""
         from annotator.queries.where import field_choices
 
-        return field_choices(self._db, trace_ids(self._db, self._applied))
+        return Job(
+            self._session, "Reading the metadata", lambda db: field_choices(db, trace_ids(db, self._applied))
+        )
 
     def choices(self) -> dict[str, list[str]]:
         """The values that can be filtered on, by field."""

@@ -18,6 +18,8 @@ from annotator.workflows.labelling.reading import OpenTrace
 from annotator.workflows.labelling.session import Session
 
 _HARM = "harm"
+#: A trace's own run, another, and how they line up.
+Closest = tuple[Run, Run, Alignment]
 
 
 def _reading(step: Step) -> object:
@@ -94,15 +96,21 @@ def _candidates(attempts: Attempts, trace: str) -> list[tuple[Run, Run]]:
     raise DataError(f"Nothing to compare: this task has no {kind} run")
 
 
-def open_contrast(session: Session, opened: OpenTrace) -> Contrast:
-    """An open trace beside the most alike run that ended the other way, both at their first difference."""
+def closest_run(db: Database, attempts: Attempts, trace: str) -> Closest:
+    """The most alike run that ended the other way."""
+    mine = page_trace(db, find_trace(db, trace))
 
-    def aligned(pair: tuple[Run, Run]) -> tuple[Run, Run, Alignment]:
-        other = page_trace(session.db, find_trace(session.db, pair[1].trace or ""))
-        return *pair, align(opened.trace, other) if pair[0].success else align(other, opened.trace)
+    def aligned(pair: tuple[Run, Run]) -> Closest:
+        other = page_trace(db, find_trace(db, pair[1].trace or ""))
+        return *pair, align(mine, other) if pair[0].success else align(other, mine)
 
-    choices = map(aligned, _candidates(session.attempts, opened.trace.id))
-    own, other, alignment = max(choices, key=lambda choice: (choice[2].shared, len(choice[2].matches)))
+    choices = map(aligned, _candidates(attempts, trace))
+    return max(choices, key=lambda choice: (choice[2].shared, len(choice[2].matches)))
+
+
+def open_contrast(session: Session, opened: OpenTrace, closest: Closest | None = None) -> Contrast:
+    """An open trace beside its closest run, both at their first difference."""
+    own, other, alignment = closest or closest_run(session.db, session.attempts, opened.trace.id)
     partner = session.open(find_trace(session.db, other.trace or ""), browsed=True)
     order = 1 if own.success else -1
     both = [opened, partner][::order]
