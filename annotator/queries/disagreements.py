@@ -63,7 +63,7 @@ class DisputeCase:
         said = ((review, self.disagreement.ruling_in(review)) for review in self.stored)
         return sorted((each for each in said if each[1].majority), key=lambda each: each[1].in_bulk)
 
-    @property
+    @cached_property
     def settled_by(self) -> Review | None:
         """Whoever ruled on it, or else accepted what is still the majority."""
         ruled = [each for each in self.adjudications if self.disagreement.is_settled_in(each)]

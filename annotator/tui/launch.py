@@ -12,10 +12,7 @@ from annotator.model.text import counted, printable
 from annotator.model.traces.trace import TraceSummary
 from annotator.queries.finding.hits import Sought
 from annotator.tui.shell import Shell, View
-from annotator.tui.views.assisted import AssistedView
 from annotator.tui.views.label import HitView, LabelView
-from annotator.tui.views.results import Finder, ResultsView
-from annotator.workflows.labelling.searching import Search
 from annotator.workflows.labelling.session import Session
 from annotator.workflows.labelling.suggestions import require_model
 
@@ -71,12 +68,16 @@ def _leave(shell: Shell) -> None:
 def open_dashboard(shell: Shell) -> View:
     # The reports would add to the wait for a trace.
     from annotator.tui.views.dashboard import DashboardView
+    from annotator.tui.views.results import Finder
 
     return DashboardView(Finder(shell, HitView), blind=False)
 
 
 def found(session: Session, sought: Sought) -> None:
     """Open on the steps that `find` would print, which may be those of others' labels."""
+    from annotator.tui.views.results import Finder, ResultsView
+    from annotator.workflows.labelling.searching import Search
+
     with session:
         session.db.require_writable()
         results = Search(session, sought, own_only=False).result()
@@ -106,5 +107,7 @@ def label(
     elif assistant is None:
         run(session, lambda shell: LabelView(shell, first, greeting))
     else:
+        from annotator.tui.views.assisted import AssistedView
+
         require_model(session, assistant)
         run(session, lambda shell: AssistedView(shell, first, assistant))

@@ -1,6 +1,8 @@
 """The short cuts that make the interface quick change nothing that it does."""
 
 import gc
+import subprocess
+import sys
 import weakref
 
 import pytest
@@ -68,3 +70,10 @@ def test_a_trace_that_has_been_left_is_freed_without_waiting_for_the_collector()
         assert [each() for each in held] == [None] * 3
     finally:
         gc.enable()
+
+
+def test_the_other_views_are_not_loaded_for_the_first_screen():
+    code = "import sys, annotator.cli.app, annotator.tui.launch; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name.rpartition(".")[2] for name in loaded if ".tui.views." in name} == {"label", "visiting"}
+    assert "annotator.queries.finding.steps" not in loaded

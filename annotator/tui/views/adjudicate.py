@@ -61,6 +61,11 @@ DECIDING_COMMANDS: Commands["AdjudicateView"] = (
 )
 
 
+def settled(cases: list[DisputeCase]) -> list[bool]:
+    """It is slow the first time, if many majorities have been accepted."""
+    return [case.settled_by is not None for case in cases]
+
+
 class AdjudicateView(TraceView):
     DEFAULT_CSS = """
     AdjudicateView > Lines { border: round $warning; border-title-color: $warning; padding: 0 1; }
@@ -74,7 +79,7 @@ class AdjudicateView(TraceView):
     def __init__(self, shell: Shell, cases: list[DisputeCase]) -> None:
         super().__init__(shell)
         self.cases = cases
-        self.settled = [case.settled_by is not None for case in cases]
+        self.settled = settled(cases)
         #: The session's last edit when majorities were accepted in bulk. Until the next, undo is about them.
         self._bulk_at: list[HistoryRecord | None] = []
         self._sides = Lines(self._side_lines)
@@ -175,15 +180,21 @@ class AdjudicateView(TraceView):
 
     def _in_bulk(self, *, undo: bool = False) -> None:
         count = record_majorities(self.session, self.cases, undo=undo)
-        self.settled = [case.settled_by is not None for case in self.cases]
 
-        def go_on() -> None:
-            self._open(self.settled.index(False) if False in self.settled else self.place)
-            self._bulk_at = [] if undo else [self.session.last_edit]
-            done = f"{count:,}, leaving {self.settled.count(False):,} open"
+        def go_on(now: list[bool]) -> None:
+            self._open(now.index(False) if False in now else self.place)
+            self.settled, self._bulk_at = now, [] if undo else [self.session.last_edit]
+            done = f"{count:,}, leaving {now.count(False):,} open"
             self.shell.say(f"Took back {done}" if undo else f"Accepted {done}; u takes them back", "good")
 
-        self.shell.then(go_on)
+        def count_open() -> None:
+            self.shell.after(
+                Job(self.session, "Counting what is open", lambda db: settled(self.cases)), go_on
+            )
+
+        # Undo must reach them even if that wait is given up.
+        self._bulk_at = [] if undo else [self.session.last_edit]
+        self.shell.then(count_open)
 
     def undo(self) -> None:
         if self.session.last_edit in self._bulk_at:

@@ -132,17 +132,24 @@ class DashboardView(View):
         elif self._tab == "stats":
             self._finder.find(Sought(mode=row.mode, agreed=not self._blind), own_only=self._blind)
         else:
-            # They are read afresh, as a colleague may have ruled since the chart was made.
-            find = partial(free_cases, annotator=self.session.annotator, mode=row.mode)
-            self.shell.after(Job(self.session, "Finding the disagreements", find), self._adjudicate)
+            self._adjudicate(row.mode)
 
-    def _adjudicate(self, found: tuple[list[DisputeCase], int]) -> None:
-        if found[0]:
-            self.shell.open(AdjudicateView(self.shell, found[0]))
-        else:
-            self.shell.stay(
-                "They are held back, as you are still labelling" if found[1] else "Nobody disagrees"
-            )
+    def _adjudicate(self, mode: str | None) -> None:
+        def show(found: tuple[list[DisputeCase], int]) -> None:
+            if found[0]:
+                self.shell.open(AdjudicateView(self.shell, found[0]))
+            else:
+                self.shell.stay(
+                    "They are held back, as you are still labelling" if found[1] else "Nobody disagrees"
+                )
+
+        # They are read afresh, as a colleague may have ruled since the chart was made.
+        finding = Job(
+            self.session,
+            "Finding the disagreements",
+            partial(free_cases, annotator=self.session.annotator, mode=mode),
+        )
+        self.shell.after(finding, show)
 
     def read(self) -> None:
         measured, title = self.shell.result_of(self._jobs[self._tab]).report, self._tabs[self._tab]

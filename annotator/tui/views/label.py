@@ -1,10 +1,13 @@
-"""The main view: working through a queue of traces."""
+"""The main view: working through a queue of traces.
+
+The views that it opens are imported when they are asked for, as they would add to the wait for it.
+"""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from annotator.model.errors import AnnotatorError
 from annotator.model.matching import Phrase, searchable
@@ -20,15 +23,13 @@ from annotator.tui.toolkit.command import Command, Commands, laid_over
 from annotator.tui.toolkit.dialogs import Option, Question
 from annotator.tui.toolkit.entry import TextEntry
 from annotator.tui.trace_view import TraceView
-from annotator.tui.views.list import ListView
-from annotator.tui.views.practice import FeedbackView, show_score, welcome
-from annotator.tui.views.results import Finder, ResultsView
-from annotator.tui.views.sides import ContrastView
 from annotator.tui.views.visiting import VISITING_COMMANDS, Visiting
 from annotator.workflows.labelling.jobs import Job
 from annotator.workflows.labelling.pairs import Closest, closest_run, open_contrast
-from annotator.workflows.labelling.practice import feedback_on
 from annotator.workflows.labelling.reading import OpenTrace
+
+if TYPE_CHECKING:
+    from annotator.tui.views.results import Finder, ResultsView
 
 _BOOKMARK_SECONDS = 10
 _QUIET_SECONDS = 0.03
@@ -72,6 +73,8 @@ class LabelView(TraceView):
         if len(self.session.finished) >= self.session.total:
             greeting = "You have finished every trace here; ] and [ move among them"
         elif self.session.queue.practice and not (self.session.finished or self.editor.started):
+            from annotator.tui.views.practice import welcome
+
             welcome(self)
         if greeting:
             shell.say(greeting)
@@ -130,10 +133,14 @@ class LabelView(TraceView):
             self.shell.stay(f"This is the {'last' if direction > 0 else 'first'} trace; l lists them")
 
     def browse(self) -> None:
+        from annotator.tui.views.list import ListView
+
         self.shell.open(ListView(self.shell, self.opened.summary, partial(self.go_to_trace, browsed=True)))
 
     @property
-    def finder(self) -> Finder:
+    def finder(self) -> "Finder":
+        from annotator.tui.views.results import Finder
+
         return Finder(self.shell, HitView)
 
     def find_alike(self) -> None:
@@ -144,6 +151,8 @@ class LabelView(TraceView):
         self.shell.after(Job(self.session, "Lining up the runs", closest), self._compare)
 
     def _compare(self, closest: Closest) -> None:
+        from annotator.tui.views.sides import ContrastView
+
         def returned() -> None:
             # Unless the user has moved in it, the comparison's own jump is not theirs.
             self.reader.go_to(left_at if self.opened.step == fork else self.opened.step)
@@ -160,13 +169,11 @@ class LabelView(TraceView):
         self.shell.open(ContrastView(self.shell, contrast, returned))
 
     def report(self) -> None:
-        # The reports would add to the wait for the first screen.
         from annotator.tui.views.dashboard import DashboardView
 
         self.shell.open(DashboardView(self.finder, blind=True))
 
     def notes(self) -> None:
-        # These too would add to the wait for the first screen.
         from annotator.tui.views.notes import NotesView
         from annotator.workflows.codebook.notes import Notebook
 
@@ -232,6 +239,9 @@ class LabelView(TraceView):
         self.shell.then(lambda: self._give_feedback(go_on) or go_on())
 
     def _give_feedback(self, then: Callable[[], None]) -> bool:
+        from annotator.tui.views.practice import FeedbackView
+        from annotator.workflows.labelling.practice import feedback_on
+
         if feedback := feedback_on(self.session, self.editor):
             self.shell.open(FeedbackView(self.shell, self.opened, feedback, then))
         return feedback is not None
@@ -263,6 +273,8 @@ class LabelView(TraceView):
             self.way_back = partial(self.go_to_trace, finished)
             self.shell.stay(f"That ends the {title}; you are back where you were", "good")
         elif self.session.queue is self.session.home and self.session.home.practice:
+            from annotator.tui.views.practice import show_score
+
             show_score(self.shell, self._after_practice)
         else:
             self.shell.arrive(f"All done. {said} {finished.name}, the last trace; q quits")
@@ -271,7 +283,7 @@ class LabelView(TraceView):
 class HitView(Visiting, LabelView):
     COMMANDS = laid_over(VISITING_COMMANDS, LabelView.COMMANDS, but=("go.contrast", "go.notes"))
 
-    def __init__(self, results: ResultsView) -> None:
+    def __init__(self, results: "ResultsView") -> None:
         self.results = results
         TraceView.__init__(self, results.shell)
         self.visit(results.rows.cursor)

@@ -10,6 +10,7 @@ from annotator.model.reviews.review import ROOT_CAUSE
 from annotator.model.rules.practice import Place, Point
 from annotator.model.text import counted, one_line
 from annotator.model.traces.step_ranges import range_text, ranges_of
+from annotator.reports.registry import report
 from annotator.tui.commands.looking import LOOKING_COMMANDS
 from annotator.tui.commands.moving import MOVING_COMMANDS
 from annotator.tui.marks import Marks, chip_text
@@ -186,8 +187,7 @@ class ScoreView(View):
 
 
 def show_score(shell: Shell, then: Callable[[], None]) -> None:
-    # They would add to the wait for the first screen.
-    from annotator.reports.registry import report
+    # It is slow to load, and every `c` loads this module.
     from annotator.reports.render.terminal import renderables
 
     round, names = shell.session.queue.round, [shell.session.annotator]

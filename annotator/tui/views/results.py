@@ -60,10 +60,6 @@ class Finder:
         self.shell.pick("Find across the study", self._own_modes(), offer)
 
 
-def matched(hit: Hit) -> str:
-    return hit.snippet[slice(*hit.match)] if hit.match else ""
-
-
 class ResultsView(View):
     rows: Rows[Hit]
     finder: Finder
@@ -89,6 +85,9 @@ class ResultsView(View):
         self._text_at = lru_cache(maxsize=8)(partial(text_at, self.session))
         self._longest_name = max((len(hit.name) for hit in found.hits), default=0)
         self._longest_agent = max((len(hit.agent or "") for hit in found.hits), default=0)
+
+    def matched(self, hit: Hit) -> str:
+        return hit.snippet[slice(*hit.match)] if hit.match else ""
 
     def shows_others(self, hit: Hit) -> bool:
         return self._sought.agreed or any(name != self.session.annotator for name in hit.annotators)
@@ -143,7 +142,7 @@ class ResultsView(View):
         return spread(line + snippet, tags, width)
 
     def _detail(self, hit: Hit, width: int) -> list[Text]:
-        theme, text, match = self.shell.styling, hit.snippet, matched(hit)
+        theme, text, match = self.shell.styling, hit.snippet, self.matched(hit)
         # The snippet will do until a busy study can be read.
         with suppress(StudyError):
             text = self._text_at(hit)

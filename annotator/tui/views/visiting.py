@@ -1,12 +1,16 @@
 """What makes a labelling view go through a list of hits, and not through the queue."""
 
+from typing import TYPE_CHECKING
+
 from rich.text import Text
 
 from annotator.tui.toolkit.command import Command, Commands
 from annotator.tui.toolkit.lines import joined
 from annotator.tui.toolkit.theme import REVERSE, Theme
 from annotator.tui.trace_view import TraceView
-from annotator.tui.views.results import ResultsView, matched
+
+if TYPE_CHECKING:
+    from annotator.tui.views.results import ResultsView
 
 VISITING_COMMANDS: Commands["Visiting"] = (
     Command("go.results", "escape l", "Back to the results", lambda view: view.back(), "results"),
@@ -18,7 +22,7 @@ VISITING_COMMANDS: Commands["Visiting"] = (
 class Visiting(TraceView):
     """The view that the search began in stays as it was, under the results."""
 
-    results: ResultsView
+    results: "ResultsView"
 
     def visit(self, place: int) -> None:
         hit = self.results.rows.items[place]
@@ -37,7 +41,7 @@ class Visiting(TraceView):
                 self.forget_marks()
         for view in views:
             view.way_back = None
-        self.results.rows.cursor, self.sought = place, matched(hit)
+        self.results.rows.cursor, self.sought = place, self.results.matched(hit)
         self.aim(whole_trace=hit.step is None)
         self.reader.set_search(self.sought)
         # A note, or what is shown otherwise than it is written, may be found only in some other step.

@@ -239,6 +239,9 @@ def free_cases(
     waiting = still_labelling(db, annotator)
     cases = list(study_cases(db, scope, mode=mode))
     free = [case for case in cases if case.summary.id not in waiting]
+    for case in free:
+        # It is kept, and slow enough to be worth doing on this thread.
+        _ = case.settled_by
     return free, len(cases) - len(free)
 
 
