@@ -35,8 +35,8 @@ PEOPLE = ("ann1", "ann2", "ann3")
 #: The share of steps with a fault, of faults that an annotator finds, and of steps that they mark wrongly.
 FAULTY, FOUND, MISTAKEN = 0.05, 0.8, 0.01
 USUAL = {"traces": 300, "steps": 20, "annotators": 3}
-#: Ten times the people have four times the disagreements, and each lists ten times the positions.
-LIMITS = {("adjudicate --list", "annotators"): 40}
+#: Ten times the people have several times the disagreements, each with ten times the positions.
+LIMITS = {(f"adjudicate {flag}", "annotators"): 40 for flag in ("--list", "--accept-majorities")}
 #: A shorter time is mostly noise.
 LEAST_SECONDS = 0.02
 #: Rows are cut short, or an export itself would grow with the square of the steps.
