@@ -11,6 +11,7 @@ from rapidfuzz import fuzz
 
 from annotator.judge.failures import ReviewError
 from annotator.judge.windows import Window
+from annotator.model.text import simplified
 from annotator.model.traces.step_ranges import range_text
 
 #: The similarity, out of 100, from which a quote counts as found.
@@ -85,14 +86,10 @@ def read_answer(text: str, window: Window, codes: Collection[str]) -> list[Findi
     return findings
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
 def is_quoted(finding: Finding, window: Window) -> bool:
     """Whether the quote is, near enough, in what the model was shown of the step that it names."""
-    quote = _plain(finding.quote)
-    texts = [_plain(piece.text) for piece in window.pieces if piece.step == finding.step]
+    quote = simplified(finding.quote)
+    texts = [simplified(piece.text) for piece in window.pieces if piece.step == finding.step]
     # partial_ratio looks for the shorter text in the longer, which would pass a short step padded with lies.
     return bool(quote) and any(
         quote in text

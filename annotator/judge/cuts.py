@@ -18,20 +18,20 @@ _PIECE = re.compile(r"[\W_]?[^\W\d_]+|\d{1,3}| ?[^\w\s]+")
 #: A server that cuts keeps its context or half of it, give or take this many tokens.
 _SLACK = 8
 _SMALLEST_CONTEXT = 2000
-#: Fewer than nearly any trace has.
-CHARACTERS_PER_TOKEN = 2.5
+#: Characters in a token: of prose, and fewer than nearly any trace has.
+USUAL_TOKEN, DENSE_TOKEN = 4, 2.5
 
 
 def fewest_tokens(messages: list[Message]) -> float:
     pieces = sum(len(_PIECE.findall(message["content"])) for message in messages)
-    # Some servers do not count, but estimate at four characters each.
-    return 0.95 * min(pieces, size_of(messages) / 4)
+    # Some servers do not count, but estimate.
+    return 0.95 * min(pieces, size_of(messages) / USUAL_TOKEN)
 
 
 def may_be_limit(count: int, messages: list[Message]) -> bool:
     """Whether a context could be this small, and the prompt larger."""
     size = sum(len(message["content"].encode()) for message in messages)
-    return _SMALLEST_CONTEXT - _SLACK <= count < size / CHARACTERS_PER_TOKEN
+    return _SMALLEST_CONTEXT - _SLACK <= count < size / DENSE_TOKEN
 
 
 class CutDetector:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from annotator.judge.cuts import USUAL_TOKEN
 from annotator.judge.examples import choose_examples
 from annotator.judge.failures import ReviewError
 from annotator.judge.prompt import BUNDLED_PROMPT, JudgePrompt, size_of
@@ -24,7 +25,6 @@ from annotator.store.traces.listing import trace_ids
 from annotator.store.traces.runs import load_runs
 from annotator.store.traces.traces import load_live_trace
 
-_CHARACTERS_PER_TOKEN = 4
 #: Step numbers take more room in a real window than in the one that is measured.
 _MARGIN = 40
 
@@ -151,4 +151,4 @@ def estimate(db: Database, plan: JudgePlan) -> dict[str, int]:
         totals["requests"] += len(windows)
         totals["windowed"] += len(windows) > 1
         totals["characters"] += sum(size_of(plan.prompt.messages(window)) for window in windows)
-    return {**totals, "estimated_input_tokens": totals["characters"] // _CHARACTERS_PER_TOKEN}
+    return {**totals, "estimated_input_tokens": totals["characters"] // USUAL_TOKEN}

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from annotator.judge.answers import Finding, is_quoted, read_answer
-from annotator.judge.cuts import CHARACTERS_PER_TOKEN, CutDetector, may_be_limit
+from annotator.judge.cuts import DENSE_TOKEN, USUAL_TOKEN, CutDetector, may_be_limit
 from annotator.judge.failures import ReviewError, ServerError
 from annotator.judge.plan import JudgePlan, require_own_name
 from annotator.judge.server import Server
@@ -155,9 +155,9 @@ class _Run:
 
     def _cut(self, review: Review, count: int) -> ReviewError:
         review.metadata["maybe_cut"] = True
-        # What comes before the steps is prose, at four characters a token.
+        # What comes before the steps is prose.
         opening = self.plan.identity["max_chars"] - self.plan.room
-        room = int((count - opening / 4) * CHARACTERS_PER_TOKEN)
+        room = int((count - opening / USUAL_TOKEN) * DENSE_TOKEN)
         fits = (
             f", or pass {arg('max_chars')} {(opening + room) // 100 * 100}"
             if room > SMALLEST_ROOM + 100

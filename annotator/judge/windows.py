@@ -50,7 +50,7 @@ def _piece(number: int, step: Step, text: str, *, whole: bool) -> Piece:
         fields["to"] = step.to
     if step.parent is not None:
         fields["parent"] = step.parent
-    if any(part.is_error for part in step.parts):
+    if step.has_error:
         fields["error"] = True
     if not whole:
         fields["excerpt"] = True

@@ -10,6 +10,7 @@ from annotator.learning.signals import Row, read_actions
 from annotator.learning.table import Table
 from annotator.model.critics.targets import Target
 from annotator.model.critics.view import RunView
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import Review
 from annotator.queries.reviews import Selection, TraceReviews
 from annotator.stats.ranking import LabelledSteps
@@ -93,9 +94,8 @@ def _labelled(target: Target, study: Selection, reviewed: TraceReviews, view: Ru
         reviews = list(study.outcome(reviewed).judged_by)
     else:
         reviews = [each.review for each in [*consensus.adjudications, *consensus.people] or consensus.models]
-        for mode in filter(study.catalog.is_fault, consensus.marked):
-            for step in consensus.marked[mode]:
-                modes.setdefault(step, []).append(mode)
+        faults = filter(study.catalog.is_fault, consensus.marked)
+        modes = grouped((step, mode) for mode in faults for step in consensus.marked[mode])
     trusted = study.independent(reviewed) if reviews else set()
     independent = all(review.id in trusted for review in reviews)
     labels = _labels(target, study, reviewed, view.actions)

@@ -1,6 +1,6 @@
 """Learning which mode a faulty step has, where there are enough cases."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from annotator.learning.fitting import fit_linear
 from annotator.learning.models import ModeGuesser
 from annotator.learning.table import Table
+from annotator.model.grouping import grouped
 from annotator.model.progress import tracked
 from annotator.stats.calibration import FEWEST_TASKS
 from annotator.stats.proportions import proportion
@@ -55,10 +56,7 @@ def learn_modes(
     rows = np.flatnonzero([bool(each) for each in modes])
     rows = rows[:: len(rows) // _MOST_STEPS + 1]
     table, tasks, folds, modes = table.only(rows), tasks[rows], folds[rows], [modes[row] for row in rows]
-    seen_in = defaultdict(list)
-    for task, each in zip(tasks.tolist(), modes, strict=True):
-        for mode in each:
-            seen_in[mode].append(task)
+    seen_in = grouped((mode, task) for task, each in zip(tasks.tolist(), modes, strict=True) for mode in each)
     common = {
         mode for mode, own in seen_in.items() if len(own) >= FEWEST_CASES and len(set(own)) >= FEWEST_TASKS
     }

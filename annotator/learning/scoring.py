@@ -22,10 +22,6 @@ def score_study(db: Database, critic: Critic, wanted: TraceFilter) -> Iterator[d
             continue
         view = critic.view(load_live_trace(db, each.id))
         split = "train" if each.task in seen or text_key(view.task) in seen_texts else "test"
+        shared = {"split": split, "target": critic.target, "hindsight": critic.hindsight}
         for step, score, mode in critic.step_scores(view):
-            row = {"trace": each.id, "step": step, "score": score, "split": split}
-            yield (
-                row
-                | {"target": critic.target, "hindsight": critic.hindsight}
-                | ({"mode": mode} if mode else {})
-            )
+            yield {"trace": each.id, "step": step, "score": score} | shared | ({"mode": mode} if mode else {})

@@ -130,8 +130,7 @@ class _Run:
         self._task_from = bisect_left(self._numbers, view.task_from)
         self._texts = [_text(step.content) for step in self._steps]
         self._task = _text(view.task).words
-        flagged = {number for number, step in enumerate(self._steps) for part in step.parts if part.is_error}
-        self._errors = [text.is_error or number in flagged for number, text in enumerate(self._texts)]
+        self._errors = [self._texts[at].is_error or step.has_error for at, step in enumerate(self._steps)]
         self._new: list[Words] = []
         seen: set[str] = set()
         for number, text in enumerate(self._texts):

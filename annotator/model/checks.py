@@ -20,13 +20,13 @@ from annotator.model.reviews.history import (
 )
 from annotator.model.reviews.review import Label, Link, Review, RootCause
 from annotator.model.rules.practice import Key
-from annotator.model.shapes import check_type, hints_of, shaped
 from annotator.model.taxonomies.schema import file_faults
 from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
 from annotator.model.text import one_line
 from annotator.model.traces.checks import too_deep, trace_fault
 from annotator.model.traces.step_ranges import StepRanges
 from annotator.model.traces.trace import Run, Trace
+from annotator.model.validation import check_type, hints_of, shaped
 
 _LATEST_CLOCK = 253_402_214_400 * 10**6  # The start of the last day of the year 9999.
 _LABEL_KEY = re.compile(r"label .+ (?:None None|([0-9]{1,18}) [0-9]{1,18})")

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from itertools import islice
 from typing import Any
 
@@ -42,10 +42,21 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def short_id(id: str) -> str:
+    """As much of an id as is shown, which is enough to name it by."""
+    return id[:10]
+
+
+def simplified(text: str) -> str:
+    """For comparing texts whatever their case and spacing."""
+    return " ".join(text.casefold().split())
+
+
 def first_few(texts: Iterable[str], most: int = 3) -> str:
-    """With commas between, and dots for any more, which are not worked out."""
+    """With commas between. Any more are counted, or for an iterator left unread and shown as dots."""
     shown = list(islice(texts, most + 1))
-    return ", ".join(shown[:most]) + ", ..." * (len(shown) > most)
+    more = f" and {len(texts) - most:,} more" if isinstance(texts, Sized) else ", ..."
+    return ", ".join(shown[:most]) + more * (len(shown) > most)
 
 
 def _finite(value: Any) -> Any:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from annotator.model.errors import DataError
-from annotator.model.shapes import shaped
 from annotator.model.traces.trace import Run
+from annotator.model.validation import shaped
 
 TRIAL = "trial"
 

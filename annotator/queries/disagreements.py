@@ -8,6 +8,7 @@ from annotator.model.reviews.review import (
     INTERVENTION,
     ROOT_CAUSE,
     SUCCESS,
+    SUCCESS_WORDS,
     WHOLE_TRACE,
     Label,
     Review,
@@ -16,7 +17,7 @@ from annotator.model.reviews.review import (
 )
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.disagreements import Disagreement, find_disagreements, overruled, unheard
-from annotator.model.rules.majority import SUCCESS_WORDS, Majority, clear_majority
+from annotator.model.rules.majority import Majority, clear_majority
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import current_code

@@ -1,9 +1,9 @@
 """Noticing labels whose origin should make a reader careful."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from math import comb
 
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import Review
 from annotator.model.text import counted, one_line
 from annotator.queries.reviews import Purpose, select_reviews
@@ -34,22 +34,19 @@ def copied_labels(db: Database, reviews: Iterable[Review] | None = None) -> list
     """Warnings, if people's labels look pasted from trace to trace. By default, in the whole study."""
     if reviews is None:
         reviews = (review for each in select_reviews(db, Purpose.CONSENSUS) for review in each.reviews)
-    by_trace, blocks = defaultdict(list), defaultdict(list)
-    for review in reviews:
-        if review.kind == "human" and review.role == "annotation":
-            by_trace[review.trace].append(review)
-    for own in by_trace.values():
-        if len(own) > 1:
-            blocks[frozenset([(each.annotator, key) for each in own for key in each.marks])].append(own)
+    people = (each for each in reviews if (each.kind, each.role) == ("human", "annotation"))
+    shared = (own for own in grouped((each.trace, each) for each in people).values() if len(own) > 1)
+    blocks = grouped(
+        (frozenset((one.annotator, key) for one in own for key in one.marks), own) for own in shared
+    )
     total = sum(map(len, blocks.values()))
     repeated = [len(traces) for traces in blocks.values() if len(traces) > 1 and _is_particular(traces[0])]
     # In a large study some blocks recur anyway, but any two traces are seldom alike.
     copies, alike = sum(repeated) - len(repeated), sum(comb(size, 2) for size in repeated)
     if copies < max(3, total / 5) or alike < comb(total, 2) / 100:
         return []
-    logs = defaultdict(list)
-    for trace in (load_trace(db, own[0].trace) for traces in blocks.values() for own in traces):
-        logs[hash(tuple(step.content for step in trace.steps))].append(trace.name)
+    loaded = (load_trace(db, own[0].trace) for traces in blocks.values() for own in traces)
+    logs = grouped((hash(tuple(step.content for step in trace.steps)), trace.name) for trace in loaded)
     twins = "; ".join(" and ".join(sorted(names)) for names in logs.values() if len(names) > 1)
     return [
         f"{counted(total, 'different trace')} carry only {counted(len(blocks), 'distinct block')} of labels,"

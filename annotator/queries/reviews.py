@@ -9,6 +9,7 @@ from operator import attrgetter, length_hint
 from typing import NamedTuple
 
 from annotator.model.errors import DataError, arg
+from annotator.model.grouping import grouped
 from annotator.model.progress import tracked
 from annotator.model.reviews.review import Review
 from annotator.model.rules.consensus import Consensus
@@ -175,11 +176,10 @@ class Selection:
     def _read(self, traces: Iterable[str]) -> Iterator[TraceReviews]:
         self.left_out, remaining = LeftOut(), iter(traces)
         while batch := list(islice(remaining, _BATCH)):
-            stored: dict[str, list[Review]] = {trace: [] for trace in batch}
-            for review in load_reviews(self._db, traces=batch, practice=True):
-                stored[review.trace].append(_failed_if_cut(review))
+            reviews = load_reviews(self._db, traces=batch, practice=True)
+            stored = grouped((review.trace, _failed_if_cut(review)) for review in reviews)
             for trace in batch:
-                yield self._select(self.traces[trace], stored[trace])
+                yield self._select(self.traces[trace], stored.get(trace, []))
 
     def _objection(self, review: Review) -> str | None:
         """Why a review is not wanted, whatever the trace's other reviews are."""

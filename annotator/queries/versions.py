@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from itertools import combinations, islice
 
-from annotator.model.text import counted, first_few, one_line
+from annotator.model.text import counted, first_few, one_line, short_id
 from annotator.model.traces.growth import align, turn_of
 from annotator.model.traces.versions import Evidence, candidates, is_other_half
 from annotator.store.database import Database
@@ -82,7 +82,8 @@ def lookalike_warnings(
     for new, old in islice(pairs.items(), _EXAMPLES):
         yield (
             f"{_name(db, new)} is much like a trace of that name in the study, but may be another run,"
-            f" so both count. If it is a correction, run: annotator labels carry {old[:10]} {new[:10]}"
+            f" so both count. If it is a correction, run:"
+            f" annotator labels carry {short_id(old)} {short_id(new)}"
         )
     if len(pairs) > _EXAMPLES:
         yield "more new traces are much like their namesakes; `annotator traces` lists their ids"
@@ -97,7 +98,9 @@ def version_warnings(db: Database, found: Mapping[str, str] | None = None) -> It
     versions = {**find_versions(db, steps=_STEPS_FOR_A_REPORT), **noted_versions(db), **(found or {})}
 
     def listed(olds: list[str]) -> str:
-        return first_few(f"{_name(db, old)} ({old[:10]} to {versions[old][:10]})" for old in sorted(olds))
+        return first_few(
+            f"{_name(db, old)} ({short_id(old)} to {short_id(versions[old])})" for old in sorted(olds)
+        )
 
     live = {old: is_live(db, old) for old in versions}
     if both := [old for old in versions if live[old]]:

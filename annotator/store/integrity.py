@@ -3,28 +3,27 @@
 Each read takes one table, trace or review, so that people can go on labelling meanwhile.
 """
 
-import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from annotator.model.checks import StudyChecker, check_trace
-from annotator.model.errors import AnnotatorError, DataError
+from annotator.model.errors import AnnotatorError, DataError, StudyBusyError
 from annotator.model.progress import tracked
-from annotator.model.reviews.history import MARK_TYPES, SETTINGS, HistoryRecord, difference, key_text, replay
-from annotator.model.reviews.review import Quote, Review
+from annotator.model.reviews.history import MARK_TYPES, SETTINGS, HistoryRecord, difference
+from annotator.model.reviews.review import MarkKey, Quote
 from annotator.model.text import counted, one_line, printable, to_json
 from annotator.model.traces.checks import run_fault
 from annotator.store.file.study_file import MISREAD, StudyFile
 from annotator.store.records import history_subjects, load_history
 from annotator.store.reviews.names import renames_in
-from annotator.store.reviews.rebuilding import counting_history, rebuild_reviews, rebuild_settings
+from annotator.store.reviews.rebuilding import counting_review, rebuild_reviews, rebuild_settings
 from annotator.store.reviews.reviews import load_review
 from annotator.store.settings import replay_settings
-from annotator.store.traces.runs import REMOVED_RUN, flag_removed
+from annotator.store.traces.runs import REMOVED_RUN, flag_removed, run_from
 from annotator.store.traces.traces import load_step, load_trace
-from annotator.store.transfer.dumping import bookmark_of, bookmark_rows, run_of, run_rows
+from annotator.store.transfer.dumping import bookmark_of, bookmark_rows, run_rows
 
 Kind = Literal["file", "reference", "trace", "run", "taxonomy", "setting", "review", "label", "bookmark"]
 #: The tables that are the same in every format, with their columns. A star marks the primary key.
@@ -111,7 +110,7 @@ def _reading(
         if isinstance(found := check(*arguments), Iterator):
             yield from found
     except (AnnotatorError, *MISREAD) as error:
-        if getattr(error.__cause__, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY:
+        if isinstance(error, StudyBusyError):
             raise
         problem = str(error) if isinstance(error, DataError) else "cannot be read"
         yield Fault(kind, str(subject), problem, repairable)
@@ -169,7 +168,7 @@ def _taxonomy(checker: StudyChecker, key: str, text: str) -> None:
         raise DataError(f"holds the text of {held}")
 
 
-def _bookmark(checker: StudyChecker, row: list[Any]) -> None:
+def _bookmark(checker: StudyChecker, row: tuple[Any, ...]) -> None:
     checker.bookmark(bookmark_of(row))
 
 
@@ -214,8 +213,8 @@ def _runs(db: StudyFile) -> Iterator[Fault]:
         yield from _reading("run", row[-1], _run, row)
 
 
-def _run(row: list[Any]) -> None:
-    if fault := run_fault(run_of(row)):
+def _run(row: tuple[Any, ...]) -> None:
+    if fault := run_fault(run_from(row)):
         raise DataError(fault)
 
 
@@ -252,20 +251,11 @@ def _reviews(db: StudyFile, unsound: set[str]) -> Iterator[Fault]:
 
 
 def _review(db: StudyFile, review_id: str, renames: dict[str, str]) -> Iterator[Fault]:
-    records = load_history(db, review_id)
-    review = replay(records)
-    assert review
-    review.annotator = renames.get(review.annotator, review.annotator)
-    aliases = {review.annotator, *(old for old, new in renames.items() if new == review.annotator)}
-    rivals = {Review(review.trace, name, role=review.role, round=review.round).id for name in aliases}
-    counts = counting_history([records, *(load_history(db, one) for one in rivals - {review_id})]) is records
-    return _comparison(db, review_id, review if counts else None)
-
-
-def _comparison(db: StudyFile, review_id: str, wanted: Review | None) -> Iterator[Fault]:
+    counting, _ = counting_review(db, review_id, renames)
+    wanted = counting if counting and counting.id == review_id else None
     stored = load_review(db, review_id)
     if stored and wanted:
-        keys = [key_text(key) for key in difference(stored, wanted)]
+        keys = [MarkKey(key).in_words for key in difference(stored, wanted)]
         if db.value("SELECT count(*) FROM labels WHERE review = ?", [review_id]) != len(stored.labels):
             keys.append("a repeated label")
         if (stored.updated, stored.completed) != (wanted.updated, wanted.completed):

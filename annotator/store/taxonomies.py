@@ -13,7 +13,7 @@ _IN_FORCE = "taxonomy in force "
 
 
 def meaning_of(taxonomy: Taxonomy) -> object:
-    return {mode.code: mode.name for mode in taxonomy.modes}, taxonomy.previous, taxonomy.mapping
+    return taxonomy.names, taxonomy.previous, taxonomy.mapping
 
 
 def add_taxonomy(db: StudyFile, taxonomy: Taxonomy) -> bool:
@@ -30,8 +30,12 @@ def add_taxonomy(db: StudyFile, taxonomy: Taxonomy) -> bool:
     return stored is None
 
 
+def read_taxonomies(db: StudyFile) -> list[Taxonomy]:
+    return [parse_taxonomy(text) for (text,) in db.rows("SELECT text FROM taxonomies ORDER BY rowid")]
+
+
 def load_catalog(db: StudyFile) -> Catalog:
-    stored = [parse_taxonomy(text) for (text,) in db.rows("SELECT text FROM taxonomies")]
+    stored = read_taxonomies(db)
     states = {name: {"place": place, "keys": {}} for place, name in enumerate(DEFAULT_TAXONOMIES)}
     states |= settings_under(db, _IN_FORCE)
     in_force: dict[str, Any] = {each.name: states[each.name] for each in stored if states.get(each.name)}

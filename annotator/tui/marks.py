@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from annotator.model.reviews.review import Cause, Intervention, JudgedSuccess, Label, Link, Review, RootCause
+from annotator.model.reviews.review import (
+    SUCCESS_WORDS,
+    Cause,
+    Intervention,
+    Label,
+    Link,
+    Review,
+    RootCause,
+)
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import one_line
 from annotator.model.traces.step_ranges import range_text
@@ -25,7 +33,6 @@ if TYPE_CHECKING:
 Marks = Iterator[tuple[int | None, StepMark]]
 
 _CHIP = 14
-SUCCESS_WORDS: dict[JudgedSuccess, str] = {"yes": "succeeded", "no": "failed", "unclear": "unclear"}
 
 
 def outcome_text(success: bool | None, theme: Theme) -> Text:

@@ -18,13 +18,11 @@ from annotator.cli.options import (
 from annotator.cli.output import print_json_list, show_progress, tell
 from annotator.model.errors import UsageError
 from annotator.model.shape import json_of
-from annotator.model.text import counted, one_line
+from annotator.model.text import counted, one_line, short_id
 from annotator.study import Study
 
 if TYPE_CHECKING:
     from annotator.queries.finding.hits import Found, Hit
-
-_ID_SHOWN = 10
 
 
 def _print_hits(hits: "list[Hit]") -> None:
@@ -33,7 +31,7 @@ def _print_hits(hits: "list[Hit]") -> None:
 
     console = Console(soft_wrap=not sys.stdout.isatty())
     for hit in hits:
-        place = hit.trace[:_ID_SHOWN] + ("" if hit.step is None else f":{hit.step}")
+        place = short_id(hit.trace) + ("" if hit.step is None else f":{hit.step}")
         facts = [hit.name, "whole trace" if hit.step is None else hit.agent, ", ".join(hit.annotators)]
         heading = Text.assemble(
             (place, "bold cyan"), "  ", (one_line(" · ".join(filter(None, facts))), "dim")
@@ -59,7 +57,7 @@ def _summary(found: "Found") -> Iterator[str]:
         return
     traces = counted(len({hit.trace for hit in found.hits}), "trace")
     yield f"{counted(len(found.hits), 'hit')} in {traces}" + ("; --limit shows more." if found.more else ".")
-    yield f"Add --label to open them, or read one with `annotator show {found.hits[0].trace[:_ID_SHOWN]}`."
+    yield f"Add --label to open them, or read one with `annotator show {short_id(found.hits[0].trace)}`."
 
 
 @options_of(

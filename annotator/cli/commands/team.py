@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from annotator.cli.options import COLLECTION, JSON, WHERE, ActingStudy, argument, flag, option, options_of
 from annotator.cli.output import answer, print_columns, print_json, say, tell, warn
-from annotator.model.reviews.history import key_text
+from annotator.model.reviews.review import MarkKey
 from annotator.model.text import counted, one_line, to_json
 from annotator.study import Study
 from annotator.study.team import Assignment
@@ -71,7 +71,7 @@ def _describe_merge(summary: "MergeSummary", path: Path, verb: str) -> Iterator[
             yield f"Conflict in the setting {conflict.key!r}"
         else:
             review = f"{conflict.annotator}'s review of {conflict.trace_name}"
-            yield f"Conflict in {review}, {key_text(conflict.key)}"
+            yield f"Conflict in {review}, {MarkKey(conflict.key).in_words}"
         for fate, version in (("kept (later)", conflict.kept), ("left in history", conflict.lost)):
             value = "removed" if version.value is None else one_line(to_json(version.value), 160)
             yield f"  {fate:<15}  {version.file}: {value}"

@@ -10,14 +10,13 @@ import typer
 from annotator.cli.options import COLLECTION, JSON, WHERE, ActingStudy, argument, flag, option, options_of
 from annotator.cli.output import print_columns, print_json, print_json_list, save_page, say, tell
 from annotator.model.errors import UsageError
-from annotator.model.text import one_line, printable
+from annotator.model.text import one_line, printable, short_id
 from annotator.model.traces.native import summary_json
 from annotator.model.traces.step_ranges import parse_steps
 from annotator.model.traces.trace import CRITIC_ERROR, Step, Trace
 from annotator.study import Study
 
 _OUTCOMES = {True: "success", False: "failure", None: "unknown"}
-_ID_SHOWN = 10
 
 
 @options_of(
@@ -41,7 +40,7 @@ def traces(study: ActingStudy, as_json: bool = JSON, **options: Any) -> None:
         return
     rows = (
         (
-            trace.id[:_ID_SHOWN],
+            short_id(trace.id),
             trace.name,
             _OUTCOMES[trace.success] + " (judged)" * trace.judged,
             str(trace.steps),

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from annotator.live.calls.exchange import Answer, Exchange
+from annotator.model.grouping import grouped
 from annotator.store.traces.tapes import Taped
 
 #: Clients fill these afresh in every run, and they change no reply.
@@ -30,9 +30,7 @@ class Replay:
     """Calls that were made at the same time may come in any order."""
 
     def __init__(self, tape: Iterable[Taped]) -> None:
-        self._waiting: dict[str, deque[Taped]] = defaultdict(deque)
-        for each in tape:
-            self._waiting[each.key].append(each)
+        self._waiting = grouped((each.key, each) for each in tape)
         self._ended = False
         #: Whether the run asked something new before anything had fired.
         self.diverged = False
@@ -49,7 +47,7 @@ class Replay:
         if not (waiting := self._waiting.get(request_key(exchange))):
             self._ended = self.diverged = True
             return None
-        taped = waiting.popleft()
+        taped = waiting.pop(0)
         self.given += 1
         self.numbers[exchange.number] = taped.call
         body = bytearray(taped.body.encode(errors="replace"))

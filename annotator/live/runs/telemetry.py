@@ -1,7 +1,6 @@
 """Receiving OTLP/HTTP, and finding in it the calls that also passed through the server."""
 
 import json
-from collections import defaultdict
 
 from annotator.importers.spans.conventions import to_span
 from annotator.importers.spans.envelopes import RawSpan, raw_spans
@@ -10,6 +9,7 @@ from annotator.importers.spans.span import Span
 from annotator.live.calls.exchange import Exchange
 from annotator.live.calls.wire import last_words
 from annotator.model.errors import DataError
+from annotator.model.grouping import grouped
 
 SIGNALS = ("traces", "logs", "metrics")
 #: Some exporters round times to the millisecond.
@@ -18,9 +18,7 @@ _ROUNDING = 0.002
 
 def _firsts(records: list[RawSpan]) -> list[RawSpan]:
     """For each record, the first that equals it."""
-    by_id: defaultdict[str, list[RawSpan]] = defaultdict(list)
-    for raw in records:
-        by_id[raw.id].append(raw)
+    by_id = grouped((raw.id, raw) for raw in records)
     return [by_id[raw.id][by_id[raw.id].index(raw)] for raw in records]
 
 

@@ -83,6 +83,10 @@ class HistoryRecord:
     clock: int = field(default_factory=_now)
 
 
+def in_order(record: HistoryRecord) -> tuple[int, str]:
+    return record.clock, record.id
+
+
 def plain(value: Any) -> Any:
     """A field's value or a mark in the form that records hold."""
     if isinstance(value, Mark | RootCause):
@@ -98,10 +102,6 @@ def as_tuples(value: Any) -> Any:
 
 def value_of(review: Review, key: str) -> Any:
     return plain(getattr(review, key) if key in REVIEW_FIELDS else review.marks.get(key))
-
-
-def key_text(key: str) -> str:
-    return MarkKey(key).in_words
 
 
 def apply(review: Review, changes: Changes) -> None:
@@ -169,7 +169,7 @@ def advance(review: Review, record: HistoryRecord) -> None:
 def replay(records: Iterable[HistoryRecord]) -> Review | None:
     """The review that some records make. Taking back an import, or restoring it, goes back in time too."""
     review, before_imports, as_imported = None, 0, 0
-    for record in sorted(records, key=lambda record: (record.clock, record.id)):
+    for record in sorted(records, key=in_order):
         review = review or Review("", "", id=record.subject)
         advance(review, record)
         if record.action in TAKEN_BACK:

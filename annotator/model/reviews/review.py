@@ -16,6 +16,8 @@ Role = Literal["annotation", "adjudication"]
 Severity = Literal["low", "medium", "high"]
 JudgedOutcome = Literal["recovered", "disrupted", "no-effect", "unclear"]
 JudgedSuccess = Literal["yes", "no", "unclear"]
+#: Accepted majorities are stored in these words.
+SUCCESS_WORDS: dict[JudgedSuccess, str] = {"yes": "succeeded", "no": "failed", "unclear": "unclear"}
 #: What a disagreement can be about.
 MODES, WHOLE_TRACE, ROOT_CAUSE, INTERVENTION = "modes", "whole-trace", "root-cause", "intervention"
 SUCCESS = "success"

@@ -6,9 +6,10 @@ from functools import cached_property, partial
 from operator import attrgetter, methodcaller
 from typing import TypeVar
 
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import ROOT_CAUSE, Review
 from annotator.model.rules.standing import order_of_work
-from annotator.model.rules.verdicts import Verdicts
+from annotator.model.rules.verdicts import Verdicts, marks_of
 from annotator.model.taxonomies.catalog import Catalog
 
 Answer = TypeVar("Answer", bound=Hashable)
@@ -68,14 +69,7 @@ class Consensus:
     @cached_property
     def marked(self) -> dict[str, list[int]]:
         """The steps that carry each mode, in order."""
-        proposed = {
-            (mode, step) for each in self.voices for mode in each.marked for step in each.marked[mode]
-        }
-        steps: dict[str, list[int]] = {}
-        for mode, step in sorted(proposed):
-            if self.decide(methodcaller("step", mode, step)):
-                steps.setdefault(mode, []).append(step)
-        return steps
+        return grouped(mark for mark in marks_of(self.voices) if self.decide(methodcaller("step", *mark)))
 
     def modes_on(self, step: int) -> list[str]:
         return [mode for mode, steps in self.marked.items() if step in steps]

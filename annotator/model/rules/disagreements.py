@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import (
     INTERVENTION,
     MODES,
@@ -13,7 +14,7 @@ from annotator.model.reviews.review import (
     Ruling,
 )
 from annotator.model.rules.consensus import Consensus
-from annotator.model.rules.verdicts import Verdicts
+from annotator.model.rules.verdicts import Verdicts, marks_of
 from annotator.model.traces.step_ranges import range_text, steps_in
 
 _ONE_TO_A_TRACE = {ROOT_CAUSE: "the root cause", SUCCESS: "whether the run succeeded"}
@@ -63,9 +64,7 @@ def is_split(answers: Iterable[object]) -> bool:
 
 def _over_steps(trace: str, people: Sequence[Verdicts]) -> Iterator[Disagreement]:
     disputed: dict[int, set[str]] = {}
-    for mode, step in {
-        (mode, step) for each in people for mode, steps in each.marked.items() for step in steps
-    }:
+    for mode, step in marks_of(people):
         if is_split(each.step(mode, step) for each in people):
             disputed.setdefault(step, set()).add(mode)
     # Neighbouring steps that share a disputed mode are a near miss, and are decided together.
@@ -106,10 +105,7 @@ def find_disagreements(
     Steps are grouped as with those `left_out`, so that a ruling settles the same thing whoever is on show.
     """
     on_steps = list(_among(people, _over_steps(trace, [*people, *left_out])))
-    outcomes: dict[int, set[str | None]] = {}
-    for each in people:
-        for intervention in each.review.interventions:
-            outcomes.setdefault(intervention.step, set()).add(intervention.outcome)
+    outcomes = grouped((mark.step, mark.outcome) for each in people for mark in each.review.interventions)
     on_interventions = [
         Disagreement(trace, INTERVENTION, (step,)) for step in outcomes if is_split(outcomes[step])
     ]

@@ -2,17 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import attrgetter, methodcaller
+from operator import methodcaller
 from typing import NamedTuple
 
-from annotator.model.reviews.review import INTERVENTION, MODES, ROOT_CAUSE, SUCCESS, WHOLE_TRACE
+from annotator.model.reviews.review import (
+    INTERVENTION,
+    MODES,
+    ROOT_CAUSE,
+    SUCCESS,
+    SUCCESS_WORDS,
+    WHOLE_TRACE,
+)
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.disagreements import Disagreement, is_split
 from annotator.model.rules.interventions import InterventionVotes
-from annotator.model.rules.verdicts import Verdicts
+from annotator.model.rules.verdicts import Verdicts, marks_of
 from annotator.model.traces.step_ranges import range_text, ranges_of
-
-SUCCESS_WORDS = {"yes": "succeeded", "no": "failed", "unclear": "unclear"}
 
 
 class Majority(NamedTuple):
@@ -28,9 +33,8 @@ def _tags_a_fault(votes: Consensus, step: int, each: Verdicts) -> bool | None:
 
 
 def _on_steps(about: Disagreement, votes: Consensus) -> Majority:
-    marks = {(mode, step) for each in votes.people for mode, steps in each.marked.items() for step in steps}
     standing: dict[str, list[int]] = {}
-    for mode, step in sorted(mark for mark in marks if mark[1] in about.steps):
+    for mode, step in (mark for mark in marks_of(votes.people) if mark[1] in about.steps):
         if votes.decide(methodcaller("step", mode, step)) is None:
             return Majority(refusal=f"a tie over {mode} on step {step}")
         if (answer := votes.step(mode, step)) is None:
@@ -60,6 +64,10 @@ def _on_root_cause(about: Disagreement, votes: Consensus) -> Majority:
     return Majority(f"step {step}" + (f", blaming {blame[1]}" if blame and blame[1] else ""))
 
 
+def _judged_success(each: Verdicts) -> str | None:
+    return each.review.success and SUCCESS_WORDS[each.review.success]
+
+
 _COUNTS: dict[str, Callable[[Disagreement, Consensus], Majority]] = {
     MODES: _on_steps,
     ROOT_CAUSE: _on_root_cause,
@@ -67,9 +75,7 @@ _COUNTS: dict[str, Callable[[Disagreement, Consensus], Majority]] = {
         {True: "present", False: "absent", None: None}[votes.trace(about.modes[0])]
     ),
     INTERVENTION: lambda about, votes: Majority(InterventionVotes(votes).outcome(about.steps[0]).answer),
-    SUCCESS: lambda about, votes: Majority(
-        SUCCESS_WORDS.get(votes.decide(attrgetter("review.success")) or "")
-    ),
+    SUCCESS: lambda about, votes: Majority(votes.decide(_judged_success)),
 }
 
 

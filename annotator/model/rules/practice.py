@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import MODES, ROOT_CAUSE, Label, Review, RootCause
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
@@ -149,9 +150,7 @@ def _compared(mode: str, keys: list[ModeKey], own: list[Place], *, new: bool) ->
 def compare(review: Review, key: Key, catalog: Catalog) -> list[Point]:
     """In reading order, with the root cause last. Steps that the review left unread excuse no miss."""
     own, points = Verdicts(review, catalog), list[Point]()
-    keys: dict[str | None, list[ModeKey]] = {}
-    for each in key.modes:
-        keys.setdefault(catalog.read_as(each.mode, each.taxonomy), []).append(each)
+    keys = grouped((catalog.read_as(each.mode, each.taxonomy), each) for each in key.modes)
     new = catalog.added_since({each.taxonomy for each in key.modes})
     for mode in sorted({*own.judged, *own.marked, *own.on_whole_trace}):
         places = _runs(own.marked.get(mode, ())) or [[]] * (mode in own.on_whole_trace)

@@ -114,3 +114,8 @@ class Verdicts:
         if step in self.faulty_steps:
             return True
         return False if self.clears_faults and step in self.covered else None
+
+
+def marks_of(voices: Iterable[Verdicts]) -> list[tuple[str, int]]:
+    """Each mode and step that any of them marks, in order."""
+    return sorted({(mode, step) for each in voices for mode, steps in each.marked.items() for step in steps})

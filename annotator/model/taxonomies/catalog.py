@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import get_args
 
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import Label, Link, Review, Severity
 from annotator.model.taxonomies.keys import FastKeys
 from annotator.model.taxonomies.naming import mode_title
@@ -22,9 +23,7 @@ class Catalog:
         active_names: Iterable[str],
         held_keys: Mapping[str, str] | None = None,
     ) -> None:
-        families: dict[str, list[Taxonomy]] = {}
-        for taxonomy in stored:
-            families.setdefault(taxonomy.name, []).append(taxonomy)
+        families = grouped((taxonomy.name, taxonomy) for taxonomy in stored)
         #: Each taxonomy's versions, oldest first.
         self.versions = {name: in_order(families[name]) for name in sorted(families)}
         self.by_key = {each.key: each for versions in self.versions.values() for each in versions}
@@ -88,9 +87,6 @@ class Catalog:
         keys = {mode.code: mode.taxonomy for each in self._newest(review.taxonomies) for mode in each.modes}
         return {now for code in codes if (now := self.read_as(code, keys.get(code, "")))}
 
-    def _unsure(self, review: Review) -> set[str]:
-        return self._bare_codes(review, review.unsure)
-
     def added_since(self, keys: Iterable[str]) -> set[str]:
         """The current modes that someone working with these versions could not have looked for in full."""
         return {
@@ -101,14 +97,18 @@ class Catalog:
             if mode.code not in self.readings[key].covered
         }
 
+    def _unsure(self, review: Review) -> set[str]:
+        """The current modes on which it gives no verdict: it says so, or they have been added since."""
+        added = self.added_since(each.key for each in self._newest(review.taxonomies))
+        return added | self._bare_codes(review, review.unsure)
+
     def judged_modes(self, review: Review) -> frozenset[str]:
         """The current modes that a review looked for, so that not marking one means something."""
         key = (review.taxonomies, review.unsure)
         if key not in self._judged:
             used = self._newest(review.taxonomies)
             codes = {mode.code for each in used for mode in self.latest[each.name].modes}
-            unknown = self.added_since(each.key for each in used) | self._unsure(review)
-            self._judged[key] = frozenset(codes - unknown)
+            self._judged[key] = frozenset(codes - self._unsure(review))
         return self._judged[key]
 
     def _old_versions(self, review: Review) -> set[str]:
@@ -131,14 +131,14 @@ class Catalog:
         copy = replace(
             review,
             taxonomies=self.in_version_order([*review.taxonomies, *(self.latest[e.name].key for e in used)]),
-            unsure=tuple(sorted(self._unsure(review) | self.added_since(each.key for each in used))),
+            unsure=tuple(sorted(self._unsure(review))),
             marks={key: mark for key, mark in review.marks.items() if not isinstance(mark, Label | Link)},
         )
-        for decision in review.rulings:
-            for now in self._bare_codes(review, [decision.mode] if decision.mode else []):
-                if copy.marks.get(decision.key) is decision:
-                    del copy.marks[decision.key]
-                copy.add(replace(decision, mode=now))
+        for ruling in review.rulings:
+            for now in self._bare_codes(review, [ruling.mode] if ruling.mode else []):
+                if copy.marks.get(ruling.key) is ruling:
+                    del copy.marks[ruling.key]
+                copy.add(replace(ruling, mode=now))
         keys: dict[str, str] = {}
         for label in sorted(review.labels, key=lambda label: label.key):
             # Its old key may be another label's now.
@@ -196,7 +196,7 @@ class Catalog:
     def describe_reading(self, key: str) -> str:
         """What becomes of a superseded version's labels, in a few sentences."""
         read, latest = self.readings[key], self.latest[self.by_key[key].name]
-        names = {mode.code: mode.name for mode in self.by_key[key].modes}
+        names = self.by_key[key].names
         moved = [
             f"{old} as {new}" if old != new else f"{old} ({names[old]}) as {self.modes[new].name}"
             for old, new in read.codes.items()

@@ -63,6 +63,10 @@ class Taxonomy:
     def modes(self) -> list[Mode]:
         return [mode for group in self.groups for mode in group.modes]
 
+    @property
+    def names(self) -> dict[str, str]:
+        return {mode.code: mode.name for mode in self.modes}
+
 
 def _key(table: dict[str, Any]) -> str | None:
     return str(table["key"]) if "key" in table else None

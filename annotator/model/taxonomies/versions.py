@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from annotator.model.taxonomies.taxonomy import Taxonomy
+from annotator.model.text import simplified
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,13 +34,11 @@ def in_order(versions: list[Taxonomy]) -> list[Taxonomy]:
     return sorted(versions, key=lambda each: (len(lineage(each, versions)), len(each.version), each.version))
 
 
-def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
-
-
 def _unchanged(old: Taxonomy, new: Taxonomy) -> dict[str, str | None]:
-    names = {mode.code: _plain(mode.name) for mode in new.modes}
-    return {mode.code: mode.code if names.get(mode.code) == _plain(mode.name) else None for mode in old.modes}
+    names = {mode.code: simplified(mode.name) for mode in new.modes}
+    return {
+        mode.code: mode.code if names.get(mode.code) == simplified(mode.name) else None for mode in old.modes
+    }
 
 
 def _successors(old: Taxonomy, new: Taxonomy) -> dict[str, str | None]:
@@ -72,7 +71,7 @@ def reading(old: Taxonomy, versions: list[Taxonomy]) -> Reading:
 
 
 def _mapping_faults(old: Taxonomy, new: Taxonomy) -> list[str]:
-    unchanged, names = _unchanged(old, new), {mode.code: mode.name for mode in new.modes}
+    unchanged, names = _unchanged(old, new), new.names
     faults = [
         f"{'mapping' if now else 'retired'}: {old.key} has no mode {code}"
         for code, now in new.mapping.items()

@@ -13,6 +13,8 @@ from typing import Literal
 
 from rapidfuzz import fuzz, process
 
+from annotator.model.memo import remembered
+from annotator.model.text import simplified
 from annotator.model.traces.trace import Step, Trace
 
 _ALIKE = 92
@@ -63,18 +65,14 @@ class Hints:
         for number, step in enumerate(trace.steps):
             if step.by_agent:
                 self._turns[step.agent].append(number)
-        self._said: dict[int, tuple[str, str]] = {}
-        self._found: dict[int, Hint | None] = {}
 
+    @remembered
     def _saying(self, number: int) -> tuple[str, str]:
         """A step's tool calls, and its words with the middle of a long text left out."""
-        if number not in self._said:
-            parts, half = self._steps[number].parts, _COMPARED_CHARACTERS // 2
-            calls = "\n".join(part.readable for part in parts if part.type == "tool_call")
-            text = "\n".join(part.text for part in parts if part.type in ("text", "reasoning"))
-            text = text if len(text) <= 2 * half else text[:half] + text[-half:]
-            self._said[number] = (calls, " ".join(text.casefold().split()))
-        return self._said[number]
+        parts, half = self._steps[number].parts, _COMPARED_CHARACTERS // 2
+        calls = "\n".join(part.readable for part in parts if part.type == "tool_call")
+        text = "\n".join(part.text for part in parts if part.type in ("text", "reasoning"))
+        return calls, simplified(text if len(text) <= 2 * half else text[:half] + text[-half:])
 
     def _repeated(self, number: int) -> int | None:
         turns = self._turns[self._steps[number].agent]
@@ -90,10 +88,9 @@ class Hints:
         match = process.extractOne(words, choices, scorer=fuzz.ratio, score_cutoff=_ALIKE)
         return match[2] if match else None
 
+    @remembered
     def at(self, number: int) -> Hint | None:
-        if number not in self._found:
-            step = self._steps[number]
-            earlier = self._repeated(number) if step.by_agent else None
-            error = Hint("error") if reports_an_error(step) else None
-            self._found[number] = error if earlier is None else Hint("repeat", earlier)
-        return self._found[number]
+        step = self._steps[number]
+        if step.by_agent and (earlier := self._repeated(number)) is not None:
+            return Hint("repeat", earlier)
+        return Hint("error") if reports_an_error(step) else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from annotator.model.grouping import grouped
 from annotator.model.matching import Pattern, Phrase
 from annotator.model.reviews.review import Note, Review
 from annotator.model.rules.findings import trace_answers
@@ -34,13 +35,6 @@ def _noted(reviews: list[Review], text: Phrase | Pattern) -> Iterator[tuple[int,
             note = mark.text if isinstance(mark, Note) else getattr(mark, "note", None)
             if mark and note and text.is_in(note):
                 yield WHOLE if mark.step is None else mark.step, Remark(review.annotator, note)
-
-
-def _by_step(remarks: Iterator[tuple[int, Remark]]) -> dict[int, list[Remark]]:
-    steps: dict[int, list[Remark]] = {}
-    for step, remark in remarks:
-        steps.setdefault(step, []).append(remark)
-    return steps
 
 
 def _agreed(trace: TraceReviews, mode: str) -> list[int]:
@@ -78,12 +72,12 @@ def marked_places(
             continue
         reviews.sort(key=lambda review: review.annotator != viewer)
         reviews = [selection.catalog.current(review, keep_retired=True) for review in reviews]
-        steps = _by_step(_labelled(reviews, mode)) if mode else {}
+        steps = grouped(_labelled(reviews, mode)) if mode else {}
         if mode and agreed:
             everyone = [remark for remarks in steps.values() for remark in remarks]
             steps = {step: everyone if step == WHOLE else steps[step] for step in _agreed(trace, mode)}
         if sought.notes:
-            steps = _by_step(each for each in _noted(reviews, text) if not mode or each[0] in steps)
+            steps = grouped(each for each in _noted(reviews, text) if not mode or each[0] in steps)
         found.update({(trace.facts.position, step): remarks for step, remarks in steps.items()})
     if sought.round not in practice:
         selection.require_round(rounds)

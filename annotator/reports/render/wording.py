@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from annotator.model.text import counted, one_line
+from annotator.model.text import counted, first_few, one_line
 from annotator.reports.render.document import Interval, Number
 
 ATTACH_ADVICE = "give the runs their outcomes and task ids with `annotator import TABLE --attach`"
@@ -28,9 +28,7 @@ def points(change: float) -> str:
 
 
 def examples(names: Iterable[str], most: int = 3) -> str:
-    distinct = list(dict.fromkeys(names))
-    shown = ", ".join(one_line(name, 60) for name in distinct[:most])
-    return f"{shown} and {len(distinct) - most:,} more" if len(distinct) > most else shown
+    return first_few([one_line(name, 60) for name in dict.fromkeys(names)], most)
 
 
 def within(collection: str | None, where: Sequence[str] = ()) -> str:

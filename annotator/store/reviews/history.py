@@ -4,10 +4,10 @@ A new record's clock is raised past the last one of its review, so an edit follo
 on a machine whose clock is wrong.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from annotator.model.grouping import grouped
 from annotator.model.identity import stable_id
 from annotator.model.reviews.history import (
     IMPORT,
@@ -31,9 +31,7 @@ from annotator.store.reviews.reviews import find_review, load_review, save_revie
 
 def append_records(db: StudyFile, records: Iterable[HistoryRecord]) -> None:
     """Add new acts on reviews, all or none. Each takes effect after whatever its review already holds."""
-    by_review = defaultdict(list)
-    for record in records:
-        by_review[record.subject].append(record)
+    by_review = grouped((record.subject, record) for record in records)
     with db.write() as connection:
         renamed = {name for pair in load_renames(db).items() for name in pair}
         for review_id, acts in by_review.items():

@@ -32,3 +32,9 @@ def _follow(links: dict[str, str], name: str) -> str:
 
 def current_name(db: StudyFile, name: str) -> str:
     return load_renames(db).get(name, name)
+
+
+def names_of(annotator: str, renames: dict[str, str]) -> list[str]:
+    """Someone's current name, and then each that has been corrected to it."""
+    name = renames.get(annotator, annotator)
+    return [name, *(old for old, new in renames.items() if new == name)]

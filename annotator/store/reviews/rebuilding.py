@@ -6,6 +6,7 @@ So every query of the tables leaves it out without having to know why.
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, Changes, HistoryRecord, replay
@@ -13,7 +14,7 @@ from annotator.model.reviews.review import Review
 from annotator.store.file.study_file import StudyFile
 from annotator.store.made_modes import MADE_MODE, store_grown_versions
 from annotator.store.records import load_history
-from annotator.store.reviews.names import RENAMED, load_renames
+from annotator.store.reviews.names import RENAMED, load_renames, names_of
 from annotator.store.reviews.reviews import drop_review, save_review
 from annotator.store.settings import change_settings, replay_settings, store_settings
 from annotator.store.traces.runs import REMOVED_RUN, flag_removed
@@ -49,22 +50,29 @@ def counting_history(histories: Iterable[list[HistoryRecord]]) -> list[HistoryRe
     return max(live, key=_standing, default=[])
 
 
+def counting_review(
+    db: StudyFile, review_id: str, renames: dict[str, str]
+) -> tuple[Review | None, list[str]]:
+    """Of a review and its rivals under other names, the one that counts; and the ids of them all."""
+    histories = {review_id: load_history(db, review_id)}
+    if not (review := replay(histories[review_id])):
+        return None, []
+    name, *former = names_of(review.annotator, renames)
+    for alias in [name, *former] if former else []:
+        rival = Review(review.trace, alias, role=review.role, round=review.round).id
+        histories[rival] = load_history(db, rival)
+    counting = replay(counting_history(histories.values()))
+    return counting and replace(counting, annotator=name), list(histories)
+
+
 def rebuild_reviews(db: StudyFile, review_ids: Iterable[str]) -> None:
     with db.write() as connection:
         renames = load_renames(db)
         for review_id in review_ids:
-            histories = {review_id: load_history(db, review_id)}
-            if not (review := replay(histories[review_id])):
-                continue
-            name = renames.get(review.annotator, review.annotator)
-            former = [old for old, new in renames.items() if new == name]
-            for alias in [name, *former] if former else []:
-                rival = Review(review.trace, alias, role=review.role, round=review.round).id
-                histories[rival] = load_history(db, rival)
-            for subject in histories:
-                drop_review(connection, subject)
-            if counting := replay(counting_history(histories.values())):
-                counting.annotator = name
+            counting, rivals = counting_review(db, review_id, renames)
+            for rival in rivals:
+                drop_review(connection, rival)
+            if counting:
                 save_review(connection, counting)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from annotator.model.errors import DataError
 from annotator.model.matching import Phrase, searchable
 from annotator.model.taxonomies.lookup import resolve_mode
-from annotator.model.text import first_few, storable
+from annotator.model.text import first_few, short_id, storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import PLACEHOLDER, Step, TraceSummary
 from annotator.store.file.study_file import StudyFile
@@ -185,7 +185,7 @@ def find_trace(db: StudyFile, reference: str) -> TraceSummary:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            choices = first_few((f"{match.id[:10]} ({match.name})" for match in matches), 5)
+            choices = first_few((f"{short_id(match.id)} ({match.name})" for match in matches), 5)
             raise DataError(f"{reference!r} fits several traces: {choices}; give an id or collection/name")
     if db.value("SELECT 1 FROM traces WHERE removed AND (id = ?1 OR name = ?1)", [reference]):
         raise DataError(f"{reference!r} was removed; `annotator restore` brings it back")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 
+from annotator.model.grouping import grouped
 from annotator.model.text import storable
 from annotator.model.traces.growth import TURNS
 from annotator.store.file.study_file import StudyFile
@@ -33,10 +34,7 @@ _TURNS = f"""
 
 def ids_by_source(db: StudyFile) -> dict[str, list[str]]:
     """The ids of the traces that have each source id."""
-    found: dict[str, list[str]] = {}
-    for source_id, trace in db.rows("SELECT source_id, id FROM live_traces WHERE source_id NOT NULL"):
-        found.setdefault(source_id, []).append(trace)
-    return found
+    return grouped(db.rows("SELECT source_id, id FROM live_traces WHERE source_id NOT NULL"))
 
 
 def last_run(db: StudyFile) -> int:

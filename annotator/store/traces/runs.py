@@ -16,14 +16,14 @@ from annotator.store.traces.traces import bound, flag, storable_row
 REMOVED_RUN = "removed run "
 #: Any of `success`, `task_id`, `repeat`, `no_answer` and `metadata`, given to a run after import.
 Attachment = dict[str, Any]
-_COLUMNS = "collection, task_id, repeat, success, no_answer, trace, metadata, id"
+RUN_COLUMNS = "collection, task_id, repeat, success, no_answer, trace, metadata, id"
 _plain_fields = attrgetter("collection", "task_id", "repeat", "success", "no_answer", "trace")
 
 
 def add_runs(db: StudyFile, runs: Sequence[Run]) -> int:
     """Store runs that have their ids, and count those not there already. One that was removed comes back."""
     rows = [(*bound(_plain_fields(run)), to_json(run.metadata), run.id) for run in runs]
-    insert = f"INSERT INTO runs ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING"
+    insert = f"INSERT INTO runs ({RUN_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING"
     with db.write() as connection:
         before = connection.total_changes
         try:
@@ -67,11 +67,13 @@ def live_run(db: StudyFile, run_id: str) -> Run | None:
 
 
 def _select(db: StudyFile, where: str, parameters: list[str]) -> list[Run]:
-    rows = db.rows(f"SELECT {_COLUMNS} FROM live_runs {where} ORDER BY position", parameters)
-    return [
-        Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run_id)
-        for name, task_id, repeat, success, no_answer, trace, metadata, run_id in rows
-    ]
+    rows = db.rows(f"SELECT {RUN_COLUMNS} FROM live_runs {where} ORDER BY position", parameters)
+    return list(map(run_from, rows))
+
+
+def run_from(row: Sequence[Any]) -> Run:
+    name, task_id, repeat, success, no_answer, trace, metadata, run_id = row
+    return Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run_id)
 
 
 def collections_of(db: StudyFile, trace_id: str) -> list[str]:
@@ -187,7 +189,3 @@ def traces_beside_bare_runs(db: StudyFile, since: int) -> list[tuple[str, str, s
         " AND u.collection IN (SELECT collection FROM runs WHERE trace IS NULL AND NOT removed)",
         [since],
     )
-
-
-def is_live_run(db: StudyFile, run: str) -> bool:
-    return bool(db.value("SELECT 1 FROM runs WHERE id = ? AND NOT removed", [run]))

@@ -6,6 +6,7 @@ import zlib
 from typing import NamedTuple
 
 from annotator.model.errors import StudyError
+from annotator.model.text import short_id
 from annotator.store.file.study_file import StudyFile
 from annotator.store.settings import change_settings, setting
 
@@ -40,4 +41,4 @@ def load_tape(db: StudyFile, trace: str | None) -> list[Taped]:
             for each in json.loads(zlib.decompressobj().decompress(base64.b64decode(packed), _LARGEST))
         ]
     except (TypeError, ValueError, zlib.error) as error:
-        raise StudyError(f"{db.path}: the replies kept for trace {trace[:10]} are damaged") from error
+        raise StudyError(f"{db.path}: the replies kept for trace {short_id(trace)} are damaged") from error

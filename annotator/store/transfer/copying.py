@@ -10,9 +10,8 @@ from annotator.store.file.study_file import StudyFile
 from annotator.store.records import history_subjects, load_history
 from annotator.store.reviews.history import adopt_records
 from annotator.store.reviews.rebuilding import save_later_bookmarks
-from annotator.store.taxonomies import add_taxonomy
+from annotator.store.taxonomies import add_taxonomy, read_taxonomies
 from annotator.store.traces.runs import flag_removed
-from annotator.store.transfer.inputs import read_taxonomies
 
 # A batch holds the write lock for some tens of milliseconds.
 _BATCH_CHARACTERS = 4_000_000

@@ -7,17 +7,16 @@ from typing import Any
 
 from annotator.model.traces.checks import LARGEST_INTEGER
 from annotator.model.traces.native import to_native
-from annotator.model.traces.trace import Run
 from annotator.store.file.study_file import StudyFile
-from annotator.store.records import record_of
-from annotator.store.traces.runs import flag_removed
-from annotator.store.traces.traces import flag, load_trace
+from annotator.store.records import RECORD_COLUMNS, record_from
+from annotator.store.traces.runs import RUN_COLUMNS, flag_removed, run_from
+from annotator.store.traces.traces import load_trace
 from annotator.store.transfer.copying import copy_study, run_ids
 
 _PAGE = 200
 
 
-def _paged(db: StudyFile, table: str, columns: str, order: str, last_row: int) -> Iterator[list[Any]]:
+def _paged(db: StudyFile, table: str, columns: str, order: str, last_row: int) -> Iterator[tuple[Any, ...]]:
     """Rows in the order of a unique key. Writers are held up for only a page at a time."""
     width = order.count(",") + 1
     select = f"SELECT {order}, {columns} FROM {table} WHERE +rowid <= ?"
@@ -28,22 +27,15 @@ def _paged(db: StudyFile, table: str, columns: str, order: str, last_row: int) -
         page = db.rows(following, [last_row, *page[-1][:width]])
 
 
-def run_rows(db: StudyFile, last_row: int = LARGEST_INTEGER) -> Iterator[list[Any]]:
-    return _paged(
-        db, "runs", "collection, task_id, repeat, success, no_answer, trace, metadata, id", "rowid", last_row
-    )
-
-
-def run_of(row: list[Any]) -> Run:
-    name, task_id, repeat, success, no_answer, trace, metadata, run = row
-    return Run(name, task_id, repeat, flag(success), flag(no_answer), trace, json.loads(metadata), run)
+def run_rows(db: StudyFile, last_row: int = LARGEST_INTEGER) -> Iterator[tuple[Any, ...]]:
+    return _paged(db, "runs", RUN_COLUMNS, "rowid", last_row)
 
 
 def bookmark_rows(db: StudyFile) -> list[Any]:
     return db.rows("SELECT annotator, trace, step, seen, seconds, clock FROM bookmarks ORDER BY 1, 2")
 
 
-def bookmark_of(row: list[Any]) -> dict[str, Any]:
+def bookmark_of(row: tuple[Any, ...]) -> dict[str, Any]:
     annotator, trace, step, seen, seconds, clock = row
     place = {"annotator": annotator, "trace": trace, "step": step}
     return place | {"seen": json.loads(seen), "seconds": seconds, "clock": clock}
@@ -64,10 +56,9 @@ def study_records(db: StudyFile) -> Iterator[tuple[str, dict[str, Any]]]:
     for (trace,) in _paged(db, "traces", "id", "position", last["traces"]):
         yield "trace", to_native(load_trace(db, trace))
     for row in run_rows(db, last["runs"]):
-        yield "run", asdict(run_of(row))
-    columns = "subject, actor, action, changes, id, clock"
-    for row in _paged(db, "history", columns, "subject, clock, id", last["history"]):
-        yield "history", asdict(record_of(tuple(row)))
+        yield "run", asdict(run_from(row))
+    for row in _paged(db, "history", RECORD_COLUMNS, "subject, clock, id", last["history"]):
+        yield "history", asdict(record_from(row))
     for row in bookmarks:
         yield "bookmark", bookmark_of(row)
 

@@ -1,13 +1,9 @@
 """Other people's study files, which are read and never written."""
 
 import sqlite3
-from collections import defaultdict
 
 from annotator.model.errors import StudyError
-from annotator.model.reviews.history import HistoryRecord
-from annotator.model.taxonomies.taxonomy import Taxonomy, parse_taxonomy
 from annotator.store.file.study_file import StudyFile
-from annotator.store.records import record_of
 
 
 class InputStudy(StudyFile):
@@ -33,18 +29,6 @@ class InputStudy(StudyFile):
             raise
         if version == 0:
             raise StudyError(f"{self.path}: the file is empty")
-
-
-def read_histories(db: StudyFile) -> dict[str, list[HistoryRecord]]:
-    """Every record by subject, in order."""
-    histories = defaultdict(list)
-    for row in db.rows("SELECT subject, actor, action, changes, id, clock FROM history ORDER BY 1, 6, 5"):
-        histories[row[0]].append(record_of(row))
-    return dict(histories)
-
-
-def read_taxonomies(db: StudyFile) -> list[Taxonomy]:
-    return [parse_taxonomy(text) for (text,) in db.rows("SELECT text FROM taxonomies ORDER BY rowid")]
 
 
 def trace_names(db: StudyFile) -> dict[str, str]:

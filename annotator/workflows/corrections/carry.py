@@ -10,7 +10,7 @@ from annotator.model.identity import run_of
 from annotator.model.reviews.history import CARRY
 from annotator.model.reviews.review import Link, Review
 from annotator.model.rules.standing import lapsed, order_of_work
-from annotator.model.text import counted
+from annotator.model.text import counted, short_id
 from annotator.model.traces.growth import Alignment, align, turn_of, turns_of
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import RECORDED, Trace
@@ -161,7 +161,7 @@ def _retire(db: Database, alignment: Alignment, actor: str) -> bool:
         add_runs(db, list(places.values()))
         move_attachments(db, {run: place.id for run, place in places.items()}, actor=actor)
     if heirs:
-        set_removed(db, heirs, True, actor=actor, action=f"{RETIRE}{old[:10]} for its later version")
+        set_removed(db, heirs, True, actor=actor, action=f"{RETIRE}{short_id(old)} for its later version")
     retired = len(leaving) == len(before)
     edits = sorted(review.updated for review in reviews_of_trace(db, old))
     set_replaced(db, {old: {"by": new, "edits": edits} if retired else None, new: None}, actor=actor)
@@ -230,9 +230,11 @@ def catch_up(db: Database, *, actor: str) -> int:
 
 def carry_warnings(carried: list[CarriedTrace]) -> Iterator[str]:
     """Whatever now counts twice, or has stopped counting."""
-    if kept := " ".join(trace.old[:10] for trace in carried if not trace.retired):
+    if kept := " ".join(short_id(trace.old) for trace in carried if not trace.retired):
         yield f"figures and exports count both versions until you run: annotator remove {kept}"
-    reviews = [(trace.old[:10], review) for trace in carried if trace.retired for review in trace.reviews]
+    reviews = [
+        (short_id(trace.old), review) for trace in carried if trace.retired for review in trace.reviews
+    ]
     if drafts := sum(review.reopened for _, review in reviews):
         yield f"{counted(drafts, 'completed review')} now in draft will count in no figure until finished"
     if short := dict.fromkeys(old for old, review in reviews if review.left[review.status is None :]):

@@ -17,12 +17,12 @@ from annotator.model.reviews.history import (
     replay,
 )
 from annotator.model.reviews.review import Review
-from annotator.model.text import counted
+from annotator.model.text import counted, short_id
 from annotator.store.database import Database
 from annotator.store.file.schema import ATTACHED
 from annotator.store.records import load_history
 from annotator.store.reviews.history import append_records
-from annotator.store.reviews.names import load_renames
+from annotator.store.reviews.names import load_renames, names_of
 from annotator.store.reviews.rebuilding import reviews_typed_as
 from annotator.store.reviews.reviews import count_reviews
 from annotator.store.settings import settings_under
@@ -119,7 +119,7 @@ def _runs_called(runs: list[HeldRun], reference: str, retired: set[HeldRun]) -> 
     found = _meant(found, retired)
     if not found and len(reference) >= 4:
         found = [run for run in runs if run.trace and run.trace.startswith(reference)]
-    ids = sorted({run.trace[:10] for run in found if run.trace})
+    ids = sorted({short_id(run.trace) for run in found if run.trace})
     if not ids:
         raise DataError(f"no removed trace is called {reference!r}")
     if len(ids) > 1:
@@ -138,9 +138,7 @@ def _set_removed(db: Database, runs: list[HeldRun], removed: bool, actor: str) -
 
 
 def _histories_of(db: Database, annotator: str) -> list[list[HistoryRecord]]:
-    renames = load_renames(db)
-    name = renames.get(annotator, annotator)
-    names = [name, *(old for old, new in renames.items() if new == name)]
+    names = names_of(annotator, load_renames(db))
     return [load_history(db, review) for review in reviews_typed_as(db, names)]
 
 

@@ -24,7 +24,7 @@ from annotator.store.traces.namesakes import had_run, last_run
 from annotator.store.traces.replaced import RETIRE, carried_edits, set_replaced
 from annotator.store.traces.runs import (
     add_runs,
-    is_live_run,
+    live_run,
     move_attachments,
     set_removed,
     traces_beside_bare_runs,
@@ -101,7 +101,7 @@ def _retire_stand_ins(db: Database, since: int) -> Iterator[str]:
     named = (
         (bare_run_id(collection, name), run) for run, collection, name in traces_beside_bare_runs(db, since)
     )
-    if heirs := {bare: run for bare, run in named if is_live_run(db, bare)}:
+    if heirs := {bare: run for bare, run in named if live_run(db, bare)}:
         with db.write():
             move_attachments(db, heirs, actor="import")
             set_removed(db, heirs, True, actor="import", action=f"{RETIRE}runs that now have traces")

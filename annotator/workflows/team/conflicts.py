@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from annotator.model.reviews.history import FACTS, HistoryRecord
+from annotator.model.reviews.history import FACTS, HistoryRecord, in_order
 from annotator.model.reviews.review import MarkKey
 
 #: One subject's records, in order, by the file that holds them.
@@ -26,10 +26,6 @@ class Clash(NamedTuple):
     key: str
     kept: Version
     lost: Version
-
-
-def in_order(record: HistoryRecord) -> tuple[int, str]:
-    return record.clock, record.id
 
 
 def diverging(copies: Copies) -> Copies:

@@ -15,7 +15,7 @@ from annotator.store.database import Database
 from annotator.store.file.schema import ATTACHED
 from annotator.store.records import load_history
 from annotator.store.reviews.history import adopt_records
-from annotator.store.reviews.names import RENAMED, load_renames
+from annotator.store.reviews.names import RENAMED, load_renames, names_of
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import Round, load_rounds, mark_owner
 from annotator.store.traces.replaced import REPLACED
@@ -86,8 +86,8 @@ def _fill(source: Database, target: Database, person: str) -> None:
     # An adjudication, even their own, gives away what others labelled.
     reviews = load_reviews(source, traces=traces, annotator=person, practice=True)
     own = [one.id for one in reviews if one.role == "annotation"]
-    keys = {RENAMED + person, *(key for each in rounds for key in each.keys[person])}
-    keys.update(RENAMED + old for old, new in load_renames(source).items() if new == person)
+    keys = {key for each in rounds for key in each.keys[person]}
+    keys.update(RENAMED + name for name in names_of(person, load_renames(source)))
     settings = [
         record
         for record in load_history(source, SETTINGS)

@@ -10,7 +10,7 @@ from pathlib import Path
 from annotator.model.errors import DataError, StudyError, UsageError, arg
 from annotator.model.paths import real_path
 from annotator.model.progress import tracked
-from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, replay
+from annotator.model.reviews.history import REMOVE_IMPORT, SETTINGS, HistoryRecord, in_order, replay
 from annotator.model.reviews.review import Review
 from annotator.model.rules.standing import latest_complete, supersessions
 from annotator.model.taxonomies.taxonomy import DEFAULT_TAXONOMIES, Taxonomy, bundled_taxonomy
@@ -19,13 +19,14 @@ from annotator.store.database import Database
 from annotator.store.file.study_file import StudyFile
 from annotator.store.integrity import faults_in
 from annotator.store.made_modes import MADE_MODE
+from annotator.store.records import read_histories
 from annotator.store.reviews.names import renames_in
 from annotator.store.reviews.rebuilding import counting_history
 from annotator.store.reviews.rounds import is_practice
-from annotator.store.taxonomies import meaning_of
+from annotator.store.taxonomies import meaning_of, read_taxonomies
 from annotator.store.transfer.copying import copy_study, run_ids
-from annotator.store.transfer.inputs import InputStudy, read_histories, read_taxonomies, trace_names
-from annotator.workflows.team.conflicts import Copies, Version, clashes, diverging, in_order, loses_blindness
+from annotator.store.transfer.inputs import InputStudy, trace_names
+from annotator.workflows.team.conflicts import Copies, Version, clashes, diverging, loses_blindness
 
 _TOLERATED_SKEW_SECONDS = 600
 
@@ -106,11 +107,11 @@ def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
     studies = [ours, *theirs]
     warnings = [*_check_taxonomies(studies), *_modes_made_apart(studies), *_modes_made_twice(studies)]
     summary = MergeSummary(warnings=[*warnings, *_fast_clocks(ours, theirs)])
-    names = {trace: name for one in reversed([ours, *theirs]) for trace, name in one.names.items()}
+    names = {trace: name for one in reversed(studies) for trace, name in one.names.items()}
     summary.traces = len(names) - len(ours.names)
     summary.runs = len(set().union(*(one.runs for one in theirs)) - ours.runs)
     subjects: defaultdict[str, Copies] = defaultdict(dict)
-    for one in (ours, *theirs):
+    for one in studies:
         for subject, records in one.histories.items():
             subjects[subject][one.file] = records
     merged = {subject: _union(copies) for subject, copies in sorted(subjects.items())}

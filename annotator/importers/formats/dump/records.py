@@ -9,13 +9,13 @@ from annotator.importers.formats.dump import END, HEADER, SECTIONS, VERSION
 from annotator.importers.items import Broken, Notice
 from annotator.model.checks import StudyChecker, StudyPart, check_trace
 from annotator.model.errors import DataError
-from annotator.model.shapes import shaped, with_keys
 from annotator.model.taxonomies.taxonomy import Taxonomy
 from annotator.model.text import one_line
 from annotator.model.traces.checks import run_fault
 from annotator.model.traces.native import to_native
 from annotator.model.traces.native_schema import from_native
 from annotator.model.traces.trace import Run, Trace
+from annotator.model.validation import shaped, with_keys
 
 
 def _require_same(given: dict[str, Any], read: dict[str, Any], where: str) -> None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from annotator.model.text import simplified
 from annotator.model.traces.trace import Step, Trace
 from annotator.model.traces.why.explanation import Contrast, Point
 from annotator.model.traces.why.values import Findings, ending_of, listed, standing, words
@@ -31,7 +32,7 @@ def latest_first(steps: Sequence[Step]) -> Iterator[tuple[int, Step]]:
 
 
 def _plain(text: str) -> str:
-    return " ".join(text.casefold().replace(",", "").split())
+    return simplified(text.replace(",", ""))
 
 
 def steps_saying(steps: Sequence[Step], text: str, *, replies: bool = True) -> Iterator[int]:

@@ -16,7 +16,7 @@ from typing import Any
 from rapidfuzz.distance import Prefix
 
 from annotator.model.text import printable, to_json
-from annotator.model.traces.hints import reports_an_error
+from annotator.model.traces.hints import reads_as_an_error
 from annotator.model.traces.trace import Part, Step
 from annotator.model.traces.why.explanation import Contrast, Point, Standing
 from annotator.model.traces.why.values import LONGEST, at, listed, words
@@ -60,10 +60,8 @@ class Call:
     def error(self) -> str | None:
         if self.result is None:
             return None
-        opening = Step("tool", [Part("tool_result", self.result.text[:_BRIEF])])
-        return (
-            words(self.result.text, 2 * _BRIEF) if self.result.is_error or reports_an_error(opening) else None
-        )
+        failed = self.result.is_error or reads_as_an_error(self.result.text[:_BRIEF])
+        return words(self.result.text, 2 * _BRIEF) if failed else None
 
     @property
     def changes_data(self) -> bool:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from annotator.model.reviews.review import JudgedSuccess, Label, Quote, RootCause
+from annotator.model.reviews.review import SUCCESS_WORDS, JudgedSuccess, Label, Quote, RootCause
 from annotator.model.text import one_line
 from annotator.tui.commands.moving import ask_step
-from annotator.tui.marks import SUCCESS_WORDS, mark_name
+from annotator.tui.marks import mark_name
 from annotator.tui.reading.choosing import SENTENCE, WORD, Chooser
 from annotator.tui.toolkit.command import Command, Commands
 from annotator.tui.toolkit.dialogs import Option
