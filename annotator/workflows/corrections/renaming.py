@@ -9,6 +9,7 @@ from annotator.store.records import load_history
 from annotator.store.reviews.names import RENAMED, load_renames
 from annotator.store.reviews.rebuilding import change_names
 from annotator.store.reviews.reviews import annotator_kinds, load_reviews, no_such_annotator, review_ids_of
+from annotator.store.reviews.rounds import load_rounds
 from annotator.store.settings import settings_under
 from annotator.store.transfer.inputs import trace_names
 
@@ -30,13 +31,6 @@ class Renaming:
     overlaps: list[NameClash] = field(default_factory=list)
 
 
-def _in_settings(db: Database, name: str) -> bool:
-    """Whether someone who has no review yet is known, as in an assignment."""
-    return any(
-        f" {name} " in f" {key} ".replace("/", " ").replace('"', " ") for key in settings_under(db, "")
-    )
-
-
 def rename_annotator(db: Database, old: str, new: str, *, actor: str) -> Renaming:
     if old == new:
         raise UsageError("the two names are the same")
@@ -48,7 +42,8 @@ def rename_annotator(db: Database, old: str, new: str, *, actor: str) -> Renamin
             )
         if renames.get(new, old) != old:
             raise DataError(f"{new!r} is itself renamed to {renames[new]!r}; use that name")
-        if old not in kinds and old not in renames.values() and not _in_settings(db, old):
+        assigned = (person for each in load_rounds(db) for person in each.queues)
+        if old not in {*kinds, *renames.values(), *assigned}:
             raise no_such_annotator(old, kinds)
         if old in kinds and kinds.get(new, kinds[old]) != kinds[old]:
             raise DataError(f"{old!r} is a {kinds[old]} and {new!r} a {kinds[new]}, so they cannot be one")

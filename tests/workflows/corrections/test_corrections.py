@@ -37,6 +37,13 @@ def test_a_rename_holds_for_files_merged_later_and_can_be_undone(cli, copy, stud
     assert labels(study_path) == labels(copy)
 
 
+@pytest.mark.parametrize(("old", "known"), [("ann", True), ("lab/bo", True), ("round", False), ("1", False)])
+def test_someone_with_no_review_can_be_renamed_only_if_assigned(cli, copy, old, known):
+    cli("assign", "ann", "lab/bo")
+    result = cli("rename", old, "cat", code=0 if known else 1)
+    assert ("no annotator is called" in result.err) != known
+
+
 def test_renames_chain_and_turn_back(cli, copy, study_path):
     tag(study_path, "a", "1.3")
     for old, new in ("ab", "bc", "ca"):
