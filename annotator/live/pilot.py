@@ -54,7 +54,7 @@ def _runs_to_keep(db: Database, plan: Plan, collection: str) -> tuple[dict[Place
     return kept, again
 
 
-def resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], dict[Place, Run]]:
+def _resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], dict[Place, Run]]:
     """What each arm already has. Runs made in another way must not join them."""
     (baseline, redo), (treated, redo_too) = (_runs_to_keep(db, plan, arm) for arm in arms_of(plan.name))
     if not plan.independent:
@@ -62,7 +62,7 @@ def resume(db: Database, plan: Plan, setup: Setup) -> tuple[dict[Place, Run], di
         redo_too += [
             treated.pop(place).id for place in _places(plan) if place in treated and place not in baseline
         ]
-    # A command or an address may hold a key, so only hashes are stored.
+    # A command may hold a key, so only its hash is stored.
     shared = {"command": stable_id(*setup.command)}
     own = shared | plan.policy.settings | {"independent": plan.independent}
     before = setting(db, PILOT + plan.name) or own
@@ -100,7 +100,7 @@ async def _pair(
 
 def run_pilot(db: Database, plan: Plan, setup: Setup, show: Callable[[Progress], None]) -> bool:
     """False if it was stopped."""
-    baseline, treated = resume(db, plan, setup)
+    baseline, treated = _resume(db, plan, setup)
     places = _places(plan)
     progress = Progress(2 * len(places), sum((place in baseline) + (place in treated) for place in places))
     jobs = (partial(_pair, plan, *place, baseline.get(place), treated=place in treated) for place in places)

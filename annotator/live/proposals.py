@@ -34,7 +34,7 @@ from annotator.store.traces.traces import load_live_trace
 Tasks = dict[str, dict[str, Any]]
 #: Only such a rerun is made again. To repeat one that crashed until it does not would skew the rate.
 UNANSWERED = "got no answer from the model"
-#: It gives up if this many end so before any other does.
+#: It gives up if this many end so before any other does. `Trials` cannot tell, as replay answers a rerun.
 _HOPELESS = 4
 
 

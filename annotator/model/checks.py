@@ -17,6 +17,7 @@ from annotator.model.reviews.history import (
     SETTINGS,
     Changes,
     HistoryRecord,
+    in_order,
 )
 from annotator.model.reviews.review import Label, Link, Review, RootCause
 from annotator.model.rules.practice import Key
@@ -174,11 +175,7 @@ class StudyChecker:
         record, last = shaped(HistoryRecord, value, "the history record"), self._last
         first = record.subject != last.subject
         _check_clock(record.clock, 0 if first else last.clock)
-        if not record.subject or (record.subject, record.clock, record.id) <= (
-            last.subject,
-            last.clock,
-            last.id,
-        ):
+        if not record.subject or (record.subject, in_order(record)) <= (last.subject, in_order(last)):
             raise DataError("history is repeated, or out of its order by subject, clock and id")
         self._last = record
         if too_deep([each for each in record.changes.values() if isinstance(each, dict | list)]):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from annotator.model.grouping import grouped
 from annotator.model.traces.trace import Run
 
 PairCell = Literal["both-fail", "recovered", "disrupted", "both-succeed"]
@@ -109,12 +110,10 @@ class TaskArms:
 
 
 def tasks_of(pairs: Iterable[RunPair]) -> list[TaskArms]:
-    tasks: dict[str, TaskArms] = {}
-    for pair in pairs:
-        task = tasks.setdefault(pair.task_id, TaskArms(pair.task_id, [], []))
-        task.baseline.append(pair.baseline)
-        task.treatment.append(pair.treatment)
-    return list(tasks.values())
+    return [
+        TaskArms(task, [pair.baseline for pair in own], [pair.treatment for pair in own])
+        for task, own in grouped((pair.task_id, pair) for pair in pairs).items()
+    ]
 
 
 @dataclass(frozen=True, slots=True)

@@ -178,7 +178,8 @@ def find_trace(db: StudyFile, reference: str) -> TraceSummary:
         if character == "/"
     ]
     # A short number is far more likely a mistyped name than the start of an id.
-    if reference and not (reference.isdigit() and len(reference) < 4):
+    is_short_number = reference.isdigit() and len(reference) < 4
+    if reference and not is_short_number:
         attempts.append(("t.id >= ? AND t.id < ?", [reference, reference + "g"]))
     for condition, parameters in attempts:
         matches = _summaries(db.rows(f"{_SUMMARY} WHERE {condition} LIMIT 6", parameters))
@@ -189,5 +190,5 @@ def find_trace(db: StudyFile, reference: str) -> TraceSummary:
             raise DataError(f"{reference!r} fits several traces: {choices}; give an id or collection/name")
     if db.value("SELECT 1 FROM traces WHERE removed AND (id = ?1 OR name = ?1)", [reference]):
         raise DataError(f"{reference!r} was removed; `annotator restore` brings it back")
-    short = " (an id prefix of digits alone needs four)" if reference.isdigit() and len(reference) < 4 else ""
+    short = " (an id prefix of digits alone needs four)" if is_short_number else ""
     raise DataError(f"no trace is called {reference!r}{short}; `annotator traces` lists them")

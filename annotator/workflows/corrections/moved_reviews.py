@@ -132,8 +132,8 @@ def moved_review(old: Review, alignment: Alignment, report: CarriedReview | None
     faulty += [old.root_cause.step] if old.root_cause else []
     whole = alignment.nothing_new and all(step in alignment.placed for step in faulty)
     finished = old.status == "complete"
-    reopened = old.kind == "human" and old.source is None and old.role == "annotation"
-    stays_done = finished and (whole or not reopened)
+    may_reopen = old.kind == "human" and old.source is None and old.role == "annotation"
+    stays_done = finished and (whole or not may_reopen)
     looked_at = steps_in(old.covered if finished else old.seen)
     seen = ranges_of(alignment.unchanged[step] for step in looked_at if step in alignment.unchanged)
     new = replace(

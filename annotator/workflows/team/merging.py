@@ -98,9 +98,8 @@ def preview_merge(target: Path, sources: Sequence[StudyFile], *, create: bool = 
     if target.exists() and target.stat().st_size:
         with Database(target, create=create) as study:
             return _compare(_read(study), theirs)
-    return _compare(
-        _Contents(str(target), taxonomies=list(map(bundled_taxonomy, DEFAULT_TAXONOMIES))), theirs
-    )
+    new = _Contents(str(target), taxonomies=list(map(bundled_taxonomy, DEFAULT_TAXONOMIES)))
+    return _compare(new, theirs)
 
 
 def _compare(ours: _Contents, theirs: list[_Contents]) -> MergeSummary:
