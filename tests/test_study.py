@@ -329,3 +329,12 @@ def test_one_distance_needs_no_list_and_a_closed_study_says_so(study):
     study.close()
     with pytest.raises(UsageError, match="closed"):
         study.stats()
+
+
+def test_an_import_tells_a_caller_who_asks_how_far_it_has_got(db):
+    counts = []
+    with Study(db.path) as study:
+        study.import_traces(
+            ROOT / "annotator/demo/traces", on_progress=lambda so_far: counts.append(so_far.added)
+        )
+    assert counts[-1] == 12

@@ -1,5 +1,6 @@
 """Bringing traces and labels into a study."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -43,6 +44,7 @@ class Importing(StudyBase):
         attach: bool = False,
         conversations: bool = False,
         dry_run: bool = False,
+        on_progress: "Callable[[ImportSummary], None] | None" = None,
     ) -> "ImportSummary":
         """`annotator import`. What cannot be read is listed under "failed", not raised."""
         from annotator.workflows.importing.ingest import import_paths
@@ -70,7 +72,7 @@ class Importing(StudyBase):
         }
         if dry_run:
             return preview_paths(self._db_if_any, files, **options)
-        return import_paths(self._opened or self.path, files, **options)
+        return import_paths(self._opened or self.path, files, progress=on_progress, **options)
 
     def add_trace(self, native: Json, *, collection: str = "main") -> str:
         """Store a trace in the native format, as importing it from a file would, and give its id."""

@@ -125,6 +125,7 @@ def import_paths(
     collection: str | None = None,
     conversations: bool = False,
     where: Sequence[str] = (),
+    progress: Callable[[ImportSummary], None] | None = None,
 ) -> ImportSummary:
     """Import files, folders, archives or "-". What cannot be read is listed in the summary, not raised.
 
@@ -155,6 +156,8 @@ def import_paths(
                 with transaction():
                     batch.write(study(), summary)
                 batch.runs.clear()
+            if progress:
+                progress(summary)
         if summary.added or summary.unchanged:
             summary.warnings += _retire_stand_ins(study(), since)
             summary.warnings += _note_versions(study(), since)
