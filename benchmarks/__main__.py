@@ -12,6 +12,7 @@ from benchmarks.harness import Bench, Result
 
 SUITES = (
     "interface",
+    "interface_growth",
     "importing",
     "import_chats",
     "reports",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from annotator.model.identity import stable_id
 from annotator.model.reviews.history import HistoryRecord, difference
-from annotator.model.reviews.review import Review
+from annotator.model.reviews.review import Label, Review
 from annotator.model.traces.trace import Part, Run, Step, Trace
 from annotator.store.database import Database
 from annotator.store.reviews.history import append_records
@@ -91,3 +91,28 @@ def long_trace(path: Path, steps: int, large_bytes: int) -> None:
     with Database(path, create=True) as db, db.write():
         _add(db, "short", _steps(rng, "short", READ_STEPS))
         _add(db, "long", long)
+
+
+def labelled(path: Path, traces: int, steps: int, people: int) -> None:
+    """Everyone has completed every trace. They mostly agree, and each task has a failed and a passing run."""
+    rng = random.Random(7)
+    with Database(path, create=True) as db, db.write():
+        catalog, reviews = load_catalog(db), []
+        modes = catalog.active_modes
+        for n in range(traces):
+            name, facts = f"t{n}", {"task_id": f"k{n // 2}", "success": n % 2 == 1}
+            trace = Trace(_steps(rng, name, steps), name, id=stable_id(name), **facts)
+            add_trace(db, trace)
+            add_run(db, Run(COLLECTION, trace=trace.id, id=stable_id("run", name), **facts))
+            faults = {step: rng.choice(modes) for step in range(steps) if rng.random() < 0.05}
+            for person in range(people):
+                review = Review(trace.id, f"ann{person}", status="complete", taxonomies=catalog.active_keys)
+                review.covered = ((0, steps - 1),)
+                for step, mode in faults.items():
+                    if rng.random() < 0.8:
+                        review.add(Label(mode.code, mode.taxonomy, step, step, note=_prose(rng, 6)))
+                reviews.append(review)
+        append_records(
+            db,
+            (HistoryRecord(each.id, each.annotator, "complete", difference(None, each)) for each in reviews),
+        )
