@@ -46,17 +46,13 @@ class DisputeCase:
     #: Every adjudication as it is stored, with the majorities that it accepts.
     stored: list[Review]
     catalog: Catalog
-
-    @cached_property
-    def consensus(self) -> Consensus:
-        """The study's, whoever is left out."""
-        reviews = (each.review for each in (*self.people, *self.left_out))
-        return Consensus([*self.adjudications, *reviews], self.catalog)
+    #: The study's, whoever is left out; and that of `people` alone. A trace's cases share their workings.
+    consensus: Consensus
+    shown: Consensus
 
     @cached_property
     def majority(self) -> Majority:
-        shown = Consensus((each.review for each in self.people), self.catalog)
-        return clear_majority(self.disagreement, shown, self.consensus)
+        return clear_majority(self.disagreement, self.shown, self.consensus)
 
     @property
     def acceptances(self) -> list[tuple[Review, Ruling]]:
@@ -80,8 +76,11 @@ class DisputeCase:
         """
         stored = [catalog.current(review), *(each for each in self.stored if each.id != review.id)]
         ruled = [review, *(each for each in self.adjudications if each.id != review.id)]
+        if not counts:
+            return replace(self, stored=stored, catalog=catalog)
+        consensus, shown = _consensuses(self.people, self.left_out, ruled, catalog)
         return replace(
-            self, stored=stored, catalog=catalog, adjudications=ruled if counts else self.adjudications
+            self, stored=stored, catalog=catalog, adjudications=ruled, consensus=consensus, shown=shown
         )
 
     @property
@@ -89,6 +88,14 @@ class DisputeCase:
         spoken = [*(review for review, _ in self.acceptances), *self.adjudications]
         review = self.settled_by or next(iter(spoken), None)
         return self.disagreement.ruling_in(review) if review else None
+
+
+def _consensuses(
+    people: list[Verdicts], left_out: list[Verdicts], rulings: list[Review], catalog: Catalog
+) -> tuple[Consensus, Consensus]:
+    shown = Consensus((each.review for each in people), catalog)
+    others = [*rulings, *(each.review for each in people + left_out)]
+    return Consensus(others, catalog) if rulings or left_out else shown, shown
 
 
 def _detailed(*details: str | None) -> str:
@@ -178,7 +185,9 @@ def study_cases(
                 unheard(consensus, people),
                 left_out,
                 [*map(catalog.current, stored)],
+                catalog,
+                *_consensuses(people, left_out, adjudications, catalog),
             )
             summary = find_trace(db, trace.facts.id)
-            yield from (DisputeCase(each, summary, *shared, catalog) for each in found)
+            yield from (DisputeCase(each, summary, *shared) for each in found)
     asked.require_round(rounds)
