@@ -75,7 +75,7 @@ def test_one_annotators_labels(trace, cli):
 def test_whoever_is_still_labelling_sees_no_labels(db, trace, cli, whose):
     store_review(db, trace, "third", status="draft")
     result = cli("show", "run", "--latex", "--as", "third", *whose)
-    assert "still labelling" in result.err
+    assert "yet to finish" in result.err
     assert not re.search(r"2\.6|Root cause|Overconfident|tracequote\{|needle", result.out)
 
 

@@ -69,7 +69,7 @@ def test_one_mode_is_unknown_where_it_was_not_looked_for(db, trace, cli):
 def test_whoever_is_still_labelling_sees_no_labels_there(trace, cli, form):
     result = cli("labels", "list", "--json", form, "--as", "unfinished", "--annotator", "a")
     assert result.json == []
-    assert "1 trace that you are still labelling" in result.err
+    assert "1 trace that you have yet to finish" in result.err
 
 
 def test_where_narrows_every_form(db, trace, cli):
