@@ -25,6 +25,14 @@ def train(cli, *options, code=0):
     return cli("train", "--out", os.environ["ANNOTATOR_DB"] + ".json", *options, code=code)
 
 
+@pytest.mark.parametrize("option", ["--html", "--charts"])
+def test_the_report_may_not_overwrite_the_critic(cli, tmp_path, monkeypatch, option):
+    monkeypatch.chdir(tmp_path)
+    # There is no study, so any work would end in another error.
+    assert "a file of its own" in cli("train", "--out", "x", option, tmp_path / "x", code=2).err
+    assert not (tmp_path / "x").exists()
+
+
 def test_it_finds_what_was_planted_and_says_so(trained):
     *_, report = trained
     assert report["auroc"] > 0.95 > 0.7 > report["baselines"]["position"]["auroc"]

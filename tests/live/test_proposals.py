@@ -119,7 +119,7 @@ def test_a_run_that_succeeded_does_not_recover(lab):
     lab.propose(1)
     assert lab.test()[0]["original_success"] is True
     assert "1 of 1 succeeded" in lab.shown()
-    text = annotator(*(each for each in lab.arguments() if each != "--json")).stdout
+    text = annotator(*("--full" if each == "--json" else each for each in lab.arguments())).stdout
     assert ("Succeeded" in text, "ecovered" in text) == (True, False)
 
 

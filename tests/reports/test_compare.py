@@ -104,14 +104,15 @@ def test_reference_cases(db, cli, case):
     assert got["p"] == near(got["mcnemar_p"])
     for key in ("these_tasks_interval", "threshold", "disruption_rate", "tasks_needed", "noise", "best_of_2"):
         assert (got[key] is None) == (key in got["reasons"])
-    text = words(cli("compare", "base", "new"))
+    text = words(cli("compare", "base", "new", "--full"))
     assert f"Verdict: {'' if got['verdict'] == 'inconclusive' else 'new '}{expected[-1]}." in text
     assert "There is no noise floor" in text
 
 
 def test_ratios_say_what_they_are_of(db, cli):
     arms(db, *CASES["minimax_table21"][0])
-    assert "1.02 in counts and 2.92 in rates" in words(cli("compare", "base", "new"))
+    ratios = cli("compare", "base", "new", "--json").json["disrupted_per_recovered"]
+    assert ratios == pytest.approx({"counts": 1.02, "rates": 2.92}, abs=0.005)
 
 
 def test_repeats_are_handled_by_task(db, cli):
@@ -121,8 +122,8 @@ def test_repeats_are_handled_by_task(db, cli):
     assert (got["pairs"], got["tasks"], got["net_effect"]) == (100, 50, near(-0.02))
     # Near the t interval over tasks.
     assert got["interval"] == pytest.approx([-0.110602, 0.070602], abs=0.01)
-    text = words(cli("compare", "base", "new"))
-    assert "The verdict is about new tasks" in text
+    text = words(cli("compare", "base", "new", "--full"))
+    assert "For new tasks like these, the 95% interval is" in text
     assert "On these same tasks, the 95% interval is" in text
 
 
@@ -207,7 +208,7 @@ def test_noise_from_a_second_baseline(db, cli):
     keys = ("flip_rate", "recovery_rate", "disruption_rate", "oracle_gain")
     assert [got["noise"][key] for key in keys] == near([0.38, 0.344828, 0.428571, 0.2])
     assert got["best_of_2"]["success"] == near(0.62)
-    assert "outcomes differ 38.0% of the time" in words(cli("compare", "base", "new", "--noise", "again"))
+    assert "by chance alone in 38.0%" in words(cli("compare", "base", "new", "--noise", "again"))
 
 
 def test_holm_decides_among_several(db, cli):
@@ -217,7 +218,7 @@ def test_holm_decides_among_several(db, cli):
     got = cli("compare", "base", "new", "idle", "--json").json["treatments"]["new"]
     assert [got["mcnemar_p"], got["adjusted_p"], got["verdict"]] == near([1 / 32, 1 / 16, "inconclusive"])
     assert got["interval"][0] < 0 < got["tango_interval"][0]
-    assert "p = 0.0625 after Holm's correction" in words(cli("compare", "base", "new", "idle"))
+    assert "p = 0.0625 after Holm's correction" in words(cli("compare", "base", "new", "idle", "--full"))
 
 
 def test_what_is_left_out_is_reported(db, cli):
@@ -230,7 +231,7 @@ def test_what_is_left_out_is_reported(db, cli):
         ("new", "no_partner", "t2"),
         ("base", "no_partner", "t3"),
     }
-    assert "left out: 3" in result.err
+    assert "Left out: 3 runs" in result.err
     assert "outcome unknown" in words(cli("compare", "base", "new", "--markdown"))
 
 

@@ -14,6 +14,7 @@ from annotator.reports.render.document import Document
 from annotator.reports.render.markdown import document_markdown
 from annotator.store.traces.runs import add_run, load_runs
 from tests.support import SAMPLES, store_review, store_trace
+from tests.support import acting as scripted
 
 
 def measured(db, arms="ab", **options):
@@ -54,6 +55,42 @@ def test_bare_outcomes_give_one_line_on_what_is_needed(db):
     assert not any(result.values())
     assert text.count("Not shown") == 1
     assert not any(json_of(measure_detail(db, pair_runs([], []), by=["model"])).values())
+
+
+def rerun(*script, at):
+    steps = scripted(*script)
+    steps[at].intervention = RecordedIntervention("rollback")
+    return steps
+
+
+THOUGHT = Step("bot", [Part("text", "Hm.")], "thought")
+
+
+@pytest.mark.parametrize(
+    ("baseline", "treatment", "fork"),
+    [
+        (["a", "b", "c"], rerun("a", "b", "x", at=2), None),
+        (["a", "b", "c"], rerun("a", "x", "y", at=2), (1, 2)),
+        (["a", "b"], rerun("x", "y", at=0), None),
+        (["a"], rerun("a", "b", "c", at=2), (1, 2)),
+        (["a", "find {}"], rerun("a", "done", at=1), None),
+        (["a", "b"], rerun("?Be careful", "a", "x", at=2), None),
+        (["a", "b"], [*scripted("a"), THOUGHT, *rerun("x", at=0)], None),
+        (['find {"a": 1, "b": 2}', "b"], rerun('find {"b":2,"a":1}', "x", at=1), None),
+        (['find {"a": 1}', "b"], rerun("?Go", 'find {"a": 2}', "x", at=2), (1, 2)),
+        (["a", "find {}", "b"], rerun("a", "give up", "x", at=2), (0, 2)),
+    ],
+)
+def test_a_pair_that_differs_before_its_intervention_is_no_replay(db, cli, baseline, treatment, fork):
+    store_trace(db, "a", scripted(*baseline), "a", task_id="t", success=False)
+    store_trace(db, "b", treatment, "b", task_id="t", success=True)
+    result = cli("compare", "a", "b", "--json")
+    found = result.json["interventions"]
+    assert found["checked_for_replay"] == 1
+    forks = [(each["step"], each["intervention_step"]) for each in found["differ_before"]]
+    assert forks == [fork] * bool(fork)
+    for said in (result.err, cli("compare", "a", "b").out, cli("compare", "a", "b", "--full").out):
+        assert ("In 1 of 1 pair with an intervention" in said) == bool(fork)
 
 
 def test_interventions_are_placed_by_agent_action(db):
@@ -130,7 +167,7 @@ def test_by_any_field(db):
     result, text = measured(db, by=["env.level", "model"])
     assert list(counts(result["by"]["env.level"]).items()) == [("2", (2, 2, 0)), ("10", (1, 0, 1))]
     assert counts(result["by"]["model"]) == {"small → large": (1, 0, 1), None: (2, 2, 0)}
-    assert "multiplicity" in text
+    assert "help or harm by chance" in text
     with pytest.raises(DataError, match=r"they have: env\.Level, model, task_id"):
         measured(db, by=["env.levl"])
 

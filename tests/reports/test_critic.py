@@ -190,7 +190,7 @@ def test_the_step_number_is_no_better_than_the_baselines(cli, write):
     assert report["baselines"]["position"]["auroc"] >= report["auroc"] - 1e-12
     assert (list(report["baselines"]), report["beats_baseline"]) == (["position", "chance"], False)
     assert (report["top1"], report["top3"]) == (None, None)
-    text = words(cli("critic", path))
+    text = words(cli("critic", path, "--full"))
     assert "no better than the baselines" in text
     assert "Without a study there is no task text" in text
 
@@ -212,7 +212,7 @@ def test_training_rows_get_no_verdict(cli, write):
     assert "It beats the baselines." in words(cli("critic", path("test")))
     assert cli("critic", path("train"), "--json").json["beats_baseline"] is False
     text = words(cli("critic", path("train")))
-    assert text.startswith("Critic scores All the labelled rows are training rows")
+    assert text.startswith("Critic scores The critic was trained on every labelled step")
     assert "cross-validation that `annotator train` prints" in text
     assert "baselines" not in text
 
@@ -226,7 +226,7 @@ def test_a_small_test_split_is_pooled_with_validation(cli, write):
     assert (report["splits"]["test"]["auroc"], report["splits"]["test"]["enough_tasks"]) == (1, False)
     text = words(cli("critic", path, *RATES))
     assert text.startswith("Critic scores On validation and test together (13 tasks)")
-    assert "picked on the runs that it is shown on" in text
+    assert "picked on the runs that it is shown on" in words(cli("critic", path, *RATES, "--full"))
 
     enough = cli("critic", write(FULL, *reference("validation"), *reference("test")), "--json").json
     assert (enough["assessed_on"], list(enough["splits"])) == ("test", ["validation", "test"])
@@ -238,8 +238,9 @@ def test_too_few_tasks_give_no_headline_figure(cli, write):
     assert (report["assessed_on"], report["enough_tasks"], report["beats_baseline"]) == ("test", False, False)
     text = words(cli("critic", path))
     assert text.startswith("Critic scores There are too few held-out tasks for a figure")
-    assert "it takes 5 with" in text
-    assert text.count("0.83") == text.count("0.833 too few tasks") == 1
+    assert "it takes 5 tasks with" in text
+    assert "0.83" not in text
+    assert "0.83 too few tasks" in words(cli("critic", path, "--full"))
 
 
 @pytest.mark.parametrize(

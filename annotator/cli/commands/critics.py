@@ -1,12 +1,13 @@
 """`train` and `score`: the built-in critic."""
 
 from collections import Counter
+from os.path import realpath
 from pathlib import Path
 from typing import Any
 
 from annotator.cli.options import ANNOTATORS, COLLECTION, WHERE, argument, flag, option, options_of
 from annotator.cli.output import Output, print_json_line, tell
-from annotator.model.errors import DataError
+from annotator.model.errors import DataError, UsageError
 from annotator.model.text import counted
 from annotator.study import Study
 
@@ -24,6 +25,8 @@ def train(
     study: Study, output: Output, out: Path = option("--out FILE", "Where to save it.", ...), **options: Any
 ) -> None:
     """Train a critic on your labels, in seconds. It says whether that beats trivial baselines."""
+    if realpath(out) in (realpath(path) for path in (output.html, output.charts) if path):
+        raise UsageError(f"--out {out} is also where the report would go; give the critic a file of its own")
     output.emit(study.train_critic(out, **options))
 
 

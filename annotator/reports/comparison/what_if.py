@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from annotator.reports.comparison.units import Points
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
 from annotator.reports.render.document import Block, Document, Section, Table
-from annotator.reports.render.wording import percent, points
+from annotator.reports.render.wording import percent
 from annotator.stats.paired import break_even
 from annotator.stats.paired_power import POWER, pairs_needed
 
@@ -51,12 +52,11 @@ def effect_chart(recovery_rate: float, disruption_rate: float, mark: Mark) -> Li
 
 def document(result: WhatIf) -> Document:
     effect = result.net_effect
-    side = "above" if effect > 0 else "below" if effect < 0 else "at"
     blocks: list[Block] = [
         "Nothing is recovered or disrupted, so there is no threshold and no effect."
         if result.threshold is None
-        else f"At these rates success would change by {points(effect)} points: the failure rate of "
-        f"{percent(result.failure_rate)} is {side} the threshold of {percent(result.threshold)}.",
+        else f"At these rates success would change by {Points(effect)}. Intervening pays where more than "
+        f"{percent(result.threshold)} of runs fail, and {percent(result.failure_rate)} do.",
         f"This is not a verdict, as {_NO_VERDICT}.",
     ]
     if result.tasks_needed:
@@ -69,9 +69,12 @@ def document(result: WhatIf) -> Document:
         "Recovery rate r": result.recovery_rate,
         "Disruption rate d": result.disruption_rate,
         "Threshold d/(r+d)": result.threshold,
-        "Net effect p·r - (1-p)·d": effect,
     }
-    table = Table(["Figure", "Value"], [[name, percent(value)] for name, value in figures.items()])
+    rows = [(name, percent(value)) for name, value in figures.items()]
+    table = Table(["Figure", "Value"], [*rows, ("Net effect p·r - (1-p)·d", Points(effect))])
     mark = Mark("Your rates", result.failure_rate, effect)
     chart = effect_chart(result.recovery_rate, result.disruption_rate, mark)
-    return Document("What if we intervene?", [Section([*blocks, table, chart])])
+    return Document(
+        "What if we intervene?",
+        [Section([*blocks, table, chart, "`annotator pilot` measures the rates on your own tasks."])],
+    )

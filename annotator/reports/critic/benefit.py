@@ -46,9 +46,8 @@ def _measured(db: Database, baseline: str, treatment: str) -> Rates:
         raise DataError(f"no paired run of {baseline!r} {lacking}, so there is no {rate} rate")
     origin = (
         f"The rates are those of {treatment} against {baseline}: {recovery:.1%} of"
-        f" failures recovered and {disruption:.1%} of successes disrupted (verdict:"
-        f" {comparison.verdict}). They are over all pairs, not only those where the critic fired. That"
-        " understates both if it fired in few runs, while flips by chance inflate both."
+        f" failures recovered and {disruption:.1%} of successes disrupted (verdict: {comparison.verdict})."
+        " They are over all pairs: those where it never fired lower both, and chance raises both."
     )
     return Rates(recovery, disruption, " ".join([origin, *judged_note(comparison.judged_outcomes)]))
 
@@ -103,4 +102,5 @@ def estimate_benefit(
         "The rates and shares are taken as exact, so there is no interval. Only a paired experiment"
         " (`annotator compare`) can show that a setting helps.",
     ]
-    return Benefit(*rates[:2], "validation" if held_out else assessed_on, shown, rival, beats, assumptions)
+    chosen_on = "validation" if held_out else assessed_on
+    return Benefit(*rates[:2], chosen_on, shown, rival, beats, assumptions, rates.origin)

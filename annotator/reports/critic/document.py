@@ -1,9 +1,12 @@
 """The report on a critic, in words, tables and charts."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from annotator.model.critics.targets import TARGETS
+from annotator.model.errors import arg
 from annotator.model.text import counted
+from annotator.reports.comparison.units import ANECDOTE, Points, rough_note, share_of
 from annotator.reports.critic.result import ALL, POOLED, USUAL_THRESHOLD, Benefit, CriticAssessment
 from annotator.reports.critic.standing import standing_table, verdict
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
@@ -23,14 +26,14 @@ _TIMING = (
 
 
 def _place(split: str) -> str:
-    return {ALL: "all rows", POOLED: "validation and test together"}.get(split, f"the {split} split")
+    return {ALL: "all the scores", POOLED: "validation and test together"}.get(split, f"the {split} split")
 
 
 def _headline(result: CriticAssessment) -> str:
     ranking, tasks = result.standing.ranking, counted(result.splits[result.assessed_on].tasks, "task")
     if result.assessed_on == "train":
         return (
-            "All the labelled rows are training rows, so they cannot show how good the critic is. See the"
+            "The critic was trained on every labelled step here, so none can show how good it is. See the"
             " cross-validation that `annotator train` prints, or label tasks that it was not trained on."
         )
     if not result.enough_tasks:
@@ -38,19 +41,14 @@ def _headline(result: CriticAssessment) -> str:
             tasks += f" in test and {result.splits['validation'].tasks:,} in validation"
         return (
             f"There are too few {'' if result.assessed_on == ALL else 'held-out '}tasks for a figure"
-            f" ({tasks}): it takes {FEWEST_TASKS} with a row labelled 1 and {FEWEST_TASKS} with a row"
-            " labelled 0."
+            f" ({tasks}): it takes {FEWEST_TASKS} tasks with each label."
         )
     if result.target == "root-cause":
         first, three = (Number(share, 0, percent=True) for share in (ranking.top1, ranking.top3))
         figure = f"the root cause is the first guess in {first} of runs and among the first three in {three}"
     else:
-        figure = f"AUROC is {Number(ranking.auroc, 3)}"
-        figure += (
-            f"; {result.reason}"
-            if result.reason
-            else f" (95% interval {Interval(ranking.interval, digits=3)})"
-        )
+        figure = f"AUROC is {Number(ranking.auroc)}"
+        figure += f"; {result.reason}" if result.reason else f" (95% interval {Interval(ranking.interval)})"
     return f"On {_place(result.assessed_on)} ({tasks}), {figure}. {verdict(result.standing)}"
 
 
@@ -66,21 +64,23 @@ def _baselines(result: CriticAssessment) -> list[Block]:
     return [table, "Without a study there is no task text, so that baseline is left out."]
 
 
-def _summary(result: CriticAssessment) -> Section:
-    blocks: list[Block] = [
+def _answer(result: CriticAssessment) -> list[str]:
+    return [
         _headline(result),
         f"{counted(result.rows, 'score')} of whether {TARGETS[result.target]}, against labels from the"
         f" {result.labels_from}."
         + (f" Left out for an unknown label: {result.unknown:,}." if result.unknown else ""),
-        *result.warnings,
     ]
+
+
+def _summary(result: CriticAssessment) -> Section:
     rows: list[list[Cell]] = [
         [
             name,
             each.tasks,
             each.rows,
             percent(each.failures / each.rows),
-            Number(each.auroc, 3),
+            Number(each.auroc, rough=each.tasks <= ANECDOTE),
             Interval(each.interval, rough=each.tasks < _ENOUGH_TASKS)
             if each.enough_tasks
             else "too few tasks",
@@ -90,20 +90,21 @@ def _summary(result: CriticAssessment) -> Section:
         for name, each in result.splits.items()
     ]
     note = (
-        "Each scored step counts once, so long runs weigh more. AUROC 0.5 is chance; its interval is over"
-        f" tasks, and rough (~) with fewer than {_ENOUGH_TASKS}. Lower Brier and ECE are better."
-        f" ECE uses {BINS} bins of equal width."
+        f"A row is a scored step, so long runs weigh more. Label 1 means that {TARGETS[result.target]}."
+        f" AUROC 0.5 is chance; its interval is over tasks, and rough (~) with fewer than {_ENOUGH_TASKS}."
+        " Brier is the scores' mean squared error, and ECE how far they are from the real rates, over"
+        f" {BINS} bins of equal width: lower is better."
     )
     columns = ["Split", "Tasks", "Rows", "Label 1", "AUROC", "95% interval", "Brier", "ECE"]
-    return Section([*blocks, Table(columns, rows, note=note), *_baselines(result)])
+    return Section([*_answer(result), *result.warnings, Table(columns, rows, note=note), *_baselines(result)])
 
 
 def _calibration(result: CriticAssessment) -> Section:
     temperature, curves = result.temperature, {"As scored": result.splits[result.assessed_on].calibration}
     if temperature.value is None:
-        finding = f"No temperature was fitted: {temperature.reason}."
+        finding = f"No temperature was fitted to rescale the scores: {temperature.reason}."
     else:
-        finding = f"The temperature fitted on validation is {temperature.value:.2f}"
+        finding = f"The temperature fitted on validation, to rescale the scores, is {temperature.value:.2f}"
         if after := temperature.after:
             test = result.splits["test"]
             if result.assessed_on == "test":
@@ -121,7 +122,7 @@ def _calibration(result: CriticAssessment) -> Section:
             f"{each.low:.1f} to {each.high:.1f}",
             each.rows,
             percent(each.mean_score),
-            percent(each.failure_rate),
+            share_of(each.rows, each.failure_rate),
         ]
         for name, curve in curves.items()
         for each in curve.bins
@@ -137,7 +138,12 @@ def _calibration(result: CriticAssessment) -> Section:
         lines,
         diagonal="Perfect calibration",
     )
-    table = Table(["Scores", "Bin", "Rows", "Mean score", "Label 1"], rows, grouped=True)
+    table = Table(
+        ["Scores", "Bin", "Rows", "Mean score", "Label 1"],
+        rows,
+        grouped=True,
+        note=rough_note(rows, "steps"),
+    )
     return Section([finding, chart, table], "Calibration")
 
 
@@ -145,12 +151,12 @@ def _gain(trigger: Trigger) -> float:
     return 100 * (trigger.net_effect or 0)
 
 
-def _setting(trigger: Trigger) -> dict[str, Cell]:
+def _setting(trigger: Trigger, runs: dict[str, int]) -> dict[str, Cell]:
     return {
         "Threshold": Number(trigger.threshold),
         "Minimum step": trigger.min_step,
-        "Fires in failing": percent(trigger.fires_in_failing),
-        "Fires in succeeding": percent(trigger.fires_in_succeeding),
+        "Fires in failing": share_of(runs["failing"], trigger.fires_in_failing),
+        "Fires in succeeding": share_of(runs["succeeding"], trigger.fires_in_succeeding),
     }
 
 
@@ -194,9 +200,9 @@ def _triggering(result: CriticAssessment) -> Section:
             Axis("Share of runs", percent=True, limits=(0, 1)),
             lines,
         ),
-        _table([_setting(each) | _result(each) for each in by_threshold], _TIMING),
+        _table([_setting(each, runs) | _result(each) for each in by_threshold], _TIMING),
         f"By minimum step, at the threshold {threshold:.2f} (--json has every combination):",
-        _table([_setting(each) | _result(each) for each in by_step]),
+        _table([_setting(each, runs) | _result(each) for each in by_step]),
     ]
     return Section(blocks, "When it fires")
 
@@ -217,17 +223,22 @@ def _beside_always(result: CriticAssessment, benefit: Benefit) -> str:
     return f"The critic does better than always intervening, by an estimated {lead}."
 
 
+def _best_setting(result: CriticAssessment, benefit: Benefit) -> str:
+    if (best := benefit.best) is None:
+        return f"On {_place(benefit.chosen_on)}, no setting is estimated to do better than never firing."
+    same = benefit.chosen_on == result.assessed_on
+    shown_on = ", flattered by being picked there" if same else f" on {_place(result.assessed_on)}"
+    return (
+        f"The best setting on {_place(benefit.chosen_on)} is the threshold {best.threshold:.2f} from step"
+        f" {best.min_step} on: an estimated {Points(best.net_effect)}{shown_on}."
+    )
+
+
 def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
-    best, always, chosen_on = benefit.best, benefit.always, _place(benefit.chosen_on)
-    finding = f"On {chosen_on}, no setting is estimated to do better than never firing."
+    best, always, finding = benefit.best, benefit.always, _best_setting(result, benefit)
     marks, settings = [], {"Always intervene": always}
     if best is not None:
-        finding = (
-            f"The best setting on {chosen_on} is the threshold {best.threshold:.2f} from step {best.min_step}"
-            f" on. On {_place(result.assessed_on)}, it would change the success rate by an estimated"
-            f" {_gain(best):+z.1f} points."
-        )
-        marks.append(Mark(f"Best on {chosen_on}", best.threshold, _gain(best)))
+        marks.append(Mark(f"Best on {_place(benefit.chosen_on)}", best.threshold, _gain(best)))
         settings = {"The best setting": best} | settings
     finding += f" Always intervening, from step {always.min_step} on, gives {_gain(always):+z.1f} points."
     guides = [Guide(0, "Never firing"), Guide(_gain(always), "Always intervene")]
@@ -251,10 +262,25 @@ def _net_effect(result: CriticAssessment, benefit: Benefit) -> Section:
     return Section([*blocks, "What this estimate assumes:", *assumptions], "Net effect")
 
 
+def _brief(result: CriticAssessment) -> Iterator[Block]:
+    yield from _answer(result)
+    tables = [block for block in _baselines(result) if isinstance(block, Table)]
+    yield from (replace(table, note="") if result.effect else table for table in tables)
+    yield from result.warnings
+    if benefit := result.effect:
+        yield f"{_best_setting(result, benefit)} {_beside_always(result, benefit)}"
+        yield benefit.rates_origin
+        yield "This is an estimate with no interval. To test a setting, run `annotator pilot`."
+    elif result.sweep and result.enough_tasks and result.assessed_on != "train":
+        yield f"To find the best threshold, add {arg('recovery_rate')} and {arg('disruption_rate')}."
+    elif result.labels_from == "study":
+        yield "To label the traces that it scores highest, add --label."
+
+
 def document(result: CriticAssessment) -> Document:
     sections = [_summary(result), _calibration(result)]
     if result.sweep:
         sections.append(_triggering(result))
     if result.effect:
         sections.append(_net_effect(result, result.effect))
-    return Document("Critic scores", sections)
+    return Document("Critic scores", sections, brief=_brief(result))

@@ -156,10 +156,10 @@ def measure(
     if file.hindsight:
         warnings.append(
             "These scores were made with hindsight of later steps, which a critic in a live run lacks, so"
-            " there is no sweep and no net effect."
+            " what firing would gain is unknown."
         )
     elif not runs:
-        warnings.append("No assessed run has an outcome in a study, so there is no sweep and no net effect.")
+        warnings.append("No assessed run has an outcome, so what firing would gain is unknown.")
     else:
         last_step = max(max(run.scores) for run in runs)
         triggers = sweep(runs, minimum_steps(last_step), rates[:2] if rates else None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotator.learning.baselines import Standing
-from annotator.model.shape import Inline
+from annotator.model.shape import Inline, Unlisted
 from annotator.stats.calibration import Calibration
 from annotator.stats.triggering import Trigger
 
@@ -51,6 +51,7 @@ class Benefit:
     beats_always: bool
     """Whether `best` is estimated to gain more than both `always` and never firing."""
     assumptions: list[str]
+    rates_origin: Unlisted[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,8 @@ def standing_table(standing: Standing, target: str) -> Table:
         _NAMES[name]: each.ranking for name, each in standing.baselines.items()
     }
     note = "Intervals are over tasks."
+    if target != "root-cause":
+        note = f"AUROC is how often a bad step outscores a good one. {note}"
     if target != "outcome":
         note += " A guess is right if it is on a marked step, in the runs that have one."
     cells = [[name.removeprefix("the ").capitalize(), *_cells(each, target)] for name, each in rows.items()]

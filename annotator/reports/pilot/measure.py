@@ -110,7 +110,8 @@ def _warnings(baseline: _Trials, treated: _Trials, comparison: Comparison) -> It
     ]
     if flipped:
         yield (
-            f"{counted(len(flipped), 'pair')} flipped though the critic never fired, as the agent, its tools"
+            f"{counted(len(flipped), 'pair')} changed outcome though the critic never fired, as the agent,"
+            " its tools"
             f" or its grader did not repeat themselves: {examples(pair.task_id for pair in flipped)}."
         )
 

@@ -20,11 +20,12 @@ class Number:
     value: float | None
     digits: int = 2
     percent: bool = False
+    rough: bool = False
 
     def __str__(self) -> str:
         if self.value is None:
             return UNDEFINED
-        return f"{self.value:z,.{self.digits}{'%' if self.percent else 'f'}}"
+        return f"{ROUGH * self.rough}{self.value:z,.{self.digits}{'%' if self.percent else 'f'}}"
 
 
 @dataclass(frozen=True, slots=True)

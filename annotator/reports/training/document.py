@@ -38,13 +38,12 @@ def _modes(result: Training) -> str:
 def document(result: Training) -> Document:
     relies_on, sees = result.relies_on, "the whole run" if result.hindsight else "no later step"
     positive = f"{result.positive_steps:,} {_POSITIVE[result.target]}"
-    summary: list[Block] = [
+    answer: list[Block] = [
         f"The critic scores whether {TARGETS[result.target]}, and sees {sees}. {verdict(result.standing)}",
         f"It learnt from {counted(result.steps, 'step')} ({positive})"
-        f" in {counted(result.traces, 'trace')} of {counted(result.tasks, 'task')}. The figures are from"
-        f" {min(FOLDS, result.tasks)}-fold cross-validation by task.",
+        f" in {counted(result.traces, 'trace')} of {counted(result.tasks, 'task')}, and was tested on tasks"
+        f" that it had not seen ({min(FOLDS, result.tasks)}-fold cross-validation).",
         standing_table(result.standing, result.target),
-        _modes(result),
         *result.warnings,
     ]
     reliance = [
@@ -58,5 +57,5 @@ def document(result: Training) -> Document:
         command("label", "--critic", result.file, collection=None),
     ]
     heading = "What raises its score" + ("" if result.standing.beats_baseline else ", perhaps by chance")
-    sections = [Section(summary), Section(reliance, heading), Section(following, "Next")]
-    return Document("Trained critic", sections)
+    sections = [Section([*answer, _modes(result)]), Section(reliance, heading), Section(following, "Next")]
+    return Document("Trained critic", sections, brief=[*answer, *following])

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted, one_line
 from annotator.reports.comparison.detail.coordination import FEWEST_TASKS, Coordination, Gap
 from annotator.reports.comparison.detail.groups import FieldGroup, Subgroup
 from annotator.reports.comparison.detail.interventions import CASCADE, EARLY, InterventionCounts, NoAnswers
 from annotator.reports.comparison.detail.labels import Judged, Labelled
 from annotator.reports.comparison.detail.measure import Detail
-from annotator.reports.render.document import Block, Cell, Number, Section, Table
+from annotator.reports.comparison.units import BRIEF_ROWS, PointsRange, change_in, rough_note, share_of
+from annotator.reports.render.document import Block, Cell, Section, Table
 from annotator.reports.render.wording import mean_count, percent, percent_range
 from annotator.stats.paired import Cells
 
@@ -23,7 +25,18 @@ def _name(group: Subgroup) -> str:
 
 def _group_row(group: Subgroup) -> list[Cell]:
     counts = group.pairs, mean_count(group.cells.recovered), mean_count(group.cells.disrupted)
-    return [_name(group), *counts, percent(group.net_effect), percent_range(group.interval)]
+    return [_name(group), *counts, change_in(group.pairs, group.net_effect), PointsRange(group.interval)]
+
+
+def replay_warning(found: InterventionCounts | None) -> Iterator[str]:
+    if found and found.differ_before:
+        task, step, intervention = found.differ_before[0]
+        yield (
+            f"In {len(found.differ_before):,} of {counted(found.checked_for_replay, 'pair')} with an"
+            f" intervention, the runs already differ before it ({one_line(task, 30)}: at step {step}, before"
+            f" step {intervention}), so are no replay. Independent runs differ by design: the verdict holds,"
+            " but one pair's change may be chance."
+        )
 
 
 def _early_harm(found: InterventionCounts) -> str:
@@ -31,9 +44,8 @@ def _early_harm(found: InterventionCounts) -> str:
         return "No pair with a treatment trace was disrupted."
     early = next((each.cells for each in found.by_first_step if each.value == EARLY), Cells(0, 0, 0, 0))
     return (
-        f"{percent(found.early_harm_share)} of the harm ({early.disrupted:,} of"
-        f" {counted(found.disrupted, 'disrupted pair')}) follows a first intervention at steps 0-1,"
-        f" which is where it came in {early.pairs:,} of the {counted(found.fired, 'run')} that had one."
+        f"It stepped in within the first two actions in {early.pairs:,} of those, and in {early.disrupted:,}"
+        f" of {counted(found.disrupted, 'disrupted pair')}."
     )
 
 
@@ -50,14 +62,17 @@ def _interventions(found: InterventionCounts) -> Section:
     note = (
         "Steps here are agent actions, counted from 0 without prompts, thoughts and tool results, so they"
         " are not the trace's step numbers. A critic picks the runs that look bad, so these groups describe"
-        " and do not show cause. Flips where it never fired are noise."
+        " and do not show cause. Where it never fired, a change of outcome is chance."
     )
     cascades = found.cascades.pairs if found.cascades else 0
     blocks: list[Block] = [
+        f"It intervened in {counted(found.fired, 'run')}, and in {cascades:,} of them {CASCADE} or more times"
+        " (a cascade).",
         _early_harm(found),
-        f"Cascades ({CASCADE} or more interventions in a run): {cascades:,} of those {found.fired:,}.",
-        Table(("Split", "Group", *_GROUP_COLUMNS), rows, grouped=True, note=note),
+        Table(("Split", "Group", *_GROUP_COLUMNS), rows, grouped=True, note=rough_note(rows, "pairs", note)),
     ]
+    if found.checked_for_replay and not found.differ_before:
+        blocks.append("In every pair with both traces, the runs act alike until the intervention.")
     if found.no_trace:
         blocks.append(f"Left out here: {counted(found.no_trace, 'pair')} with no treatment trace.")
     return Section(blocks, "Where it intervened")
@@ -66,7 +81,8 @@ def _interventions(found: InterventionCounts) -> Section:
 def _no_answer(arms: dict[str, NoAnswers]) -> Section:
     columns = ["Arm", "No answer", "Answered", "Unknown", "Rate"]
     rows: list[list[Cell]] = [
-        [name, arm.no_answer, arm.answered, arm.unknown, percent(arm.rate)] for name, arm in arms.items()
+        [name, arm.no_answer, arm.answered, arm.unknown, share_of(arm.no_answer + arm.answered, arm.rate)]
+        for name, arm in arms.items()
     ]
     note = ""
     if any(arm.unknown for arm in arms.values()):
@@ -76,16 +92,17 @@ def _no_answer(arms: dict[str, NoAnswers]) -> Section:
             "The rate is of the runs that say, and needs one known to have answered."
             " The range allows for the unknown runs going either way."
         )
-    return Section([Table(columns, rows, note=note)], "Runs with no answer")
+    return Section([Table(columns, rows, note=rough_note(rows, "runs", note))], "Runs with no answer")
 
 
 def _modes(labelled: Labelled) -> Section:
     heading, pairs = "Failure modes", counted(labelled.pairs, "pair")
     if not labelled.modes:
         return Section([f"No failure mode was found in the {pairs} labelled on both sides."], heading)
+    names = {each.mode: each.name for each in labelled.modes}
     rows: list[list[Cell]] = [
-        [f"{each.mode} {each.name}", each.pairs, each.recovered, each.introduced, each.in_both]
-        for each in labelled.modes
+        [mode_title(each.mode, names), each.pairs, each.recovered, each.introduced, each.in_both]
+        for each in sorted(labelled.modes, key=lambda each: -each.recovered - each.introduced - each.in_both)
     ]
     note = (
         f"Consensus on {pairs} labelled on both sides, which need not be typical of the rest."
@@ -98,7 +115,7 @@ def _judged(judged: list[Judged]) -> Section:
     columns = ("Judged", *(cell.replace("_", " ").capitalize() for cell in Cells._fields))
     rows = [(each.outcome, *map(mean_count, each.cells)) for each in judged]
     note = (
-        "Interventions by annotators' consensus (rows) and by their pair's measured cell (columns)."
+        "Interventions by annotators' consensus (rows) and by what happened to their pair (columns)."
         " A run can have several. Judged outcomes count in no other figure."
     )
     return Section([Table(columns, rows, note=note)], "Judged against measured")
@@ -111,29 +128,49 @@ def _verdicts(groups: list[FieldGroup]) -> str:
     return f"Taking each group on its own, it {'; '.join(decided)}."
 
 
-def _breakdown(field: str, groups: list[FieldGroup]) -> Section:
-    largest = {group.value for group in sorted(groups, key=lambda group: -group.pairs)[:_GROUPS_SHOWN]}
-    shown = [group for group in groups if group.value in largest]
-    rows = [_group_row(group) for group in shown]
-    note = "Subgroups are not corrected for multiplicity: among many, some will help or harm by chance."
-    if any("→" in (group.value or "") for group in groups):
+def _largest(groups: list[FieldGroup], most: int) -> list[FieldGroup]:
+    largest = {group.value for group in sorted(groups, key=lambda group: -group.pairs)[:most]}
+    return [group for group in groups if group.value in largest]
+
+
+def _groups_table(heading: str, rows: list[list[Cell]], groups: int) -> Table:
+    note = rough_note(rows, "pairs", "Among many groups, some will seem to help or harm by chance.")
+    if any("→" in str(row[0]) for row in rows):
         note += " A pair whose runs differ in the field is under baseline → treatment."
-    if len(groups) > len(rows):
-        note += f" These are the {len(rows)} largest of {len(groups):,} groups."
-    return Section([_verdicts(shown), Table(("Value", *_GROUP_COLUMNS), rows, note=note)], f"By {field}")
+    if groups > len(rows):
+        note += f" Only the largest are shown: {len(rows)} of {groups:,}."
+    return Table((heading, *_GROUP_COLUMNS), rows, note=note)
+
+
+def _breakdown(field: str, groups: list[FieldGroup]) -> Section:
+    shown = _largest(groups, _GROUPS_SHOWN)
+    table = _groups_table("Value", list(map(_group_row, shown)), len(groups))
+    return Section([_verdicts(shown), table], f"By {field}")
+
+
+def breakdowns_in_brief(breakdowns: dict[str, list[FieldGroup]]) -> Table:
+    alone = len(breakdowns) == 1
+    rows: list[list[Cell]] = [
+        [_name(group) if alone else f"{name} {_name(group)}", *_group_row(group)[1:]]
+        for name, groups in breakdowns.items()
+        for group in _largest(groups, max(1, BRIEF_ROWS // len(breakdowns)))
+    ]
+    heading = next(iter(breakdowns)) if alone else "Group"
+    return _groups_table(heading, rows[:BRIEF_ROWS], sum(map(len, breakdowns.values())))
 
 
 def _gap_row(name: str, gap: Gap) -> list[Cell]:
-    return [name, gap.pairs, *map(percent, (gap.solo, gap.coop, gap.gap)), percent_range(gap.interval)]
+    shares = share_of(gap.pairs, gap.solo), share_of(gap.pairs, gap.coop)
+    return [name, gap.pairs, *shares, change_in(gap.pairs, gap.gap), PointsRange(gap.interval)]
 
 
 def _by_difficulty(found: Coordination) -> str:
     if found.by_difficulty:
         unrated = found.overall.pairs - sum(gap.pairs for _, gap in found.by_difficulty)
         return (
-            f"Retention is {Number(found.retention)}: the area under the cooperating curve over the solo one."
-            " Difficulty runs from 0 (easiest) to 1 and comes from the task's other solo runs in the study,"
-            " never the one compared."
+            f"Cooperating agents keep {percent(found.retention)} of solo success, over all difficulties"
+            " (retention). Difficulty runs from 0 (easiest) to 1 and comes from the task's other solo runs in"
+            " the study, never the one compared."
             + (f" Left out for lack of any: {counted(unrated, 'pair')}." * bool(unrated))
         )
     if found.rated_tasks >= FEWEST_TASKS:
@@ -148,7 +185,7 @@ def _coordination(found: Coordination) -> Section:
     rows = [_gap_row("all", found.overall)]
     rows += [_gap_row("{:.1f}-{:.1f}".format(*span), gap) for span, gap in found.by_difficulty]
     note = f"The gap is solo success (the {found.solo_arm}) minus cooperating success."
-    table = Table(("Difficulty", *_GAP_COLUMNS), rows, note=note)
+    table = Table(("Difficulty", *_GAP_COLUMNS), rows, note=rough_note(rows, "pairs", note))
     return Section([table, _by_difficulty(found)], "Coordination gap")
 
 
