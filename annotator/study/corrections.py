@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING
 
 from annotator.model.errors import UsageError, arg
 from annotator.model.text import storable
-from annotator.queries.provenance import copied_labels
 from annotator.store.traces.replaced import find_retired
 from annotator.study.base import StudyBase
-from annotator.workflows.corrections import removing
-from annotator.workflows.corrections.carry import CarriedTrace, carry_between, carry_versions, carry_warnings
-from annotator.workflows.corrections.removing import Removal
-from annotator.workflows.corrections.renaming import Renaming, rename_annotator, undo_rename
 
 if TYPE_CHECKING:
     from annotator.store.integrity import Fault
+    from annotator.workflows.corrections.carry import CarriedTrace
+    from annotator.workflows.corrections.removing import Removal
+    from annotator.workflows.corrections.renaming import Renaming
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,8 +32,10 @@ def _require_one_kind(
 
 
 class Corrections(StudyBase):
-    def rename(self, old: str, new: str, *, undo: bool = False) -> Renaming:
+    def rename(self, old: str, new: str, *, undo: bool = False) -> "Renaming":
         """`annotator rename`."""
+        from annotator.workflows.corrections.renaming import rename_annotator, undo_rename
+
         old, new = storable(old.strip()), storable(new.strip())
         if not old or not new:
             raise UsageError("a name cannot be empty")
@@ -47,8 +47,11 @@ class Corrections(StudyBase):
         collection: str | None = None,
         labels_by: str | None = None,
         attached: bool = False,
-    ) -> Removal:
+    ) -> "Removal":
         """`annotator remove`."""
+        from annotator.workflows.corrections import removing
+        from annotator.workflows.corrections.removing import Removal
+
         _require_one_kind(traces, collection, labels_by, attached)
         if labels_by is None:
             # A script may follow `labels carry` by removing what that has retired.
@@ -63,16 +66,20 @@ class Corrections(StudyBase):
         collection: str | None = None,
         labels_by: str | None = None,
         attached: bool = False,
-    ) -> Removal:
+    ) -> "Removal":
         """`annotator restore`."""
+        from annotator.workflows.corrections import removing
+
         _require_one_kind(traces, collection, labels_by, attached)
         if labels_by is None:
             restore = removing.restore_attached if attached else removing.restore_runs
             return restore(self._db, collection, traces, actor=self.actor)
         return removing.restore_imported_labels(self._db, storable(labels_by), actor=self.actor)
 
-    def carry_labels(self, old: str | None = None, new: str | None = None) -> list[CarriedTrace]:
+    def carry_labels(self, old: str | None = None, new: str | None = None) -> "list[CarriedTrace]":
         """`annotator labels carry`."""
+        from annotator.workflows.corrections.carry import carry_between, carry_versions, carry_warnings
+
         if (old is None) != (new is None):
             raise UsageError("name both OLD and NEW, or neither")
         if old is None or new is None:
@@ -85,6 +92,7 @@ class Corrections(StudyBase):
 
     def check(self, *, repair: bool = False) -> Check:
         """`annotator check`. Faults are listed, not raised."""
+        from annotator.queries.provenance import copied_labels
         from annotator.store import integrity
 
         found = faults = list(integrity.faults_in(self._db))

@@ -7,15 +7,12 @@ from typing import TYPE_CHECKING, Any
 from annotator.model.errors import AnnotatorError, UsageError, arg
 from annotator.model.text import counted
 from annotator.model.traces.pairing import PairCell, RunPair
-from annotator.queries.disagreements import DisputeCase
 from annotator.study.base import AnyPath, Names, Receipt, StudyBase, person, several
 from annotator.workflows.labelling import starting
-from annotator.workflows.labelling.adjudication import cases_for
-from annotator.workflows.labelling.majorities import record_majorities
-from annotator.workflows.labelling.pairs import failures_session, pair_session, readable_pairs
 from annotator.workflows.labelling.session import Session
 
 if TYPE_CHECKING:
+    from annotator.queries.disagreements import DisputeCase
     from annotator.workflows.labelling.pointers import Pointing
 
 
@@ -88,11 +85,15 @@ class Sessions(StudyBase):
         self, baseline: str, treatment: str, *, only: PairCell | None = None
     ) -> tuple[Session, list[RunPair]]:
         """`annotator pairs`."""
+        from annotator.workflows.labelling.pairs import pair_session, readable_pairs
+
         pairs = readable_pairs(self._db, baseline, treatment, only)
         return pair_session(self._db, self.actor, pairs, f"{only or 'all'} pairs"), pairs
 
     def failures_session(self, collection: str) -> Session:
         """`annotator pairs`, with one collection."""
+        from annotator.workflows.labelling.pairs import failures_session
+
         return failures_session(self._db, self.actor, collection)
 
     def dashboard_session(self) -> Session:
@@ -101,13 +102,17 @@ class Sessions(StudyBase):
 
     def adjudicate_session(
         self, *, mode: str | None = None, **narrowing: Any
-    ) -> tuple[Session, list[DisputeCase], int]:
+    ) -> "tuple[Session, list[DisputeCase], int]":
         """`annotator adjudicate`, with the disagreements to settle and how many more are held back."""
+        from annotator.workflows.labelling.adjudication import cases_for
+
         scope, session = self._scope(**narrowing), self.dashboard_session()
         return session, *cases_for(session, scope, mode=mode or None)
 
     def record_majorities(self, *, undo: bool = False, **narrowing: Any) -> Receipt:
         """`annotator adjudicate --accept-majorities`, narrowed as `disagreements` is."""
+        from annotator.workflows.labelling.majorities import record_majorities
+
         if undo and any(narrowing.values()):
             raise UsageError(
                 f"{arg('undo')} takes back all that you accepted in bulk, and cannot be narrowed"

@@ -12,8 +12,6 @@ from annotator.queries.rounds import assignable, assigned_traces, find_round
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import load_rounds
 from annotator.study.base import AnyPath, Json, Names, Share, StudyBase, given, several
-from annotator.workflows.team.assign import RoundPlan, plan_round, practised
-from annotator.workflows.team.handouts import plan_handouts, write_handout
 
 if TYPE_CHECKING:
     from annotator.workflows.team.merging import MergeSummary
@@ -56,6 +54,8 @@ class Team(StudyBase):
     ) -> Assignment:
         """`annotator assign`. With just `round` and `out`, it writes an existing round's handouts."""
         from annotator.reports.status.measure import shared_by_pair
+        from annotator.workflows.team.assign import RoundPlan, plan_round, practised
+        from annotator.workflows.team.handouts import plan_handouts, write_handout
 
         plan = given(
             overlap=None if overlap is None else str(overlap), raters=raters, sample=sample, seed=seed

@@ -18,7 +18,7 @@ from annotator.cli.options import (
 )
 from annotator.cli.output import Output, warn
 from annotator.model.errors import UsageError
-from annotator.reports.prevalence.result import BREAKDOWNS
+from annotator.model.traces.filters import BREAKDOWNS
 from annotator.study import Study
 
 _RATES = "--failure-rate, --recovery-rate and --disruption-rate"

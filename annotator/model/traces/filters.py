@@ -6,6 +6,8 @@ from typing import Literal
 
 ReviewFilter = Literal["unfinished", "new", "draft", "complete", "skipped"]
 OutcomeFilter = Literal["success", "failure", "unknown"]
+#: What `stats` always breaks its figures down by.
+BREAKDOWNS = ("system", "model", "agent", "collection", "outcome")
 
 
 @dataclass(frozen=True, slots=True)

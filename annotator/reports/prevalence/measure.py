@@ -16,12 +16,11 @@ from annotator.model.rules.disagreements import unheard
 from annotator.model.rules.findings import Answers
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
-from annotator.model.traces.filters import TraceFilter
+from annotator.model.traces.filters import BREAKDOWNS, TraceFilter
 from annotator.queries.provenance import copied_labels, pooled_sources
 from annotator.queries.reviews import Outcome, Purpose, Scope, TraceReviews, select_reviews
 from annotator.queries.where import field_values, narrowed
 from annotator.reports.prevalence.result import (
-    BREAKDOWNS,
     PARTS,
     CauseLinks,
     Lead,

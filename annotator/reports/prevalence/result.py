@@ -7,8 +7,6 @@ from annotator.queries.reviews import Scope
 
 #: A run is cut into this many equal parts to say where modes occur.
 PARTS = 5
-#: The breakdowns that are always made.
-BREAKDOWNS = ("system", "model", "agent", "collection", "outcome")
 
 
 @dataclass(frozen=True, slots=True)
