@@ -133,13 +133,6 @@ class Output:
         if self.chart_format and self.charts is None:
             raise UsageError("--chart-format goes with --charts DIR")
 
-    @property
-    def width(self) -> int | None:
-        """The screen's, or None for a form that goes into a file."""
-        from rich.console import Console
-
-        return None if self.csv or self.markdown or self.latex else Console().width
-
     def emit(self, measured: Measured, page: Callable[[], Document] | None = None, **layout: Any) -> None:
         """Print a report. `page` is a fuller document for --html and --charts."""
         from annotator.reports.render import csv, latex, markdown, terminal

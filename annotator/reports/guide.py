@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from annotator.model.errors import DataError
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
 from annotator.model.text import counted, one_line
 from annotator.queries.cases import Case, best_cases, unspoilt
@@ -124,6 +125,7 @@ def document(result: Guide, flat: bool = False) -> Document:
         * bool(result.held_back),
     ]
     sections = [
-        Section(_blocks(each, names), f"{each.name} ({each.code}) · {each.group}") for each in result.modes
+        Section(_blocks(each, names), f"{mode_title(each.code, names)} · {each.group}")
+        for each in result.modes
     ]
     return Document("Codebook", [Section([" ".join(filter(None, lead))]), *sections], prose=True)

@@ -252,4 +252,4 @@ def test_stats_counts_each_agreed_link_once(db, cli):
     assert cli("stats", "--json").json["causes"] == {
         "1.3": {"linked": 3, "median_distance": 3, "other_agent": 1}
     }
-    assert "Other agent" in cli("stats").out
+    assert "Other agent" in cli("stats", "--full").out

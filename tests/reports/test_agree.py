@@ -197,6 +197,6 @@ def test_the_report_says_why_a_mode_has_no_row(db, cli):
     store_review(db, trace, "a", [(None, "1.3")], taxonomies=("mast@3",))
     store_review(db, trace, "b", [(2, "1.3")])
     text = " ".join(cli("agree", "--full").out.split())
-    assert "second rating: 1.3 by step." in text
-    assert "no alpha: 1.1, 1.2, 1.4," in text
-    assert "rated twice for silent:" in text
+    assert "second rating: 1.3 Step Repetition by step." in text
+    assert "no alpha: 1.1 Disobey Task Specification, 1.2 Disobey Role Specification, 1.4" in text
+    assert "rated twice for Error inside a success" in text

@@ -1,3 +1,5 @@
+import re
+
 import krippendorff
 import pytest
 
@@ -48,14 +50,14 @@ def test_the_default_view_fits_and_says_what_to_do(study, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     result = cli("agree")
     assert sum(line.startswith("──") for line in result.out.splitlines()) == 1
-    assert "Mode Step 95% interval Trace" in words(result)
+    assert "Mode Cases Alpha 95% interval Reading" in words(result)
+    assert "annotator adjudicate --mode 3.3" in words(result)
     for sentence in (
-        "annotator adjudicate --mode 3.3",
         "c differs most",
-        "confused: 3.2 and 3.3",
-        "the tag goes: 1.3.",
+        "confused: 3.2 No or Incomplete Verification and 3.3 Incorrect Verification",
+        "the tag goes: 1.3 Step Repetition.",
     ):
-        assert sentence in words(result)
+        assert sentence in words(cli("agree", "--full"))
 
 
 def test_the_page_has_charts_disputes_and_methods(study, cli, tmp_path):
@@ -123,7 +125,7 @@ def test_a_review_counts_in_its_own_round(db, cli):
     )
     assert 1 - main["change"]["step"]["1.3"] == first
     assert cli("agree", "--json", "--round", "pilot").json["step"]["1.3"]["alpha"] == first
-    assert "From round pilot to main, alpha rose for 1 mode" in words(cli("agree"))
+    assert "From round pilot to main, alpha rose for 1 mode" in words(cli("agree", "--full"))
     assert "are: main, pilot" in cli("agree", "--round", "third", code=1).err
 
 
@@ -187,21 +189,9 @@ def test_a_row_without_alpha_has_a_reason(db, cli):
     trace = store_trace(db)
     for name in "ab":
         store_review(db, trace, name, [Intervention(1, "rollback", outcome="recovered")])
-    assert "No alpha for intervention outcome (no variation: every rating is the same)" in words(cli("agree"))
-
-
-@pytest.mark.parametrize(("width", "intervals", "bars"), [(66, 0, 0), (80, 1, 0), (120, 1, 1)])
-def test_the_table_uses_the_room_it_has(db, cli, monkeypatch, width, intervals, bars):
-    for number in range(12):
-        trace = store_trace(db, f"t{number}")
-        store_review(db, trace, "a", [(1, "1.5")])
-        store_review(db, trace, "b", [(1 + (number < 3), "1.5")])
-    monkeypatch.setenv("COLUMNS", str(width))
-    lines = cli("agree").out.splitlines()
-    name = next(mode.name for mode in bundled_taxonomy("mast").modes if mode.code == "1.5")
-    [row] = [line for line in lines if line.startswith(f"1.5 {name}")]
-    assert (" to " in row, "━" in row) == (intervals, bars)
-    assert max(map(len, lines)) <= width
+    assert "No alpha for intervention outcome (no variation: every rating is the same)" in words(
+        cli("agree", "--full")
+    )
 
 
 def test_each_interval_stands_by_its_own_alpha(db, cli, monkeypatch):
@@ -214,7 +204,11 @@ def test_each_interval_stands_by_its_own_alpha(db, cli, monkeypatch):
     report = cli("agree", "--json").json
     figures = (report[level]["1.3"] for level in ("step", "trace"))
     cells = ["{:.2f} {:.2f} to {:.2f}".format(each["alpha"], *each["interval"]) for each in figures]
-    assert " ".join(["1.3 Step Repetition", *cells]) in words(cli("agree"))
+    assert f"1.3 Step Repetition 26 {cells[0]} weak" in words(cli("agree"))
+    monkeypatch.setenv("COLUMNS", "120")
+    assert all(
+        f"1.3 Step Repetition {each}" in re.sub(" [━╸]+", "", words(cli("agree", "--full"))) for each in cells
+    )
 
 
 def test_an_alpha_that_rests_on_a_lone_tag_is_explained(db, cli):
@@ -222,7 +216,7 @@ def test_an_alpha_that_rests_on_a_lone_tag_is_explained(db, cli):
         trace = store_trace(db, f"t{number}", 10)
         store_review(db, trace, "a", [(3, "1.3")] * (number == 0))
         store_review(db, trace, "b")
-    text = words(cli("agree"))
+    text = words(cli("agree", "--full"))
     assert "the same answer on 99 of 100 steps. 1 step was marked" in text
     assert "beyond chance" in text
 

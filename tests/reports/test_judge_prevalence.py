@@ -66,7 +66,7 @@ def test_plain_stats_points_to_it_and_wrong_calls_are_refused(db, cli):
     store_review(db, store_trace(db), "a")
     assert "--judge" not in cli("stats").out
     store_case(db, "judged", None, True)
-    assert "annotator stats --judge judge" in cli("stats").out
+    assert "add --judge judge" in cli("stats").out
     assert "annotator assign" in " ".join(cli("stats", "--judge", "judge").out.split())
     assert "models are: judge" in cli("stats", "--judge", "a", code=1).err
     cli("stats", "--assume-random", code=2)
@@ -80,7 +80,9 @@ def test_peoples_own_rate_stands_beside_the_corrected_one(db, cli):
             store_case(
                 db, f"t{number}", number < 20 if number < 100 else None, 2 <= number < 22 or number > 100
             )
-    assert "22.2% 13% to 29% 20.0% 13% to 29% 80.0%" in " ".join(cli("stats", "--judge", "judge").out.split())
+    brief, full = (" ".join(cli("stats", "--judge", "judge", *more).out.split()) for more in ([], ["--full"]))
+    assert "What goes wrong most is 1.3 Step Repetition, in about 22% of traces." in brief
+    assert "22.2% 13% to 29% 20.0% 13% to 29% 80.0%" in full
 
 
 @pytest.mark.parametrize(("from_pilot", "withheld"), [(16, True), (2, False)])

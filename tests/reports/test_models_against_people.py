@@ -109,11 +109,13 @@ def test_root_causes_and_trace_length(db, cli):
 
 def test_a_newcomer_to_the_demo_gets_scores(db, cli, tmp_path):
     build_demo(db)
-    assert "no scores until a person completes" in words(cli("agree"))
+    assert "No scores until a person completes" in words(cli("agree"))
     (tmp_path / "own.csv").write_text("annotator,trace,step,mode\nann,demo/invoice-rounding,7,1.1\n")
     cli("labels", "import", tmp_path / "own.csv")
     plain = cli("agree")
-    assert "model-labelled-a: against ann on 1 trace" in words(plain)
+    assert "model-labelled-a found 1 of 1 faulty step, and marked 1 more, against ann on 1 trace" in words(
+        plain
+    )
     assert "Any fault, by step" in plain.out
     cli("agree", "--html", tmp_path / "page.html")
     for text in (words(cli("agree", "--full")), (tmp_path / "page.html").read_text(encoding="utf-8")):

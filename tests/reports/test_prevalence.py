@@ -81,11 +81,11 @@ def test_only_positives_give_no_prevalence(db, cli):
     store_review(db, store_trace(db, "a"), "ann1", [(0, "1.3")], whole_trace=False, covered=())
     result = cli("stats", "--json")
     assert (result.json["modes"]["1.3"]["count"], result.json["modes"]["1.3"]["prevalence"]) == (1, None)
-    assert "Only positives" in result.err
+    assert "a count but no share" in result.err
     store_review(db, store_trace(db, "b"), "published", source="A paper")
     pooled, _, too_high = cli("stats", "--json").json["warnings"]
     assert "published labels with the team's own" in pooled
-    assert "1.3 (1 trace)" in too_high
+    assert "1.3 Step Repetition (1 trace)" in too_high
 
 
 def test_the_blamed_agent_comes_before_the_speaker(db, cli):
@@ -120,7 +120,7 @@ def test_the_tables_show_the_breakdowns_asked_for(study, cli, monkeypatch):
     assert [row["Share"] for row in rows if row["System"] == "A"] == ["0.4", "0.4"]
     assert [row["Agent"] for row in rows if row["Table"] == "By agent"] == ["coder", "planner"]
     monkeypatch.setenv("COLUMNS", "80")
-    assert "40.0%  ━━━━ " in cli("stats").out
+    assert "40.0%  ━━━━ " in cli("stats", "--full").out
     assert {IntervalChart, Table} <= {type(block) for block in overview_section(measure(study)).blocks}
 
 

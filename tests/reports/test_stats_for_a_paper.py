@@ -133,7 +133,9 @@ def test_marks_of_a_mode_made_later_do_not_inflate_it(db, cli, ruled):
     assert counts(report["modes"]["1.3"]) == (5, 25)
     assert counts(report["by"]["collection"][0]["modes"][LATE]) == (1, 5)
     assert report["together"] == []
-    assert f"{LATE} (5 traces). Complete all the earlier reviews again" in " ".join(report["warnings"])
+    assert "Fabricated result (5 traces). Complete all the earlier reviews again" in " ".join(
+        report["warnings"]
+    )
     for at, trace in enumerate(earlier):
         store_review(db, trace, "ann", [(1, LATE)] * (at < 5))
     report = cli("stats", "--json").json

@@ -66,7 +66,7 @@ def test_the_demo_opens_at_80_by_24_without_colour(cli):
             terminal.send("13cy")
             terminal.expect(f"{done}/5 practised")
             terminal.send("c")
-        terminal.expect("Scored on 5 of 5 traces")
+        terminal.expect("Found 0 of 10 agreed labels")
         terminal.send("\r")
         terminal.expect("0/7 done")
         terminal.send("13cy")

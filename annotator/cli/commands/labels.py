@@ -1,14 +1,17 @@
 """`labels list`, `labels import` and `labels carry`."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from annotator.cli.options import JSON, MODE, WHERE, ActingStudy, argument, flag, option, options_of
-from annotator.cli.output import answer, print_columns, print_json_list, tell
+from annotator.cli.output import answer, print_columns, print_json_list, say, tell
 from annotator.model.errors import UsageError
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted, printable
 from annotator.model.traces.step_ranges import range_text
+from annotator.reports.render.wording import ANECDOTE
 from annotator.study import Study
 
 if TYPE_CHECKING:
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
 
 def _columns(row: dict[str, Any], names: dict[str, str]) -> list[str]:
     words = [
-        row["mode"] and f"{row['mode']} {names.get(row['mode'], '')}".strip(),
+        row["mode"] and mode_title(row["mode"], names),
         row["intervention"] and f"{row['intervention']} intervention",
         row["proposed"] and "proposed",
         row["outcome"],
@@ -36,6 +39,19 @@ def _columns(row: dict[str, Any], names: dict[str, str]) -> list[str]:
         range_text(row["step"], row["last_step"]),
         ", ".join(filter(None, words)) + (f": {row['note']}" if row["note"] else ""),
     ]
+
+
+def _print_labels(study: Study, options: dict[str, Any]) -> None:
+    if not (rows := list(study.label_rows(**options))):
+        tell("No labels match." if any(options.values()) else "No labels yet.")
+        return
+    names, modes = study.catalog().names, Counter(row["mode"] for row in rows if row["mode"])
+    people, traces = (counted(len({row[key] for row in rows}), key) for key in ("annotator", "trace"))
+    top = [(mode, times) for mode, times in modes.most_common(1) if times > ANECDOTE]
+    most = [f" Most used: {mode_title(mode, names)} ({times:,})." for mode, times in top]
+    others = f" and {counted(rest, 'other mark')}" if (rest := len(rows) - modes.total()) else ""
+    say(f"{counted(modes.total(), 'label')}{others} by {people} on {traces}.{''.join(most)}", "")
+    print_columns(("TRACE", "ANNOTATOR", "STATUS", "WHERE", "LABEL"), (_columns(row, names) for row in rows))
 
 
 @options_of(
@@ -65,10 +81,7 @@ def list_(
         for line in study.labels_csv(**options):
             print(printable(line) if on_screen else line)
     else:
-        names = {code: known.name for code, known in study.catalog().modes.items()}
-        rows = (_columns(row, names) for row in study.label_rows(**options))
-        if not print_columns(("TRACE", "ANNOTATOR", "STATUS", "WHERE", "LABEL"), rows):
-            tell("No labels match." if any(options.values()) else "No labels yet.")
+        _print_labels(study, options)
 
 
 @options_of(

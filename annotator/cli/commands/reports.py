@@ -41,7 +41,7 @@ def agree(
     """Measure how far annotators agree. It also scores each model against the people."""
     agreement = study.measure_agreement(**options)
     output = replace(output, full=output.full or bool(options["within"]))
-    output.emit(agreement, lambda: study.agreement_page(agreement), full=output.full, width=output.width)
+    output.emit(agreement, lambda: study.agreement_page(agreement), full=output.full)
 
 
 @options_of(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from annotator.model.text import counted
 from annotator.queries.provenance import pooled_sources
 from annotator.reports.agreement.result import Agreement
-from annotator.reports.render.wording import command, partial_warning
+from annotator.reports.render.wording import ANECDOTE, Naming, command, naming, partial_warning
 from annotator.stats.agreement import FEWEST_CASES, TOO_FEW_CASES, Figure, ModeFigure
 
 #: Krippendorff's customary bands.
@@ -31,7 +31,9 @@ def reading(figure: Figure) -> str:
 
 
 def marked_modes(result: Agreement) -> list[str]:
-    return [mode for mode in result.mode_names if result.step[mode].marked or result.trace[mode].marked]
+    """Those with a mark where two people looked, the commonest first."""
+    counts = {mode: (result.trace[mode].marked, result.step[mode].marked) for mode in result.mode_names}
+    return sorted((mode for mode in counts if any(counts[mode])), key=counts.__getitem__, reverse=True)
 
 
 def leading_figure(result: Agreement, mode: str) -> ModeFigure:
@@ -55,49 +57,44 @@ def _readings(result: Agreement) -> Iterator[str]:
     figures = _leading_figures(result)
     modes = defaultdict(list)
     for mode, figure in figures.items():
-        modes[reading(figure)].append(mode)
-
-    def named(word: str) -> str:
-        return "every mode above" if len(modes[word]) == len(figures) > 3 else ", ".join(modes[word])
-
-    if modes[WEAK]:
-        yield f"Weak, so discuss the disagreements and sharpen the guideline: {named(WEAK)}."
-    if modes[UNSETTLED]:
-        yield f"Label more to settle whether alpha is above {TENTATIVE}: {named(UNSETTLED)}."
-    if modes[FEW_CASES]:
-        yield f"Too few cases to judge (each needs marks in {FEWEST_CASES} tasks): {named(FEW_CASES)}."
+        modes[reading(figure)].append(result.title(mode))
+    for word, advice in (
+        (WEAK, "Weak, so discuss the disagreements and sharpen the guideline"),
+        (UNSETTLED, f"Label more to settle whether alpha is above {TENTATIVE}"),
+        (FEW_CASES, f"Too few cases to judge (each needs marks in {FEWEST_CASES} tasks)"),
+    ):
+        yield from naming(advice, ["every mode"] if len(modes[word]) == len(figures) > 3 else modes[word])
 
 
-def _where_to_start(result: Agreement) -> Iterator[str]:
-    figures = _leading_figures(result)
+def where_to_start(result: Agreement) -> Iterator[str]:
     low = [
-        (reading(figure) != WEAK, reading(figure) != UNSETTLED, figure.alpha, mode)
-        for mode, figure in figures.items()
+        (reading(figure) != WEAK, reading(figure) != UNSETTLED, figure.cases <= ANECDOTE, figure.alpha, mode)
+        for mode, figure in _leading_figures(result).items()
         if figure.alpha is not None and (figure.alpha < TENTATIVE or reading(figure) == UNSETTLED)
     ]
     if low:
         mode = min(low)[-1]
-        yield f"Start with the disagreements on {mode}:"
+        yield f"Start with the disagreements on {result.title(mode)}:"
         yield command("adjudicate", "--mode", mode, collection=result.collection, where=result.where)
 
 
 def _near_misses(result: Agreement) -> Iterator[str]:
     near = [
-        mode
+        result.title(mode)
         for mode, matchings in result.within.items()
         if result.step[mode].cases >= FEWEST_CASES
         and (matchings[0].f1 or 0) < RELIABLE
         and 2 * (matchings[1].matches - matchings[0].matches) >= matchings[0].marks / 2 - matchings[0].matches
     ]
-    if near:
-        yield f"Half or more of the misses are by one step, so settle where the tag goes: {', '.join(near)}."
+    return naming("Half or more of the misses are by one step, so settle where the tag goes", near)
 
 
 def _causes(result: Agreement) -> Iterator[str]:
     name = leading_level(result)
     for worst in result.confusions[name][:1]:
         if worst.count >= _NOTABLE_SWAPS:
-            yield f"Most often confused: {' and '.join(worst.modes)} ({worst.count:,} times by {name})."
+            modes = " and ".join(map(result.title, worst.modes))
+            yield f"Most often confused: {modes} ({worst.count:,} times by {name})."
     if len(result.annotators) < 3:
         return
     overall = result.label_sets[name]
@@ -108,7 +105,7 @@ def _causes(result: Agreement) -> Iterator[str]:
     who = max(without, key=without.__getitem__, default=None)
     if who is not None and without[who] - overall.alpha >= _NOTABLE_GAIN:
         yield (
-            f"{who} differs most from the rest: alpha on whole label sets is {overall.alpha:z.2f}"
+            f"{who} differs most from the rest: alpha over all modes is {overall.alpha:z.2f}"
             f" with them and {without[who]:z.2f} without."
         )
 
@@ -137,7 +134,9 @@ def pooling(result: Agreement) -> Iterator[str]:
     team = [name for name in result.annotators if name not in published]
     if len(team) > 1:
         options = shlex.join(word for name in team for word in ("--annotator", name))
-        yield f"{pooled} To leave them out, use: {options}"
+        advice = Naming(f"{pooled} To leave them out, use: {options}")
+        advice.short = advice if len(team) < 5 else f"{pooled} --full shows how to leave them out."
+        yield advice
     elif team:
         yield f"{pooled} Without them, {team[0]} has nobody to be compared with."
     else:
@@ -145,7 +144,7 @@ def pooling(result: Agreement) -> Iterator[str]:
 
 
 def _without_alpha(result: Agreement) -> Iterator[str]:
-    figures: dict[str, Figure] = {**_leading_figures(result)}
+    figures: dict[str, Figure] = {result.title(mode): each for mode, each in _leading_figures(result).items()}
     figures |= {name.lower(): figure for name, figure in result.choices.items() if figure.units}
     names = defaultdict(list)
     for name, figure in figures.items():
@@ -164,12 +163,17 @@ def _never_shared(result: Agreement) -> Iterator[str]:
     unit = "step" if figure is result.step[lone[0]] else "trace"
     marked = f"1 {unit} was" if figure.marked == 1 else f"{figure.marked:,} {unit}s were each"
     yield (
-        f"On {lone[0]}, people gave the same answer on {figure.units - figure.marked:,} of"
+        f"On {result.title(lone[0])}, people gave the same answer on {figure.units - figure.marked:,} of"
         f" {counted(figure.units, unit)}. {marked} marked, by one person alone. Alpha is then 0 or less: it"
         " counts only agreement beyond chance, and chance alone agrees that a rare mode is absent."
     )
-    if lone[1:]:
-        yield f"Nor is any mark shared on {', '.join(lone[1:])}."
+    yield from naming("Nor is any mark shared on these", map(result.title, lone[1:]))
+
+
+def marked_once(result: Agreement) -> Iterator[str]:
+    marked = {label.mode for review in result.reviews for label in result.catalog.current(review).labels}
+    lone = sorted(marked.difference(marked_modes(result)))
+    return naming("Marked only where nobody else gave a verdict, so not compared", map(result.title, lone))
 
 
 def advice(result: Agreement) -> list[str]:
@@ -177,28 +181,25 @@ def advice(result: Agreement) -> list[str]:
         *_readings(result),
         *_without_alpha(result),
         *_never_shared(result),
-        *verdict_opened(result),
         *_near_misses(result),
         *_causes(result),
         *_latest_change(result),
-        *_where_to_start(result),
+        *where_to_start(result),
     ]
 
 
 def modes_not_shown(result: Agreement) -> Iterator[str]:
     unmarked, unrated, one_level = [], [], []
     for mode, by_step in result.step.items():
-        by_trace = result.trace[mode]
+        by_trace, title = result.trace[mode], result.title(mode)
         if not (by_step.units or by_trace.units):
-            unrated.append(mode)
+            unrated.append(title)
         elif not (by_step.marked or by_trace.marked):
-            unmarked.append(mode)
+            unmarked.append(title)
         elif not (by_step.marked and by_trace.marked):
-            one_level.append(f"{mode} by {'trace' if by_step.marked else 'step'}")
-    if one_level:
-        yield f"No alpha, as no mark at that level has a second rating: {', '.join(one_level)}."
-    if unmarked:
-        yield f"Nobody marked these where two people looked, so they have no alpha: {', '.join(unmarked)}."
+            one_level.append(f"{title} by {'trace' if by_step.marked else 'step'}")
+    yield from naming("No alpha, as no mark at that level has a second rating", one_level)
+    yield from naming("Nobody marked these where two people looked, so they have no alpha", unmarked)
     if unrated:
         which = "any mode" if len(unrated) == len(result.step) else ", ".join(unrated)
         yield f"No step or trace was rated twice for {which}."
@@ -212,7 +213,8 @@ def reviews_left_out(result: Agreement) -> Iterator[str]:
 def caveats(result: Agreement) -> Iterator[str]:
     yield from partial_warning(result.partial_reviews, PARTIAL_EFFECT)
     yield from result.warnings
+    yield from verdict_opened(result)
+    yield from marked_once(result) if result.annotators else ()
     yield from reviews_left_out(result)
-    if result.unpaired:
-        yield f"Nothing to compare yet for: {', '.join(result.unpaired)}."
+    yield from naming("Nothing to compare yet for", result.unpaired)
     yield from result.mapping_notes

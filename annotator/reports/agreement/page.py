@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from annotator.model.taxonomies.naming import mode_title
+from annotator.model.taxonomies.naming import with_names
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Scope
 from annotator.reports.agreement.document import document
@@ -18,7 +18,7 @@ from annotator.store.database import Database
 
 def _charts(result: Agreement) -> Iterator[Chart]:
     estimates = [
-        Estimate(mode_title(mode, result.mode_names), figure.alpha, figure.interval, f"By {name}")
+        Estimate(result.title(mode), figure.alpha, figure.interval, f"By {name}")
         for mode in marked_modes(result)
         for name, level in result.levels.items()
         if (figure := level[mode]).alpha is not None
@@ -29,8 +29,15 @@ def _charts(result: Agreement) -> Iterator[Chart]:
     swaps = {frozenset(each.modes): each.count for each in result.confusions[name]}
     modes = [mode for mode in result.mode_names if any(mode in pair for pair in swaps)]
     counts = [[swaps.get(frozenset((row, column)), 0) for column in modes] for row in modes]
-    rows = [mode_title(mode, result.mode_names) for mode in modes]
-    yield HeatMap(f"Modes confused on one {name}", rows, modes, counts, "One gave", "The other gave")
+    rows = list(map(result.title, modes))
+    yield HeatMap(
+        f"Modes confused on one {name}",
+        rows,
+        [with_names(mode, result.mode_names) for mode in modes],
+        counts,
+        "One gave",
+        "The other gave",
+    )
 
 
 def agreement_page(db: Database, result: Agreement) -> Document:

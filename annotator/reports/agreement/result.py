@@ -11,6 +11,7 @@ import numpy as np
 from annotator.model.reviews.review import Review, Severity
 from annotator.model.shape import Inline, Unlisted, derived
 from annotator.model.taxonomies.catalog import Catalog
+from annotator.model.taxonomies.naming import mode_title
 from annotator.queries.reviews import LeftOut
 from annotator.reports.agreement.level import (
     Confusion,
@@ -133,6 +134,9 @@ class Agreement:
             if mode.code in codes:
                 names.setdefault(mode.code, mode.name)
         return names | dict.fromkeys(sorted(codes - names.keys()), "")
+
+    def title(self, mode: str) -> str:
+        return mode_title(mode, self.catalog.names | self.mode_names)
 
     @cached_property
     def category_names(self) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """The tables of the full agreement report."""
 
 from collections.abc import Iterator
-from operator import attrgetter
+from dataclasses import replace
 
 from annotator.model.taxonomies.naming import mode_title
-from annotator.reports.agreement.findings import round_title
+from annotator.reports.agreement.findings import marked_modes, round_title
 from annotator.reports.agreement.result import Agreement
 from annotator.reports.render.document import ROUGH, Bar, Cell, Interval, Number, Section, Table
-from annotator.stats.agreement import ENOUGH_CASES, Figure, ModeFigure
+from annotator.reports.render.wording import ANECDOTE, name_for_code
+from annotator.stats.agreement import ENOUGH_CASES, FEWEST_CASES, Figure, ModeFigure
 from annotator.stats.rater_pairs import Kappa
 
 _ALPHA_COLUMNS = ["Alpha", "", "95% interval"]
@@ -15,14 +16,26 @@ _MOST_CONFUSED = 10
 _NO_KAPPA = Kappa(None, None, 0, 0, 0, 0)
 
 
-def alpha_cells(figure: Figure | None) -> list[Cell]:
-    if figure is None:
-        return [Number(None), Bar(None), Interval(None)]
-    return [Number(figure.alpha), Bar(figure.alpha), Interval(figure.interval, figure.rough)]
+def alpha_of(figure: Figure) -> Number:
+    return Number(figure.alpha, rough=figure.cases < FEWEST_CASES)
+
+
+def _alpha_cells(figure: Figure) -> list[Cell]:
+    return [alpha_of(figure), Bar(figure.alpha), Interval(figure.interval, figure.rough)]
+
+
+def _share(value: float | None, cases: int) -> Number:
+    return Number(value, 0, percent=True, rough=cases <= ANECDOTE)
 
 
 def _marked(levels: dict[str, dict[str, ModeFigure]]) -> list[tuple[str, str, ModeFigure]]:
-    return [(f"By {at}", code, each) for at in levels for code, each in levels[at].items() if each.marked]
+    """At each level, the commonest first."""
+    return [
+        (f"By {at}", code, each)
+        for at, figures in levels.items()
+        for code, each in sorted(figures.items(), key=lambda item: -item[1].marked)
+        if each.marked
+    ]
 
 
 def _yes_or_no(
@@ -32,8 +45,8 @@ def _yes_or_no(
         [
             at,
             mode_title(code, names),
-            *alpha_cells(one),
-            Number(one.positive_agreement),
+            *_alpha_cells(one),
+            _share(one.positive_agreement, one.marked),
             one.marked,
             one.units,
         ]
@@ -46,7 +59,7 @@ def _modes(result: Agreement) -> Table:
     note = (
         "Pos. is positive agreement: where one person marked the mode, how often another did."
         " Units are the steps or traces rated twice or more; Marked, those that anyone marked."
-        f" {ROUGH} marks a rough interval, from fewer than {ENOUGH_CASES} cases."
+        f" {ROUGH} is rough: an alpha from under {FEWEST_CASES} cases, an interval from under {ENOUGH_CASES}."
     )
     return _yes_or_no("Mode", result.levels, result.mode_names, note)
 
@@ -58,18 +71,21 @@ def _categories(result: Agreement) -> Table:
 
 def _questions(result: Agreement) -> Table:
     rows = [
-        [f"Label sets by {level} (MASI)", *alpha_cells(figure), Number(None), figure.units]
+        [f"Label sets by {level} (MASI)", *_alpha_cells(figure), Number(None), figure.units]
         for level, figure in result.label_sets.items()
         if figure.cases
     ]
     rows += [
-        [name, *alpha_cells(figure), Number(figure.percent_agreement), figure.units]
+        [name, *_alpha_cells(figure), _share(figure.percent_agreement, figure.units), figure.units]
         for name, figure in result.choices.items()
         if figure.units
     ]
-    notes = ["Alpha for severity is ordinal."] if result.severity.units else []
+    notes = ["Label sets compares all modes at once, with part credit for an overlap."] * bool(
+        marked_modes(result)
+    )
+    notes += ["Alpha for severity is ordinal."] * bool(result.severity.units)
     notes += [
-        f"Root causes at most {k} apart: {Number(share)} of pairs."
+        f"Root causes at most {k} apart: {_share(share, result.root_cause.step.figure.units)} of pairs."
         for k, share in result.root_cause.step.within.items()
         if k and share is not None
     ]
@@ -77,36 +93,45 @@ def _questions(result: Agreement) -> Table:
 
 
 def _coefficients(result: Agreement) -> Table:
-    figures = attrgetter("alpha", "fleiss_kappa", "ac1", "percent_agreement", "negative_agreement")
     rows: list[list[Cell]] = [
-        [at, mode, *map(Number, figures(each))] for at, mode, each in _marked(result.levels)
+        [
+            at,
+            name_for_code(mode, result.mode_names),
+            *(replace(alpha_of(each), value=value) for value in (each.alpha, each.fleiss_kappa, each.ac1)),
+            *(_share(value, each.units) for value in (each.percent_agreement, each.negative_agreement)),
+        ]
+        for at, mode, each in _marked(result.levels)
     ]
     note = (
         "Fleiss' kappa needs equally many ratings of every unit. AC1, same answer and negative agreement"
-        " (Neg.) are near 1 for any rare mode, even if no two people ever mark the same unit."
+        " (Neg.) are high for any rare mode, even if no two people ever mark the same unit."
     )
     return Table(["Level", "Mode", "Alpha", "Fleiss' kappa", "AC1", "Same answer", "Neg."], rows, True, note)
 
 
 def _near_misses(result: Agreement) -> Table:
     rows: list[list[Cell]] = [
-        [mode_title(mode, result.mode_names), *(Number(each.f1) for each in by_k.values()), by_k[0].marks]
-        for mode, by_k in result.within.items()
+        [
+            result.title(mode),
+            *(Number(each.f1, rough=result.step[mode].marked <= ANECDOTE) for each in by_k.values()),
+            by_k[0].marks,
+        ]
+        for mode, by_k in sorted(result.within.items(), key=lambda item: -item[1][0].marks)
     ]
     note = (
-        "F1 of the largest one-to-one matching of two people's marks at most so many steps apart, summed over"
-        " pairs of people. It is not corrected for chance, and rises with the distance."
+        "How well two people's marks pair up, one to one, if they may be so many steps apart (F1, over all"
+        " pairs of people). It is not corrected for chance, and rises with the distance."
     )
     return Table(["Mode", *(f"Within {k}" for k in result.tolerances), "Marks"], rows, note=note)
 
 
 def _confusions(result: Agreement) -> Table:
     rows: list[list[Cell]] = [
-        [f"By {level}", *(mode_title(mode, result.mode_names) for mode in each.modes), each.count]
+        [f"By {level}", *(result.title(mode) for mode in each.modes), each.count]
         for level, confusions in result.confusions.items()
         for each in confusions[:_MOST_CONFUSED]
     ]
-    note = f"On one unit, each of two people gave the mode that the other did not. The top {_MOST_CONFUSED}."
+    note = f"In one place, each of two people gave the mode that the other did not. The top {_MOST_CONFUSED}."
     return Table(["Level", "One gave", "The other gave", "Times"], rows, True, note)
 
 
@@ -119,7 +144,7 @@ def _standings(result: Agreement) -> Table:
     ]
     note = (
         "Alone means against two others or more who all agree."
-        " Alpha without is the others' alpha on label sets: the higher, the more this person differs."
+        " Alpha without is the others' alpha over all modes: the higher, the more this person differs."
     )
     return Table(
         ["Level", "Annotator", "Marks", "Marked alone", "Missed alone", "Alpha without"], rows, True, note
@@ -129,25 +154,26 @@ def _standings(result: Agreement) -> Table:
 def _pairs(result: Agreement) -> Table:
     rows: list[list[Cell]] = []
     steps, traces = (dict(pairs) for pairs in result.pairs.values())
+    modes = marked_modes(result)
     for pair in sorted({*steps, *traces}):
-        for mode in result.mode_names:
+        for mode in modes:
             kappas = [pairs.get(pair, {}).get(mode, _NO_KAPPA) for pairs in (steps, traces)]
             if any(each.kappa is not None for each in kappas):
-                cells = [
-                    (Number(each.kappa), each.both + each.first_only + each.second_only) for each in kappas
-                ]
-                rows.append([" and ".join(pair), mode, *cells[0], *cells[1]])
+                rows.append([" and ".join(pair), name_for_code(mode, result.mode_names)])
+                for each in kappas:
+                    marked = each.both + each.first_only + each.second_only
+                    rows[-1] += [Number(each.kappa, rough=marked <= ANECDOTE), marked]
     columns = ["Pair", "Mode", "By step", "Steps marked", "By trace", "Traces marked"]
-    return Table(columns, rows, True, "On the units that both people rated.")
+    return Table(columns, rows, True, f"On what both people rated. {ROUGH} rests on one or two marks.")
 
 
 def _rounds(result: Agreement) -> Table:
     rows = [
         [
             f"{round_title(one.round)}, by {at}",
-            mode,
-            *alpha_cells(each),
-            Number(one.change[at].get(mode)),
+            name_for_code(mode, result.mode_names),
+            *_alpha_cells(each),
+            replace(alpha_of(each), value=one.change[at].get(mode)),
             each.cases,
         ]
         for at in result.levels

@@ -9,12 +9,13 @@ from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 from annotator.model.shape import Unlisted
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.model.traces.filters import TraceFilter
 from annotator.queries.reviews import Purpose, Scope, model_names, model_work, select_reviews
 from annotator.queries.rounds import assigned_traces, drawn_traces
 from annotator.queries.where import narrowed
-from annotator.reports.render.wording import tie_warning
+from annotator.reports.render.wording import examples, tie_warning
 from annotator.stats.correction import ENOUGH_LABELS, Correction, correct_rate, drawn_alike
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import load_rounds
@@ -37,6 +38,8 @@ class JudgePrevalence:
     """People's reviews that are not in the sample; then the judge's `failed` reviews and `examples`."""
     warnings: list[str]
     mode_names: Unlisted[dict[str, str]]
+    #: The modes that are failures.
+    faults: Unlisted[set[str]]
 
 
 def _correct(
@@ -60,11 +63,11 @@ def _correct(
     return correct_rate(shared, rest), sum(0 < truth < 1 for _, truth, _ in shared)
 
 
-def _size_warnings(modes: Mapping[str, Correction]) -> Iterator[str]:
+def _size_warnings(modes: Mapping[str, Correction], names: Mapping[str, str]) -> Iterator[str]:
     sizes = {mode: each.sample for mode, each in modes.items() if each.prevalence is not None}
     if few := [mode for mode, size in sizes.items() if size < ENOUGH_LABELS]:
         most = max(sizes[mode] for mode in few)
-        which = "" if len(few) == len(sizes) else f" for {', '.join(few)}"
+        which = "" if len(few) == len(sizes) else f" for {examples(mode_title(mode, names) for mode in few)}"
         yield (
             f"The sample{which} has no more than {counted(most, 'trace')}. With fewer than {ENOUGH_LABELS}"
             " human labels, the judge's errors are only roughly known."
@@ -127,7 +130,7 @@ def measure(
     modes = {mode: figure for mode, (figure, _) in found.items()}
     if uneven := _uneven_draw(db, sample.keys(), map(facts.__getitem__, judged)):
         modes = {mode: figure.withheld(uneven) for mode, figure in modes.items()}
-    warnings = list(_size_warnings(modes))
+    warnings = list(_size_warnings(modes, catalog.names))
     if assume_random:
         warnings.append("The human labels are taken to be a random sample on your word (--assume-random).")
     if unsampled:
@@ -135,7 +138,7 @@ def measure(
             f"The sample has no trace of {', '.join(unsampled)}, so the correction may not hold there."
             " Choose with --collection."
         )
-    warnings += tie_warning({mode: ties for mode, (_, ties) in found.items()})
+    warnings += tie_warning({mode: ties for mode, (_, ties) in found.items()}, catalog.names)
     if parts := sum(not review.whole_trace for review in [*used, *work.reviews.values()]):
         warnings.append(f"{counted(parts, 'review')} did not judge a whole trace, so cannot rule a mode out.")
     return JudgePrevalence(
@@ -157,4 +160,5 @@ def measure(
         },
         warnings=[*warnings, *catalog.mapping_notes([*used, *work.reviews.values()])],
         mode_names={mode: catalog.modes[mode].name for mode in modes},
+        faults=set(filter(catalog.is_fault, modes)),
     )

@@ -1,14 +1,17 @@
 """The disagreements and how they were settled."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotator.model.reviews.review import Ruling
 from annotator.model.shape import Unlisted
+from annotator.model.taxonomies.naming import mode_title, with_names
 from annotator.model.text import counted, one_line
 from annotator.queries.disagreements import DisputeCase, position, study_cases
 from annotator.queries.reviews import Scope
 from annotator.reports.render.document import Block, Document, Excerpt, Section, Table
+from annotator.reports.render.wording import ANECDOTE, coded
 from annotator.store.database import Database
 from annotator.store.traces.traces import load_trace
 
@@ -40,6 +43,10 @@ class ListedCase:
     in_bulk: bool
     """Whether that was accepted with all the others, and nobody looked at it."""
     title: Unlisted[str]
+    mode_names: Unlisted[dict[str, str]]
+
+    def named(self, text: str) -> str:
+        return coded(with_names(text, self.mode_names), text)
 
 
 def _listed(case: DisputeCase) -> ListedCase:
@@ -51,7 +58,9 @@ def _listed(case: DisputeCase) -> ListedCase:
     ruling = decision.side if decision.settled else None, decision.reason, decision.guideline
     majority = case.majority.says, decision.majority, decision.in_bulk
     subject = case.summary.id, case.summary.name, about.question, about.steps, about.modes
-    return ListedCase(*subject, positions, settled_by, *ruling, case.unheard, *majority, about.title)
+    return ListedCase(
+        *subject, positions, settled_by, *ruling, case.unheard, *majority, about.title, case.catalog.names
+    )
 
 
 def measure(db: Database, scope: Scope | None = None, mode: str | None = None) -> list[ListedCase]:
@@ -80,15 +89,21 @@ def _tally(cases: Sequence[ListedCase]) -> str:
     settled, flagged = sum(bool(case.settled_by) for case in cases), sum(case.guideline for case in cases)
     unseen = sum(bool(case.settled_by) and case.in_bulk for case in cases)
     bulk = f" ({unseen:,} by accepting majorities in bulk)" if unseen else ""
-    return (
-        f"{counted(len(cases), 'disagreement')}: {settled:,} settled{bulk},"
+    tally = (
+        f"{counted(len(cases), 'disagreement')}: {len(cases) - settled:,} open, {settled:,} settled{bulk},"
         f" {flagged:,} flagged for the guideline."
     )
+    for mode, times in Counter(mode for case in cases for mode in case.modes).most_common(1):
+        tally += f" Most disputed: {mode_title(mode, cases[0].mode_names)} ({times:,})." * (times > ANECDOTE)
+    return tally
 
 
 def document(cases: Sequence[ListedCase]) -> Document:
     rows = [
-        (each.name, each.title, "; ".join(map(": ".join, each.positions.items())), _ruling(each))
+        (
+            each.name,
+            *map(each.named, (each.title, "; ".join(map(": ".join, each.positions.items())), _ruling(each))),
+        )
         for each in cases
     ]
     table = Table(["Trace", "About", "Positions", "Decision"], rows)
@@ -102,9 +117,10 @@ def _excerpt(db: Database, case: ListedCase) -> Excerpt:
         for number in case.steps[:_EXCERPT_STEPS]
     ]
     text = "\n".join(quoted) or one_line(trace.task or "", _QUOTED_LENGTH)
-    return Excerpt(
-        f"{trace.name}: {case.title}", text, [*case.positions.items(), ("Decision", _ruling(case))]
-    )
+    remarks = [
+        (who, case.named(what)) for who, what in (*case.positions.items(), ("Decision", _ruling(case)))
+    ]
+    return Excerpt(f"{trace.name}: {case.named(case.title)}", text, remarks)
 
 
 def disputed_section(db: Database, scope: Scope) -> Section:

@@ -11,10 +11,14 @@ from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted
 from annotator.queries.practice import attempts, load_keys
 from annotator.queries.rounds import find_round
-from annotator.reports.render.document import Document, Section, Table
+from annotator.reports.render.brief import fitted
+from annotator.reports.render.document import Block, Cell, Document, Section, Table
+from annotator.reports.render.wording import ANECDOTE, command
 from annotator.store.database import Database
 from annotator.store.reviews.rounds import load_rounds
 from annotator.store.taxonomies import load_catalog
+
+_COLUMNS = ("Found", "Other step", "Missed", "Added")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,22 +71,44 @@ def measure(db: Database, round: str, annotators: Collection[str] = ()) -> Pract
     return PracticeScores(round, scores, names)
 
 
+def _summary(scores: list[TraineeScore]) -> str:
+    scored, assigned = sum(each.scored for each in scores), sum(each.assigned for each in scores)
+    found, elsewhere, missed, added = (sum(astuple(each.total)[at] for each in scores) for at in range(4))
+    done = f"Scored on {scored:,} of {counted(assigned, 'trace' if len(scores) == 1 else 'review')}."
+    if not scored:
+        return done
+    return (
+        f"Found {found:,} of {found + elsewhere + missed:,} agreed labels, put {elsewhere:,} on another step,"
+        f" and added {added:,}. {done}"
+    )
+
+
 def _section(score: TraineeScore, names: dict[str, str]) -> Section:
-    total = score.total
-    summary = f"Scored on {score.scored:,} of {counted(score.assigned, 'trace')}."
-    if score.scored:
-        summary += (
-            f" Found {total.found:,} of {total.found + total.elsewhere + total.missed:,} agreed labels,"
-            f" put {total.elsewhere:,} on another step, and added {total.added:,}."
-        )
     tallies: dict[str, Tally] = {mode_title(mode, names): tally for mode, tally in score.modes.items()}
     tallies["Root cause"] = score.root_cause
     rows = [(title, *astuple(tally)[:4]) for title, tally in tallies.items() if any(astuple(tally)[:4])]
-    table = Table(("Mode", "Found", "Other step", "Missed", "Added"), rows)
-    return Section([summary, table], score.annotator)
+    return Section([_summary([score]), Table(("Mode", *_COLUMNS), rows)], score.annotator)
+
+
+def _brief(result: PracticeScores) -> list[Block]:
+    trainees = sorted(result.trainees, key=lambda each: -each.total.missed)
+    rows: list[list[Cell]] = [[each.annotator, each.scored, *astuple(each.total)[:4]] for each in trainees]
+    blocks: list[Block] = [_summary(trainees), Table(("Trainee", "Traces", *_COLUMNS), rows)]
+    if len(trainees) == 1:
+        summary, *table = _section(trainees[0], result.mode_names).blocks
+        blocks = [f"{trainees[0].annotator}: {summary}", *table]
+    missed = Counter[str]()
+    for each in trainees:
+        missed.update({mode: tally.missed for mode, tally in each.modes.items()})
+    for mode, times in missed.most_common(1):
+        if times > ANECDOTE:
+            blocks.append(f"Missed most often: {mode_title(mode, result.mode_names)} ({times:,} times). See:")
+            blocks.append(command("taxonomy", "show", mode, collection=None))
+    return blocks
 
 
 def document(result: PracticeScores, **layout: object) -> Document:
     """It has one layout, whatever `agree` is asked for."""
     sections = [_section(score, result.mode_names) for score in result.trainees]
-    return Document(f"Score in round {result.round}", sections)
+    title = f"Score in round {result.round}"
+    return Document(title, sections, brief=fitted(title, _brief(result)))

@@ -5,8 +5,11 @@ from typing import Any
 from annotator.model.errors import DataError
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import ModeIndex
+from annotator.model.taxonomies.naming import mode_title
 from annotator.model.taxonomies.taxonomy import Mode, Taxonomy
+from annotator.model.text import counted
 from annotator.reports.render.document import Block, Document, Section, Table
+from annotator.reports.render.wording import command
 from annotator.workflows.taxonomies import with_bundled
 
 Json = dict[str, Any]
@@ -55,7 +58,9 @@ def listing(study: Catalog) -> tuple[list[Json], Document]:
     rows = [[each[column] for column in columns] for each in summaries]
     note = "A bundled taxonomy is not in the study until `annotator taxonomy add NAME`."
     table = Table([*map(str.capitalize, columns)], rows, note=note)
-    return summaries, Document("Taxonomies", [Section([table])])
+    titles, modes = ", ".join(each.title for each in study.active), counted(len(study.active_modes), "mode")
+    answer = f"In force, with {modes} in all: {titles}." if titles else "No taxonomy is in force."
+    return summaries, Document("Taxonomies", [Section([answer, table])])
 
 
 def mode_json(mode: Mode, study: Catalog) -> Json:
@@ -74,12 +79,16 @@ def _taxonomy(taxonomy: Taxonomy, study: Catalog) -> tuple[Json, Document]:
         for group in taxonomy.groups
     ]
     rows = [
-        [each["name"], mode["keys"] or "", mode["code"], mode["name"]]
+        [each["name"], mode["keys"] or "", mode["code"].rpartition(":")[2], mode["name"]]
         for each in groups
         for mode in each["modes"]
     ]
     note = "`annotator taxonomy show CODE` gives a mode's definition and guidance."
-    blocks: list[Block] = [taxonomy.source or "", Table(["Group", "Keys", "Code", "Mode"], rows, True, note)]
+    answer = f"{counted(len(rows), 'mode')} in {counted(len(groups), 'group')}."
+    if prefixes := {mode.code.partition(":")[0] for mode in taxonomy.modes if ":" in mode.code}:
+        answer += f" In files and JSON, each code starts with `{min(prefixes)}:`."
+    table = Table(["Group", "Keys", "Code", "Mode"], rows, True, note)
+    blocks: list[Block] = [answer, table, taxonomy.source or ""]
     for old in study.versions.get(taxonomy.name, [])[:-1]:
         if (taxonomy.key not in study.readings and not old.grown) or old == taxonomy:
             blocks.append(f"{old.key} is superseded. {study.describe_reading(old.key)}")
@@ -99,7 +108,8 @@ def described(study: Catalog, name: str) -> tuple[Json, Document]:
     if isinstance(mode := _find(with_bundled(study), name), Taxonomy):
         return _taxonomy(mode, study)
     facts = mode_json(mode, study)
-    now = f"Now read as {facts['read_as']}." if facts["read_as"] else "Retired."
+    names = with_bundled(study).names
+    now = f"Now read as {mode_title(facts['read_as'], names)}." if facts["read_as"] else "Retired."
     lines = [
         mode.definition,
         now if mode.taxonomy in study.readings else "",
@@ -107,6 +117,9 @@ def described(study: Catalog, name: str) -> tuple[Json, Document]:
         facts["keys"] and f"Keys: {facts['keys']}",
         mode.tag_at and f"Tag: {mode.tag_at}",
         mode.example and f"Example: {mode.example}",
-        *(f"Or {code}? {question}" for code, question in mode.differs.items()),
+        *(f"Or {mode_title(code, names)}? {question}" for code, question in mode.differs.items()),
+        "To list its cases:",
+        command("find", "--mode", mode.code, collection=None),
     ]
-    return facts, Document(f"{mode.code} {mode.name} ({mode.taxonomy})", [Section(filter(None, lines))])
+    title = mode_title(mode.code, {mode.code: mode.name})
+    return facts, Document(f"{title} ({mode.taxonomy})", [Section(filter(None, lines))])

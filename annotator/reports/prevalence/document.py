@@ -5,15 +5,17 @@ from itertools import chain
 
 from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted, one_line
+from annotator.reports.prevalence.brief import FEWEST_TASKS, brief, groups_of, left_out, next_steps, ratio
 from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
-from annotator.reports.render.charts import ROUGH, UNDEFINED, Estimate, HeatMap, IntervalChart, Ratio
+from annotator.reports.render.charts import ROUGH, UNDEFINED, Estimate, HeatMap, IntervalChart
 from annotator.reports.render.document import Bar, Block, Cell, Document, Interval, Number, Section, Table
 from annotator.reports.render.wording import (
+    ANECDOTE,
     command,
     judged_note,
     mean_count,
+    name_for_code,
     percent,
-    tallied,
     within,
 )
 
@@ -22,15 +24,16 @@ _MOST_PAIRS = 10
 _MOST_AGENTS = 15
 _MOST_SERIES = 5
 _MOST_GROUPS = 12
-_FEWEST_TASKS = 5
 #: The characters that a page has left beside the modes' names.
 _GRID_WIDTH = 56
+_ROUGH = f"{ROUGH} marks a figure from one or two cases."
 _FIFTHS = [f"{100 * part // PARTS}–{100 * (part + 1) // PARTS}%" for part in range(PARTS)]
 
 
 def _share_cells(share: Share) -> list[Cell]:
     interval = Interval(share.interval, digits=0, percent=True)
-    return [mean_count(share.count), share.known, percent(share.prevalence), Bar(share.prevalence), interval]
+    shown = percent(share.prevalence, rough=share.tasks < FEWEST_TASKS)
+    return [mean_count(share.count), share.known, shown, Bar(share.prevalence), interval]
 
 
 def _estimate(label: str, share: Share, series: str = "") -> Estimate:
@@ -39,28 +42,32 @@ def _estimate(label: str, share: Share, series: str = "") -> Estimate:
 
 def _method(result: Prevalence) -> str:
     shares = [*result.modes.values(), *result.root_causes.values()]
-    if any(share.tasks < share.known for share in shares):
-        return "Intervals are Wilson's, widened where several traces are runs of one task."
-    return "Intervals are Wilson's, over traces."
+    widened = ", widened where several traces are runs of one task" * any(
+        one.tasks < one.known for one in shares
+    )
+    return f"Intervals are Wilson's{widened}. {ROUGH} marks a share of fewer than {FEWEST_TASKS} tasks."
 
 
 def overview_section(result: Prevalence, heading: str = "") -> Section:
     if not result.traces:
-        return Section(["No figures yet: prevalence needs a completed review."], heading)
+        return Section(
+            ["No figures yet: they need a completed review, which `annotator label` makes."], heading
+        )
     opening = f"From the consensus of {', '.join(result.annotators)} on {counted(result.traces, 'trace')}."
     estimates = [
-        _estimate(mode_title(mode, result.mode_names), share)
-        for mode, share in result.modes.items()
-        if share.count and not share.reason
+        _estimate(result.title(mode), share)
+        for mode in result.found
+        if not (share := result.modes[mode]).reason
     ]
     chart = IntervalChart("Prevalence of each mode", "Share of traces", estimates, percent=True)
+    categories = sorted(result.categories, key=lambda code: -result.categories[code].count)
     rows = [
-        [level, mode_title(code, names), *_share_cells(share)]
-        for level, shares, names in (
-            ("Categories", result.categories, result.category_names),
-            ("Modes", result.modes, result.mode_names),
+        [level, mode_title(code, names), *_share_cells(shares[code])]
+        for level, shares, names, order in (
+            ("Categories", result.categories, result.category_names, categories),
+            ("Modes", result.modes, result.mode_names, result.ranked),
         )
-        for code, share in shares.items()
+        for code in order
     ]
     note = f"Traces counts those that have it; Of, those where it is known either way. {_method(result)}"
     table = Table(["Level", "Mode", *_SHARE_COLUMNS], rows, grouped=True, note=note)
@@ -68,28 +75,17 @@ def overview_section(result: Prevalence, heading: str = "") -> Section:
     return Section([opening, *result.warnings, chart, shown], heading)
 
 
-def _ratio(share: Share | None) -> Ratio:
-    return (
-        Ratio(share.prevalence, share.count, share.known, share.tasks < _FEWEST_TASKS) if share else Ratio()
-    )
-
-
 def _grid(result: Prevalence, key: str, groups: Sequence[tuple[str, Stratum]]) -> Iterator[Block]:
     """Mode by group, in as many tables as it takes to fit a page."""
-    modes = [mode for mode, share in result.modes.items() if share.count]
-    modes.sort(key=lambda mode: -result.modes[mode].count)
-    titles, names = (
-        [mode_title(mode, result.mode_names) for mode in modes],
-        [one_line(name, 40) for name, _ in groups],
-    )
-    cells = [[_ratio(each.modes.get(mode)) for _, each in groups] for mode in modes]
-    unshaded = f" ({ROUGH}: under {_FEWEST_TASKS} tasks, not shaded)" * any(
+    titles, names = list(map(result.title, result.found)), [one_line(name, 40) for name, _ in groups]
+    cells = [[ratio(each.modes.get(mode)) for _, each in groups] for mode in result.found]
+    unshaded = f" ({ROUGH}: under {FEWEST_TASKS} tasks, not shaded)" * any(
         each.rough for each in chain(*cells)
     )
     yield HeatMap(f"Modes by {key}", titles, names, cells, column_axis=key + unshaded)
     note = (
         f"The share of traces with the mode, of those where it is known. {ROUGH} marks a share of fewer than"
-        f" {_FEWEST_TASKS} tasks, and {UNDEFINED} is unknown."
+        f" {FEWEST_TASKS} tasks, and {UNDEFINED} is unknown."
     )
     across = max(1, _GRID_WIDTH // (2 + max(len(str(each)) for each in chain(names, *cells))))
     for at in range(0, len(names), across):
@@ -102,10 +98,10 @@ def _grid(result: Prevalence, key: str, groups: Sequence[tuple[str, Stratum]]) -
 def _breakdown(result: Prevalence, key: str, flat: bool) -> Section:
     def listed(stratum: Stratum) -> list[str]:
         # Most agents have nothing to do with most modes.
-        return [mode for mode in stratum.modes if (stratum if key == "agent" else result).modes[mode].count]
+        modes = (mode for mode in result.ranked if mode in stratum.modes)
+        return [mode for mode in modes if (stratum if key == "agent" else result).modes[mode].count]
 
-    every = [(f"({key} unknown)" if each.name is None else each.name, each) for each in result.by[key]]
-    every = [(name, each) for name, each in every if key != "agent" or listed(each)]
+    every = groups_of(result, key)
     groups = every if flat else every[:_MOST_GROUPS]
     shown = [(name, mode, each.modes[mode]) for name, each in groups for mode in listed(each)]
     heading, blocks = f"By {key}", list[Block]()
@@ -119,11 +115,11 @@ def _breakdown(result: Prevalence, key: str, flat: bool) -> Section:
         blocks += _grid(result, key, groups)
     if 1 < len(groups) <= _MOST_SERIES:
         estimates = [
-            _estimate(mode_title(mode, result.mode_names), share, name)
-            for name, mode, share in sorted(shown, key=lambda item: list(result.mode_names).index(item[1]))
+            _estimate(result.title(mode), share, name)
+            for name, mode, share in sorted(shown, key=lambda item: -result.modes[item[1]].count)
         ]
         blocks.append(IntervalChart(f"Prevalence by {key}", "Share of traces", estimates, percent=True))
-    rows = [[name, mode_title(mode, result.mode_names), *_share_cells(share)] for name, mode, share in shown]
+    rows = [[name, result.title(mode), *_share_cells(share)] for name, mode, share in shown]
     note = "Modes that were found in no trace are not listed."
     if key == "outcome":
         note = " ".join([note, *judged_note(result.judged_outcomes)])
@@ -137,25 +133,31 @@ def _breakdown(result: Prevalence, key: str, flat: bool) -> Section:
 
 
 def _places(result: Prevalence) -> Section:
-    titles = [mode_title(mode, result.mode_names) for mode in result.position]
-    counts = [places.steps_by_fifth for places in result.position.values()]
+    places = {result.title(mode): result.position[mode] for mode in result.ranked if mode in result.position}
+    titles, counts = list(places), [each.steps_by_fifth for each in places.values()]
     rows: list[list[Cell]] = [
-        [title, *places.steps_by_fifth, Number(places.median_first, 0, percent=True)]
-        for title, places in zip(titles, result.position.values(), strict=True)
+        [title, *each.steps_by_fifth, Number(each.median_first, 0, True, each.traces <= ANECDOTE)]
+        for title, each in places.items()
     ]
-    note = "Marked steps in each fifth of the run. First is the median place of a trace's first such step."
+    note = (
+        f"Marked steps in each fifth of the run. First is how far in it usually starts (the median). {_ROUGH}"
+    )
     chart = HeatMap("Marked steps", titles, _FIFTHS, counts, column_axis="Part of the run")
     return Section([chart, Table(["Mode", *_FIFTHS, "First"], rows, note=note)], "Where in a run")
 
 
 def _together(result: Prevalence) -> Section:
     rows: list[list[Cell]] = [
-        [*pair.modes, pair.both, Number(pair.expected, 1), pair.either, pair.known, Number(pair.phi)]
+        [
+            *(name_for_code(mode, result.mode_names) for mode in pair.modes),
+            *(pair.both, Number(pair.expected, 1), pair.either, pair.known),
+            Number(pair.phi, rough=pair.both <= ANECDOTE),
+        ]
         for pair in result.together[:_MOST_PAIRS]
     ]
     note = (
-        "Traces, of those where both modes are known. Expected is Both if they were unrelated; phi is their"
-        " correlation, from -1 to 1."
+        "Counts of traces, of those where both modes are known. Expected is how many would have both by"
+        f" chance; phi is their correlation, from -1 to 1. {_ROUGH}"
     )
     if len(result.together) > _MOST_PAIRS:
         note += f" The {_MOST_PAIRS} most frequent of {len(result.together):,} pairs."
@@ -176,16 +178,16 @@ def _root_causes(result: Prevalence) -> Section:
 def _causes(result: Prevalence) -> Section:
     rows: list[list[Cell]] = [
         [
-            mode_title(mode, result.mode_names),
+            result.title(mode),
             each.linked,
-            Number(each.median_distance, 1),
-            percent(each.other_agent / each.linked),
+            Number(each.median_distance, 1, rough=each.linked <= ANECDOTE),
+            percent(each.other_agent / each.linked, rough=each.linked <= ANECDOTE),
         ]
         for mode, each in result.causes.items()
     ]
     note = (
         "Labels on steps that are linked to a cause; the median number of steps back to it; and how often it"
-        " is another agent's step."
+        f" is another agent's step. {_ROUGH}"
     )
     return Section([Table(["Mode", "Linked", "Distance", "Other agent"], rows, note=note)], "Causes")
 
@@ -193,8 +195,8 @@ def _causes(result: Prevalence) -> Section:
 def _leads(result: Prevalence, flat: bool) -> Section:
     links: dict[tuple[str, str], int] = {
         (
-            mode_title(each.cause, result.mode_names) if each.cause else "(no mode)",
-            mode_title(each.mode, result.mode_names),
+            result.title(each.cause) if each.cause else "(no mode)",
+            result.title(each.mode),
         ): each.links
         for each in result.leads
     }
@@ -212,34 +214,18 @@ def _leads(result: Prevalence, flat: bool) -> Section:
     return Section([chart, Table(["Cause", "Led to", "Links"], rows, note=note)], chart.title)
 
 
-def _cases(result: Prevalence) -> list[str]:
-    """How to get from a row to its cases, with the commonest mode as the example."""
-    if not (found := [mode for mode, share in result.modes.items() if share.count]):
-        return []
-    words = ["find", "--mode", max(found, key=lambda mode: result.modes[mode].count), "--agreed"]
-    words += [word for name in result.scope.annotators for word in ("--annotator", name)]
-    words += [] if result.round is None else ["--round", result.round]
-    words += ["--include-models"] * result.scope.include_models
-    return [
-        "To list a mode's cases (add --label to open them):",
-        command(*words, collection=result.collection, where=result.where),
-    ]
-
-
 def document(result: Prevalence, flat: bool = False) -> Document:
     """A `flat` one is for programs: it cuts no breakdown short, and lays none out as a grid."""
     sections = [
-        Section([*overview_section(result).blocks, *_cases(result)]),
+        Section([*overview_section(result).blocks, *next_steps(result)]),
         *(_breakdown(result, key, flat) for key in result.asked if result.traces),
         _places(result),
         _together(result),
         _root_causes(result),
         _causes(result),
         _leads(result, flat),
+        Section([left_out(result)]),
     ]
-    unreviewed = tallied(result.left_out, {"traces": ("trace", " with no completed review that counts")})
-    if left_out := unreviewed + result.reviews_left_out:
-        sections.append(Section([f"{', '.join(left_out)}."], "Left out"))
     if result.judges:
         commands = [
             command("stats", "--judge", name, collection=result.collection, where=result.where)
@@ -247,4 +233,5 @@ def document(result: Prevalence, flat: bool = False) -> Document:
         ]
         sections.append(Section(["For a model's rates, corrected by a random human sample:", *commands]))
     round = "" if result.round is None else f", by the reviews of round {result.round}"
-    return Document(f"What went wrong{within(result.collection, result.where)}{round}", sections)
+    title = f"What went wrong{within(result.collection, result.where)}{round}"
+    return Document(title, sections, brief=brief(result, title) if result.traces else ())

@@ -30,7 +30,7 @@ from annotator.reports.prevalence.result import (
     Share,
     Stratum,
 )
-from annotator.reports.render.wording import partial_warning, tie_warning
+from annotator.reports.render.wording import examples, naming, partial_warning, tie_warning
 from annotator.stats.proportions import phi, proportion
 from annotator.store.database import Database
 from annotator.store.traces.facts import TraceFacts, step_agents, steps_by_agents
@@ -211,35 +211,41 @@ def _causes(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Caus
 
 
 def _late_warnings(reviews: list[Review], overall: Stratum, catalog: Catalog) -> Iterator[str]:
-    if late := [
-        f"{code} ({counted(each.late, 'trace')})" for code, each in overall.modes.items() if each.late
-    ]:
-        yield (
-            f"Not counted, as the reviews that marked them could not rule them out: {', '.join(late)}."
-            " Complete all the earlier reviews again; `annotator label --recheck` does so for new modes."
-        )
+    late = {catalog.title(code): each.late for code, each in overall.modes.items() if each.late}
+    yield from naming(
+        "Not counted, as the reviews that marked them could not rule them out",
+        (f"{name} ({counted(count, 'trace')})" for name, count in late.items()),
+        "Complete all the earlier reviews again; `annotator label --recheck` does so for new modes.",
+    )
     waiting = {
         mode.code for review in reviews if review.kind == "human" for mode in catalog.unchecked(review)
     }
-    if codes := [code for code, each in overall.modes.items() if code in waiting and each.prevalence]:
-        yield f"May be too high until the recheck, which goes likeliest first, is done: {', '.join(codes)}."
+    yield from naming(
+        "May be too high until the recheck, which goes likeliest first, is done",
+        (catalog.title(code) for code, each in overall.modes.items() if code in waiting and each.prevalence),
+    )
 
 
-def _warnings(reviews: list[Review], overall: Stratum, partial_reviews: int) -> Iterator[str]:
+def _warnings(
+    reviews: list[Review], overall: Stratum, partial_reviews: int, catalog: Catalog, groups: dict[str, str]
+) -> Iterator[str]:
     if pooled := pooled_sources(reviews):
         yield f"{pooled} Choose with --annotator or --collection."
-    yield from tie_warning({mode: share.ties for mode, share in overall.modes.items()})
+    yield from tie_warning({mode: share.ties for mode, share in overall.modes.items()}, catalog.names)
     if models := sorted({review.annotator for review in reviews if review.kind == "model"}):
-        yield f"Where no person has an answer, the labels are a model's ({', '.join(models)}), uncorrected."
-    yield from partial_warning(partial_reviews, "Prevalence may be too high.")
-    shares = overall.modes | {f"category {code}": each for code, each in overall.categories.items()}
+        yield f"Where no person has an answer, the labels are a model's ({examples(models)}), uncorrected."
+    yield from partial_warning(partial_reviews, "The shares may be too high.")
+    shares = {catalog.title(code): each for code, each in overall.modes.items()}
+    shares |= {f"the category {groups[code]}": each for code, each in overall.categories.items()}
     partial = {name: share for name, share in shares.items() if share.marks_only}
-    if names := [name for name, share in partial.items() if share.reason]:
-        yield f"Only positives are known, so there is a count but no prevalence, for: {', '.join(names)}."
-    if names := [
-        f"{name} ({counted(each.marks_only, 'trace')})" for name, each in partial.items() if not each.reason
-    ]:
-        yield f"May be too high, as some reviews could mark these but not rule them out: {', '.join(names)}."
+    yield from naming(
+        "No review could rule these out, so they have a count but no share",
+        (name for name, share in partial.items() if share.reason),
+    )
+    yield from naming(
+        "May be too high, as some reviews could mark these but not rule them out",
+        (f"{name} ({counted(one.marks_only, 'trace')})" for name, one in partial.items() if not one.reason),
+    )
 
 
 def measure(
@@ -270,7 +276,8 @@ def measure(
     overall = _stratum(None, cases, catalog, categories)
     partial_reviews = sum(case.partial_reviews for case in cases)
     reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
-    warnings = [*_warnings(used, overall, partial_reviews), *copied_labels(db, used)]
+    category_names = {group.code: group.name for group in groups}
+    warnings = [*_warnings(used, overall, partial_reviews, catalog, category_names), *copied_labels(db, used)]
     warnings += _late_warnings(used, overall, catalog)
     leads = Counter(lead for case in cases for lead in case.leads)
     if outdated:
@@ -300,6 +307,7 @@ def measure(
         asked=list(dict.fromkeys(by)),
         judges=sorted(judges),
         reviews_left_out=selection.left_out.in_words(),
-        mode_names={code: mode.name for code, mode in catalog.modes.items()},
-        category_names={group.code: group.name for group in groups},
+        mode_names=catalog.names,
+        category_names=category_names,
+        faults=set(filter(catalog.is_fault, catalog.modes)),
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from annotator.model.shape import Unlisted
+from annotator.model.taxonomies.naming import mode_title
 from annotator.queries.reviews import Scope
 
 #: A run is cut into this many equal parts to say where modes occur.
@@ -110,3 +111,17 @@ class Prevalence:
     reviews_left_out: Unlisted[list[str]]
     mode_names: Unlisted[dict[str, str]]
     category_names: Unlisted[dict[str, str]]
+    #: The modes that are failures.
+    faults: Unlisted[set[str]]
+
+    @property
+    def ranked(self) -> list[str]:
+        """Every mode, the commonest first, and failures before the rest."""
+        return sorted(self.modes, key=lambda mode: (mode not in self.faults, -self.modes[mode].count))
+
+    @property
+    def found(self) -> list[str]:
+        return [mode for mode in self.ranked if self.modes[mode].count]
+
+    def title(self, mode: str) -> str:
+        return mode_title(mode, self.mode_names)

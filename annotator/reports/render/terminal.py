@@ -44,11 +44,6 @@ def _needed(table: Table, columns: list[int], words: int) -> int:
     )
 
 
-def fits_unwrapped(table: Table, width: int) -> bool:
-    """Whether every column, bars included, can be shown with each row on one line."""
-    return not table.rows or _needed(table, table.shown_columns(bars=True), width) <= width
-
-
 def _table(table: Table, width: int) -> RichTable:
     # Bars give way when the words need the room.
     shown = table.shown_columns(bars=_needed(table, table.shown_columns(bars=True), _EASY_WORDS) <= width)

@@ -3,15 +3,24 @@
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from annotator.model.taxonomies.naming import ModeTitle, mode_title
 from annotator.model.text import counted, first_few, one_line
 from annotator.reports.render.document import Interval, Number
 
 ATTACH_ADVICE = "give the runs their outcomes and task ids with `annotator import TABLE --attach`"
 COMMAND_START = "    annotator "
+#: A figure from no more cases than this is marked as rough, and no verdict rests on it.
+ANECDOTE = 2
 
 
-def percent(share: float | None) -> Number:
-    return Number(share, 1, percent=True)
+class Naming(str):
+    """A sentence that ends in a list of names. `short` has only the first few, for a brief."""
+
+    short: str
+
+
+def percent(share: float | None, *, rough: bool = False) -> Number:
+    return Number(share, 1, percent=True, rough=rough)
 
 
 def percent_range(bounds: tuple[float, float] | None) -> Interval:
@@ -29,6 +38,30 @@ def points(change: float) -> str:
 
 def examples(names: Iterable[str], most: int = 3) -> str:
     return first_few([one_line(name, 60) for name in dict.fromkeys(names)], most)
+
+
+def listed(names: Sequence[str]) -> str:
+    """As in a sentence: "ann, bob and cat"."""
+    return f"{examples(names[:-1])} and {examples(names[-1:])}" if 1 < len(names) <= 3 else examples(names)
+
+
+def naming(opening: str, names: Iterable[str], advice: str = "") -> Iterator[str]:
+    """Nothing, if there is nothing to name."""
+    if every := list(names):
+        sentence = Naming(f"{opening}: {', '.join(every)}. {advice}".rstrip())
+        sentence.short = f"{opening}: {examples(every, 2)}. {advice}".rstrip()
+        yield sentence
+
+
+def coded(shown: str, in_csv: str) -> ModeTitle:
+    """A cell with names for people, where a program reads codes."""
+    cell = ModeTitle(shown)
+    cell.with_code = in_csv
+    return cell
+
+
+def name_for_code(code: str, names: Mapping[str, str]) -> ModeTitle:
+    return coded(mode_title(code, names), code)
 
 
 def within(collection: str | None, where: Sequence[str] = ()) -> str:
@@ -59,6 +92,6 @@ def judged_note(count: int) -> Iterator[str]:
         yield f"{counted(count, 'outcome was', 'outcomes were')} judged in reviews, not measured."
 
 
-def tie_warning(ties: Mapping[str, int]) -> Iterator[str]:
-    if modes := [f"{mode} ({count:,})" for mode, count in ties.items() if count]:
-        yield f"Tied traces count as half a case each until they are adjudicated: {', '.join(modes)}."
+def tie_warning(ties: Mapping[str, int], names: Mapping[str, str]) -> Iterator[str]:
+    modes = (f"{mode_title(mode, names)} ({count:,})" for mode, count in ties.items() if count)
+    return naming("Tied traces count as half a case each until they are adjudicated", modes)

@@ -1,8 +1,13 @@
 """A study's progress, as people read it."""
 
 from annotator.model.text import counted, one_line
+from annotator.reports.render.brief import fitted
 from annotator.reports.render.document import UNDEFINED, Bar, Block, Cell, Document, Number, Section, Table
+from annotator.reports.render.wording import command
 from annotator.reports.status.measure import Progress, RoundStatus, StudyStatus
+
+_COLUMNS = ("Annotator", "Assigned", "Complete", "Draft", "Skipped", "", "Median", "Time left")
+_NOTE = "Median is the time that a trace took."
 
 
 def _duration(seconds: float | None) -> str:
@@ -32,7 +37,6 @@ def _row(person: Progress) -> list[Cell]:
 
 
 def _section(status: RoundStatus) -> Section:
-    columns = ("Annotator", "Assigned", "Complete", "Draft", "Skipped", "", "Median", "Time left")
     extras = [
         f"{person.annotator} also completed {counted(person.extra, 'trace')} outside their assignment."
         for person in status.people
@@ -47,13 +51,23 @@ def _section(status: RoundStatus) -> Section:
         for reason, times in person.skip_reasons.items()
     ]
     blocks: list[Block] = [
-        Table(columns, [_row(person) for person in status.people]),
+        Table(_COLUMNS, [_row(person) for person in status.people], note=_NOTE),
         *extras,
         Table(("Overlap", "Planned", "Achieved"), pairs),
         Table(("Skipped by", "Traces", "Reason"), skips),
     ]
     heading = "Outside any round" if status.round is None else f"Round {status.round}"
     return Section(blocks, f"{heading}: {counted(status.traces, 'trace')}{' for practice' * status.practice}")
+
+
+def _everyone(result: StudyStatus) -> Table:
+    """Rounds with work left come first, and in each the people with most left."""
+    rows = [
+        [f"Round {status.round}" if status.round else "No round" * bool(result.rounds[1:]), *_row(person)]
+        for status in sorted(result.rounds, key=lambda status: not any(one.left for one in status.people))
+        for person in sorted(status.people, key=lambda person: -(person.left or 0))
+    ]
+    return Table(["Round", *_COLUMNS], rows, grouped=True, note=_NOTE)
 
 
 def document(result: StudyStatus) -> Document:
@@ -67,6 +81,10 @@ def document(result: StudyStatus) -> Document:
         one.assigned for each in result.rounds if not each.practice for one in each.people
     ):
         summary += f" Not yet assigned: {result.unassigned:,}."
+    if left := sum(one.left or 0 for each in result.rounds for one in each.people if one.assigned):
+        summary += f" {counted(left, 'assigned review is', 'assigned reviews are')} still to do."
     made = result.codebook
     growth = f"{counted(made.modes, 'mode')} made in this study; {made}." if made else ""
-    return Document("Status", [Section([summary, growth]), *map(_section, result.rounds)])
+    advice = ["To see how far people agree:", command("agree", collection=None)] if result.overlap else []
+    brief = fitted("Status", [summary, growth, _everyone(result), *advice]) if result.rounds else []
+    return Document("Status", [Section([summary, growth]), *map(_section, result.rounds)], brief=brief)

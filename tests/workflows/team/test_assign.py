@@ -212,7 +212,7 @@ def test_status(cli, db, traces):
     )
     assert round["people"][1]["seconds_left"] is None
     assert round["overlap"] == [{"annotators": ["a", "b"], "planned": 6, "achieved": 1}]
-    shown = cli("status").out
+    shown = cli("status", "--full").out
     assert "cut off" in shown
     assert "1.3" not in shown
     assert "secret" not in shown

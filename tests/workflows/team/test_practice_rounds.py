@@ -144,7 +144,7 @@ def test_practice_changes_no_figure_list_or_export(db, cli, traces, tmp_path):
     cli("assign", "new", "newer", "--practice")
     practise(db.path, mode="3.3"), practise(db.path, "newer", mode="3.3")
     assert everything(cli, db, tmp_path / "after") == before
-    assert "3 traces for practice" in cli("status").out
+    assert "3 traces for practice" in cli("status", "--full").out
     assert cli("find", "--mode", "3.3", "--json").json == []
     # What `label --learn` trains on.
     assert list(select_reviews(db, Purpose.CONSENSUS, Scope(annotators=["new"]))) == []
