@@ -170,6 +170,12 @@ class Session:
         if counts and (status := record.changes.get("status")):
             (self.finished.discard if status == "draft" else self.finished.add)(trace)
 
+    def _acted(self, listener: Listener, review: Review, record: HistoryRecord) -> None:
+        if review.role == "annotation":
+            self.edited.pop(review.trace, None)
+            self.edited[review.trace] = review
+        listener(review, record)
+
     def _own_reviews(self, trace: str) -> list[Review]:
         return load_reviews(self.db, traces=[trace], annotator=self.annotator, practice=True)
 
@@ -185,16 +191,10 @@ class Session:
         records = {record.id: record for record in load_history(self.db, review.id)}
         records |= {record.id: record for record in unsaved if record.subject == review.id}
         counts = review.role == "annotation" and review.trace in self.queue
-
-        def save(record: HistoryRecord) -> None:
-            self._save(record, trace=review.trace, counts=counts)
-            if review.role == "annotation":
-                self.edited.pop(review.trace, None)
-                self.edited[review.trace] = editor.review
-
+        save = partial(self._save, trace=review.trace, counts=counts)
         options.setdefault("read_step", partial(load_step, self.db, review.trace))
         editor = make(review, records.values(), self.catalog, steps, save, **options)
-        editor.on_act = self.on_act
+        editor.on_act = partial(self._acted, self.on_act)
         self._in_use.add(editor)
         return editor
 
