@@ -7,19 +7,12 @@ from annotator.model.text import counted
 from annotator.model.trials import trial_facts
 from annotator.reports.comparison.detail.document import breakdowns_in_brief, detail_sections, replay_warning
 from annotator.reports.comparison.result import UNPAIRED, Comparison, Comparisons, Noise
-from annotator.reports.comparison.units import (
-    ANECDOTE,
-    BRIEF_ROWS,
-    Points,
-    PointsRange,
-    change_in,
-    rough_note,
-    share_of,
-)
 from annotator.reports.comparison.what_if import effect_chart
 from annotator.reports.render.charts import Estimate, Guide, IntervalChart, Mark
 from annotator.reports.render.document import Block, Cell, Document, Number, Section, Table
+from annotator.reports.render.units import BRIEF_ROWS, Points, PointsRange, change_in, rough_note, share_of
 from annotator.reports.render.wording import (
+    ANECDOTE,
     command,
     examples,
     judged_note,

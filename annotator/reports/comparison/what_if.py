@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from annotator.reports.comparison.units import Points
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
 from annotator.reports.render.document import Block, Document, Section, Table
+from annotator.reports.render.units import Points
 from annotator.reports.render.wording import percent
 from annotator.stats.paired import break_even
 from annotator.stats.paired_power import POWER, pairs_needed

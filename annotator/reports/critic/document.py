@@ -6,12 +6,12 @@ from dataclasses import replace
 from annotator.model.critics.targets import TARGETS
 from annotator.model.errors import arg
 from annotator.model.text import counted
-from annotator.reports.comparison.units import ANECDOTE, Points, rough_note, share_of
 from annotator.reports.critic.result import ALL, POOLED, USUAL_THRESHOLD, Benefit, CriticAssessment
 from annotator.reports.critic.standing import standing_table, verdict
 from annotator.reports.render.charts import Axis, Guide, Line, LineChart, Mark
 from annotator.reports.render.document import Block, Cell, Document, Interval, Number, Section, Table
-from annotator.reports.render.wording import percent
+from annotator.reports.render.units import Points, rough_note, share_of
+from annotator.reports.render.wording import ANECDOTE, percent
 from annotator.stats.calibration import BINS, FEWEST_TASKS
 from annotator.stats.triggering import Trigger
 

@@ -6,17 +6,10 @@ from collections.abc import Iterator
 from annotator.model.errors import arg
 from annotator.model.text import counted, one_line
 from annotator.queries.reruns import Reruns
-from annotator.reports.comparison.units import (
-    ANECDOTE,
-    BRIEF_ROWS,
-    PointsRange,
-    change_in,
-    rough_note,
-    share_of,
-)
 from annotator.reports.proposals.measure import ProposalResult, Proposals
 from annotator.reports.render.document import Block, Cell, Document, Section, Table
-from annotator.reports.render.wording import percent_range
+from annotator.reports.render.units import BRIEF_ROWS, PointsRange, change_in, rough_note, share_of
+from annotator.reports.render.wording import ANECDOTE, percent_range
 
 _METHODS = (
     "These outcomes were measured by running the agent, and no judged outcome is among them. Intervals are"

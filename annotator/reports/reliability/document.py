@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from annotator.model.text import counted
 from annotator.model.traces.trace import Run
-from annotator.reports.comparison.units import ANECDOTE, BRIEF_ROWS, rough_note, share_of
 from annotator.reports.reliability.measure import Reliability
 from annotator.reports.render.charts import Estimate, IntervalChart
 from annotator.reports.render.document import Bar, Block, Document, Section, Table
-from annotator.reports.render.wording import ATTACH_ADVICE, command, examples, judged_note, percent
+from annotator.reports.render.units import BRIEF_ROWS, rough_note, share_of
+from annotator.reports.render.wording import ANECDOTE, ATTACH_ADVICE, command, examples, judged_note, percent
 
 _REASONS = {
     "no_task_id": "with no task id",

@@ -9,8 +9,8 @@ from annotator.reports.comparison.detail.groups import FieldGroup, Subgroup
 from annotator.reports.comparison.detail.interventions import CASCADE, EARLY, InterventionCounts, NoAnswers
 from annotator.reports.comparison.detail.labels import Judged, Labelled
 from annotator.reports.comparison.detail.measure import Detail
-from annotator.reports.comparison.units import BRIEF_ROWS, PointsRange, change_in, rough_note, share_of
 from annotator.reports.render.document import Block, Cell, Section, Table
+from annotator.reports.render.units import BRIEF_ROWS, PointsRange, change_in, rough_note, share_of
 from annotator.reports.render.wording import mean_count, percent, percent_range
 from annotator.stats.paired import Cells
 

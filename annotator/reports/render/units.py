@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from annotator.reports.render.document import ROUGH, UNDEFINED, Cell, Interval, Number
-from annotator.reports.render.wording import points
+from annotator.reports.render.wording import ANECDOTE, points
 
-ANECDOTE = 2
 #: The most that a brief's table has.
 BRIEF_ROWS = 6
 
