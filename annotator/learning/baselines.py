@@ -60,7 +60,7 @@ def _by_task_text(known: LabelledSteps, texts: Sequence[str], folds: Integers) -
     def predict(seen: Flags, scored: Flags) -> Floats:
         # One row for each text and label, as heavy as the steps that it stands for.
         cases, counts = np.unique(2 * text[seen] + known.faulty[seen], return_counts=True)
-        model = LogisticRegression(solver="liblinear", random_state=0)
+        model = LogisticRegression(max_iter=1_000)
         model.fit(words[cases // 2], cases % 2, sample_weight=counts)
         chances: Floats = model.predict_proba(words)[text[scored], 1]
         return chances

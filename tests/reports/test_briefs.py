@@ -106,3 +106,45 @@ def test_agree_names_a_marked_mode_that_nobody_rated_twice(cli, db):
         store_review(db, shared, name, [(1, "1.3")])
     store_review(db, store_trace(db, "alone"), "ann", [(2, "silent:error-misread")])
     assert "so not compared: Error misread." in words(cli("agree"))
+
+
+def answer(cli, *command):
+    return " ".join(cli(*command).out.split())
+
+
+def marked_by(db, traces, *marks, **fields):
+    """Each of `marks` is one person's, on every trace."""
+    for trace in traces:
+        for number, own in enumerate(marks):
+            store_review(db, trace, f"p{number}", own, **fields)
+
+
+def fresh_traces(db, count, name="t"):
+    return [store_trace(db, f"{name}{number}") for number in range(count)]
+
+
+def test_a_mode_disputed_on_whole_traces_is_in_the_headline_of_agree(db, cli):
+    for number, trace in enumerate(fresh_traces(db, 30)):
+        shared = [(1, "2.2")] * (number % 3 > 0)
+        marks = [[*shared, (None, "1.3")], shared]
+        marked_by(db, [trace], *marks[:: 1 if number % 2 else -1])
+    assert "reliable overall" not in (said := answer(cli, "agree"))
+    assert "by trace, between" in said
+
+
+def test_failures_that_everyone_names_differently_are_not_called_absent(db, cli):
+    marked_by(db, fresh_traces(db, 4), [(1, "1.3")], [(1, "1.1")], [(1, "2.4")])
+    assert "No failure mode has a majority" in (said := answer(cli, "stats"))
+    assert "annotator adjudicate" in said
+
+
+def test_the_headline_counts_no_tie_as_a_case(db, cli):
+    marked_by(db, fresh_traces(db, 6), [(1, "1.3")], [])
+    assert "agreed in 0 of 6 traces, and tied in 6 more" in (said := answer(cli, "stats"))
+    assert "--agreed" not in said
+
+
+def test_the_commonest_mode_goes_by_its_own_denominator(db, cli):
+    marked_by(db, fresh_traces(db, 6), [(1, "1.3")], taxonomies=("mast@3",))
+    marked_by(db, fresh_traces(db, 4, "u"), [(1, "silent:error-misread")])
+    assert "most is Error misread, in 4 of 4 traces" in answer(cli, "stats")

@@ -34,9 +34,16 @@ def _title(result: Agreement) -> str:
     return f"Agreement{within(result.collection, result.where)}{round}"
 
 
+def _is_apart(result: Agreement, mode: str) -> bool:
+    return findings.leading_figure(result, mode) is not result.levels[findings.leading_level(result)][mode]
+
+
 def _opening(result: Agreement) -> list[str]:
     traces = counted(len({review.trace for review in result.compared}), "trace")
     level, who = findings.leading_level(result), f"{listed(result.annotators)} on {traces}"
+    if any(_is_apart(result, mode) for mode in findings.marked_modes(result)):
+        # The figure by step knows nothing of a mode that is tagged only on whole traces.
+        level = "trace"
     if (overall := result.label_sets[level]).alpha is None:
         opening = f"Krippendorff's alpha between {who}."
     else:
@@ -57,9 +64,8 @@ def _opening(result: Agreement) -> list[str]:
 def _overview(result: Agreement) -> Block:
     figures: dict[str, Figure] = {}
     for mode in findings.marked_modes(result):
-        figure = findings.leading_figure(result, mode)
-        apart = figure is not result.levels[findings.leading_level(result)][mode]
-        figures[result.title(mode) + ", by trace" * apart] = figure
+        name = result.title(mode) + ", by trace" * _is_apart(result, mode)
+        figures[name] = findings.leading_figure(result, mode)
     figures |= {name: figure for name, figure in result.choices.items() if figure.units}
     if not figures:
         return "Nobody marked a mode where two people looked, so there is no alpha."

@@ -75,7 +75,9 @@ def where_to_start(result: Agreement) -> Iterator[str]:
     if low:
         mode = min(low)[-1]
         yield f"Start with the disagreements on {result.title(mode)}:"
-        yield command("adjudicate", "--mode", mode, collection=result.collection, where=result.where)
+        # Only people's disagreements are adjudicated.
+        verb = ["find", "--include-models"] if result.model_raters else ["adjudicate"]
+        yield command(*verb, "--mode", mode, collection=result.collection, where=result.where)
 
 
 def _near_misses(result: Agreement) -> Iterator[str]:

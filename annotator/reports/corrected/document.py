@@ -120,7 +120,9 @@ def _brief(result: JudgePrevalence) -> Iterator[Block]:
     faults, answer = {mode_title(mode, result.mode_names) for mode in result.faults}, ""
     for title, each in found[:1]:
         if title in faults and each.prevalence and _marked(each)[0] > ANECDOTE:
-            answer = f"What goes wrong most is {title}, in about {each.prevalence:.0%} of traces. "
+            tied = [name for name, other in found if name in faults and other.prevalence == each.prevalence]
+            where = f"{'each ' * bool(tied[1:])}in about {each.prevalence:.0%} of traces"
+            answer = f"What goes wrong most is {listed(tied)}, {where}. "
     yield answer + _opening(result)
     rows: list[list[Cell]] = [
         [

@@ -8,7 +8,7 @@ from annotator.model.text import counted, one_line
 from annotator.reports.prevalence.result import Prevalence, Share, Stratum
 from annotator.reports.render.brief import WIDTH, fitted
 from annotator.reports.render.charts import ROUGH, Ratio
-from annotator.reports.render.document import Bar, Block, Cell, Interval, Number, Table, cell_text
+from annotator.reports.render.document import Bar, Block, Cell, Interval, Number, Table
 from annotator.reports.render.wording import ANECDOTE, command, judged_note, listed, mean_count, tallied
 
 FEWEST_TASKS = 5
@@ -32,9 +32,24 @@ def left_out(result: Prevalence) -> str:
     return f"Left out: {', '.join(parts)}." if (parts := unreviewed + result.reviews_left_out) else ""
 
 
+def _agreed(share: Share) -> int:
+    """Its count without the ties, which are half a case each."""
+    return round(share.count - share.ties / 2)
+
+
+def _is_disputed(result: Prevalence) -> bool:
+    """Whether the commonest mode has ties, or people agree only on the kind of failure."""
+    if result.found:
+        return bool(result.modes[result.found[0]].ties)
+    return any(share.count for share in result.categories.values())
+
+
 def next_steps(result: Prevalence) -> Iterator[str]:
     """How to get from a row to its cases, with the commonest mode as the example."""
-    for mode in result.found[:1]:
+    if _is_disputed(result) and not result.scope.include_models and result.round is None:
+        yield "To settle what the annotators dispute:"
+        yield command("adjudicate", collection=result.collection, where=result.where)
+    for mode in [each for each in result.found if _agreed(result.modes[each])][:1]:
         words = ["find", "--mode", mode, "--agreed"]
         words += [word for name in result.scope.annotators for word in ("--annotator", name)]
         words += [] if result.round is None else ["--round", result.round]
@@ -43,23 +58,48 @@ def next_steps(result: Prevalence) -> Iterator[str]:
         yield command(*words, collection=result.collection, where=result.where)
 
 
-def _commonest(shares: Mapping[str, Share], opening: str, noun: str) -> str:
+def _in_traces(share: Share, of: str = "traces") -> str:
+    cases = (
+        counted(_agreed(share), "trace") if share.reason else f"{_agreed(share):,} of {share.known:,} {of}"
+    )
+    return f"in {cases}" + f", and tied in {share.ties:,} more" * bool(share.ties)
+
+
+def _goes_by_root_causes(result: Prevalence) -> bool:
+    """Published labels may have nothing else, and a review or two with modes must not hide them."""
+    most = max((share.count for share in result.root_causes.values()), default=0)
+    known = max((share.known for share in result.modes.values()), default=0)
+    return bool(most) and (not known or (known <= ANECDOTE < most and not result.asked))
+
+
+def _root_cause_answer(shares: Mapping[str, Share]) -> str:
     most = max(share.count for share in shares.values())
-    if most <= ANECDOTE:
-        return f"No {noun} stands out yet: none comes up more than {'once' if most <= 1 else 'twice'}."
     leaders = [name for name, share in shares.items() if share.count == most]
-    count, known = cell_text(mean_count(most)), shares[leaders[0]].known
-    if leaders[1:] or shares[leaders[0]].reason:
-        return f"{opening} {listed(leaders)}, in {count} traces{' each' * bool(leaders[1:])}."
-    return f"{opening} {leaders[0]}, in {count} of {known:,} traces."
+    if most <= ANECDOTE:
+        return "No agent stands out yet: none has the root cause more than twice."
+    where = _in_traces(shares[leaders[0]], "traces that it is in")
+    return f"The root cause most often lies with {listed(leaders)}" + (
+        f", {where}." if not leaders[1:] else "."
+    )
 
 
 def _answer(result: Prevalence) -> str:
-    if faults := {result.title(mode): result.modes[mode] for mode in result.found if mode in result.faults}:
-        return _commonest(faults, "What goes wrong most is", "failure mode")
-    if result.root_causes and not result.modes:
-        return _commonest(result.root_causes, "The root cause most often lies with", "agent")
-    return "No failure mode was found." if result.modes else "These reviews give no verdict on any mode."
+    if _goes_by_root_causes(result):
+        return _root_cause_answer(result.root_causes)
+    if not result.modes:
+        return "These reviews give no verdict on any mode."
+    if not (faults := [mode for mode in result.found if mode in result.faults]):
+        return f"No failure mode {'has a majority' if result.annotators[1:] else 'was found'}."
+    leaders = [mode for mode in faults if result.standing(mode) == result.standing(faults[0])]
+    shares = [result.modes[mode] for mode in leaders]
+    if max(map(_agreed, shares)) <= ANECDOTE:
+        best = f": {result.title(faults[0])} is agreed {_in_traces(shares[0])}"
+        return (
+            f"No failure mode stands out yet{best if shares[0].ties else ': none comes up more than twice'}."
+        )
+    where = {_in_traces(share) for share in shares}
+    cases = f", {'each ' * bool(leaders[1:])}{where.pop()}" if len(where) == 1 else ""
+    return f"What goes wrong most is {listed([result.title(mode) for mode in leaders])}{cases}."
 
 
 def _ranking(subject: str, shares: Mapping[str, Share], note: str) -> Table:
@@ -107,7 +147,8 @@ def brief(result: Prevalence, title: str) -> list[Block]:
     absent = len(result.modes) - len(titles)
     note = f"{counted(absent, 'other mode was', 'other modes were')} not found." * bool(absent)
     gridded = bool(titles and result.asked and groups_of(result, result.asked[0]))
-    if not result.modes:
+    by_causes = _goes_by_root_causes(result)
+    if by_causes or not result.modes:
         table = _ranking(
             "Root cause", result.root_causes, "Each share is of the traces that the agent is in."
         )
@@ -116,10 +157,10 @@ def brief(result: Prevalence, title: str) -> list[Block]:
     else:
         table = _ranking("Mode", {name: result.modes[mode] for mode, name in titles.items()}, note)
     source = f"The labels are by {listed(result.annotators)}, on {counted(result.traces, 'trace')}."
-    if result.asked and not gridded:
+    if result.asked and result.modes and not gridded:
         source += f" No mode was found for any {result.asked[0]}."
     blocks: list[Block] = [f"{_answer(result)} {source}", table, *result.warnings, left_out(result)]
     if result.judges and not result.scope.include_models:
         blocks.append(f"For a model's corrected rates, add --judge {shlex.quote(result.judges[0])}.")
     blocks += next_steps(result)
-    return fitted(title, blocks, "mode" if result.modes else "agent")
+    return fitted(title, blocks, "agent" if by_causes else "mode")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from annotator.model.shape import Unlisted
 from annotator.model.taxonomies.naming import mode_title
 from annotator.queries.reviews import Scope
+from annotator.reports.render.wording import ANECDOTE
 
 #: A run is cut into this many equal parts to say where modes occur.
 PARTS = 5
@@ -117,7 +118,13 @@ class Prevalence:
     @property
     def ranked(self) -> list[str]:
         """Every mode, the commonest first, and failures before the rest."""
-        return sorted(self.modes, key=lambda mode: (mode not in self.faults, -self.modes[mode].count))
+        return sorted(self.modes, key=lambda mode: (mode in self.faults, *self.standing(mode)), reverse=True)
+
+    def standing(self, mode: str) -> tuple[bool, float]:
+        """By share, as modes may be known in different traces. One or two cases make no leader."""
+        share = self.modes[mode]
+        solid = share.count > ANECDOTE
+        return solid, share.prevalence if solid and share.prevalence else share.count / self.traces
 
     @property
     def found(self) -> list[str]:
