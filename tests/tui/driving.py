@@ -37,7 +37,7 @@ def drive(db, *bursts, annotator="ann", size=(100, 30), session=None, view=None)
                     for event in key_events(burst):
                         shell.post_message(event)
                 await pilot.pause()
-                while shell.busy or getattr(shell.view, "working", False):
+                while shell.is_running and (shell.busy or getattr(shell.view, "working", False)):
                     await pilot.pause(0.01)
                 session.saver.wait(10)
                 await pilot.pause()

@@ -73,7 +73,7 @@ def _fingerprint(db: StudyFile, reach: int) -> str:
 
 
 def _connect(db: StudyFile) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(f"{index_path(db).as_uri()}?mode=rw", _WAIT_SECONDS, uri=True))
+    return closing(sqlite3.connect(f"{index_path(db).as_uri()}?mode=rw", timeout=_WAIT_SECONDS, uri=True))
 
 
 @contextmanager
