@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import pairwise
-from os.path import commonprefix
 from typing import Any
 
 from annotator.importers.values import parsed
@@ -102,7 +101,8 @@ def foresight(steps: list[Step]) -> Iterator[Doubt]:
             if part.type == "tool_call" and part.call_id:
                 made.setdefault(part.call_id, number)
     # Most ids share an opening such as "call_", and looking for that is far quicker than cutting out words.
-    opening = commonprefix(list(made))  # noqa: RUF071
+    first, last = min(made, default=""), max(made, default="")
+    opening = first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
     for number, step in enumerate(steps[: max(made.values(), default=0)]):
         for part in step.parts:
             quoted = filter(made.__contains__, _LONG_WORD.findall(part.text)) if opening in part.text else ()
