@@ -26,11 +26,11 @@ from annotator.model.progress import tracked
 from annotator.model.rules.consensus import Consensus
 from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.taxonomies.lookup import current_code
-from annotator.model.text import counted, storable
+from annotator.model.text import storable
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.tasks import split_of, split_position
 from annotator.model.traces.trace import Trace
-from annotator.queries.reruns import rerun_traces
+from annotator.queries.reruns import reruns_left_out, without_reruns
 from annotator.queries.reviews import Purpose, Scope, Selection, TraceReviews, select_reviews
 from annotator.queries.where import narrowed
 from annotator.reports.agreement.measure import agreement_in
@@ -97,12 +97,10 @@ class _Export:
     def choose(self, wanted: set[str]) -> list[str]:
         """The traces that may give rows. By id, so that the order of import makes no difference."""
         summary, known = self.summary, self.selection.traces
-        takes_all = self.context.filters.traces.collection is None and not self.kind.needs_reviews
-        if reruns := wanted & rerun_traces(self.db) if takes_all else set():
-            wanted = wanted - reruns
-            summary.warnings.append(
-                f"left out {counted(len(reruns), 'rerun')} of proposals; {arg('collection')} can name them"
-            )
+        if not self.kind.needs_reviews:
+            kept = without_reruns(self.db, self.context.filters.traces)
+            wanted = wanted.difference(kept.excluded)
+            summary.warnings += reruns_left_out(kept)
         summary.left_out.steps["placeholders"] = sum(known[each].steps for each in wanted - self.facts.keys())
         return sorted(wanted & self.facts.keys())
 

@@ -2,16 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+from annotator.model.errors import arg
 from annotator.model.identity import stable_id
 from annotator.model.reviews.review import Review
 from annotator.model.shape import derived
+from annotator.model.text import counted
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.trace import Run
 from annotator.stats.proportions import wilson_interval
 from annotator.store.database import Database
 from annotator.store.settings import settings_under
+from annotator.store.traces.listing import trace_ids
 from annotator.store.traces.runs import live_run
 
 #: The key goes on with the trace, `Proposal.key` and the rerun's own id.
@@ -98,6 +102,14 @@ def tested(reruns: Mapping[str, Reruns], review: Review) -> Iterator[tuple[Propo
     return ((each, reruns[each.key]) for each in proposals if each.key in reruns)
 
 
-def rerun_traces(db: Database) -> set[str]:
-    runs = (live_run(db, key.rpartition(" ")[2]) for key in settings_under(db, RERUN))
-    return {run.trace for run in runs if run and run.trace}
+def without_reruns(db: Database, wanted: TraceFilter) -> TraceFilter:
+    """Reruns give away what somebody proposed, and are nearly copies, so their collection must be named."""
+    keys = settings_under(db, RERUN) if wanted.collection is None else {}
+    runs = (live_run(db, key.rpartition(" ")[2]) for key in keys)
+    traces = {run.trace for run in runs if run and run.trace}
+    return replace(wanted, excluded=tuple(sorted(traces and traces & trace_ids(db, wanted))))
+
+
+def reruns_left_out(wanted: TraceFilter) -> list[str]:
+    count = counted(len(wanted.excluded), "rerun")
+    return [f"left out {count} of proposals; {arg('collection')} can name them"] * bool(wanted.excluded)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from annotator.model.errors import DataError
 from annotator.model.traces.filters import TraceFilter
-from annotator.queries.reruns import rerun_traces
+from annotator.queries.reruns import without_reruns
 from annotator.store.database import Database
 from annotator.store.reviews.reviews import load_reviews
 from annotator.store.reviews.rounds import (
@@ -31,9 +31,7 @@ def assigned_traces(*rounds: Round) -> set[str]:
 
 
 def assignable(db: Database, collection: str | None = None) -> set[str]:
-    """Reruns give away what somebody proposed, so their collection must be named."""
-    traces = trace_ids(db, TraceFilter(collection=collection, readable=True))
-    return traces - rerun_traces(db) if collection is None else traces
+    return trace_ids(db, without_reruns(db, TraceFilter(collection=collection, readable=True)))
 
 
 def counted_rounds(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from annotator.model.critics.targets import TARGETS, Target
 from annotator.model.errors import DataError, arg
+from annotator.queries.reruns import reruns_left_out, without_reruns
 from annotator.queries.reviews import Purpose, Scope, select_reviews
 from annotator.reports.registry import Measured, report
 from annotator.study.base import AnyPath, Json, Names, StudyBase, require_one_of, several
@@ -28,7 +29,12 @@ class Critics(StudyBase):
         from annotator.learning.training import TooFewLabelsError, train
 
         require_one_of("target", target, TARGETS)
-        scope = Scope(self._chosen(collection, where), several(annotators), include_models=include_models)
+        traces = self._chosen(collection, where)
+        if target == "outcome":
+            traces = without_reruns(self._db, traces)
+            for warning in reruns_left_out(traces):
+                self._warn(warning)
+        scope = Scope(traces, several(annotators), include_models=include_models)
         study = select_reviews(self._counted, Purpose.CONSENSUS, scope)
         examples = gather_examples(self._db, study, target, hindsight=hindsight or target == "root-cause")
         try:

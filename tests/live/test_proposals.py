@@ -223,6 +223,22 @@ def test_a_dump_and_a_merge_keep_it_all_and_a_handout_has_no_note(lab, cli, tmp_
     )
 
 
+def test_reruns_are_labelled_and_trained_on_only_when_their_collection_is_named(lab, cli, tmp_path):
+    lab.pilot()
+    with Study(lab.study) as study, study.session("bob") as session:
+        before = session.total
+    lab.propose(7)
+    lab.test()
+    with Study(lab.study) as study:
+        with study.session("bob") as session:
+            assert session.total == before
+        with study.session("bob", collection="pilot-proposed") as session:
+            assert session.total == 1
+    train = ["train", "--target", "outcome", "--out", tmp_path / "critic.json"]
+    assert "reruns of proposals" in cli(*train, code=1).err
+    assert "reruns of proposals" not in cli(*train, "--collection", "pilot-proposed", code=1).err
+
+
 def test_an_appended_warning_waits_for_the_agent_while_a_simulated_user_speaks():
     run, remarks = _Rerun(appended={0: RecordedIntervention("append", feedback=WARNING)}), []
     for role in ["Sell tickets.", "You are a user interacting with an agent."] * 2:

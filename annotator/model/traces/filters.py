@@ -35,3 +35,4 @@ class TraceFilter:
     #: Leaves out the placeholders, which have nothing to read.
     readable: bool = False
     ids: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()

@@ -77,6 +77,8 @@ def _where(db: StudyFile, wanted: TraceFilter) -> tuple[str, list[Any]]:
         conditions.append((f"{known} IS ?", [*lists, outcome]))
     if wanted.ids is not None:
         conditions.append((_LISTED, [json.dumps(wanted.ids)]))
+    if wanted.excluded:
+        conditions.append((f"NOT {_LISTED}", [json.dumps(wanted.excluded)]))
     if wanted.status:
         conditions.append((_STATUSES[wanted.status], [wanted.annotator, wanted.round]))
     if wanted.mode is not None:

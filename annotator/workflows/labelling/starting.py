@@ -7,6 +7,7 @@ from pathlib import Path
 from annotator.model.errors import DataError, UsageError, arg
 from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.pairing import group_attempts
+from annotator.queries.reruns import without_reruns
 from annotator.queries.rounds import owner_of
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
@@ -34,8 +35,11 @@ def _queue(db: Database, annotator: str, collections: Sequence[str], round: str 
     assigned = queue_for(db, annotator, round)
     if assigned is None and round is not None:
         raise UsageError(f"{annotator} has no traces in round {round!r}; `annotator status` lists the rounds")
+    if not collections and assigned is not None:
+        return assigned
     if not collections:
-        return Queue(db) if assigned is None else assigned
+        wanted = without_reruns(db, TraceFilter())
+        return Queue(db, wanted, title="all but reruns" * bool(wanted.excluded))
     title = ", ".join(collections)
     if assigned is None and len(collections) == 1:
         return Queue(db, TraceFilter(collection=title), title=title)
