@@ -1,13 +1,25 @@
-"""The dashboard's reports as rows with bars. They are made off the key thread."""
+"""The dashboard's reports as rows with bars.
+
+What leads, what is rough and what the answer is are each report's own rules, so that the two never differ.
+"""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from annotator.model.taxonomies.catalog import Catalog
 from annotator.model.text import counted
 from annotator.queries.disagreements import DisputeCase
-from annotator.reports.registry import Measured
+from annotator.queries.finding.hits import Sought
+from annotator.reports.agreement import document as agreement_brief
+from annotator.reports.agreement import findings
+from annotator.reports.agreement.tables import alpha_of
+from annotator.reports.prevalence import brief as prevalence_brief
+from annotator.reports.prevalence.result import Share
+from annotator.reports.registry import Measured, report
 from annotator.reports.render.document import ROUGH, Interval, Number
+from annotator.reports.status import document as status_brief
+from annotator.store.database import Database
+from annotator.workflows.labelling.adjudication import cases_within
 
 
 class Row(NamedTuple):
@@ -17,10 +29,12 @@ class Row(NamedTuple):
     figure: str
     tally: str
     facts: list[str]
-    mode: str | None = None
+    #: Its cases.
+    sought: Sought = Sought()
 
 
 class Chart(NamedTuple):
+    answer: str
     heading: str
     rows: list[Row]
     #: What is said in place of no rows.
@@ -28,11 +42,11 @@ class Chart(NamedTuple):
     report: Measured
 
 
-def _percent(share: float | None) -> str:
-    return str(Number(share, 0, percent=True))
+def _percent(share: float | None, rough: bool = False) -> str:
+    return str(Number(share, 0, percent=True, rough=rough))
 
 
-def progress(status: Measured) -> Chart:
+def _progress(status: Measured) -> Chart:
     result, rows = status.result, []
     for each in result.rounds:
         for person in each.people:
@@ -45,49 +59,75 @@ def progress(status: Measured) -> Chart:
             facts += [f"Skipped {times:,}: {reason}" for reason, times in person.skip_reasons.items()]
             count = f"{done:,} of {total:,}" if total else f"{done:,} done"
             rows.append(Row(name, share, _percent(share), count, facts))
-    heading = (
-        f"{counted(result.traces, 'trace')}: {result.complete:,} completed, {result.overlap:,} twice, blind"
-    )
-    return Chart(heading, rows, "Nobody has labelled a trace yet.", status)
+    empty = "Nobody has labelled a trace yet."
+    return Chart(status_brief.answer(result), "Traces finished by each person", rows, empty, status)
 
 
-def modes(stats: Measured, catalog: Catalog) -> Chart:
-    """The commonest mode has the full bar."""
-    found = [(mode, share) for mode, share in stats.result.modes.items() if share.count or share.late]
-    found.sort(key=lambda pair: -(pair[1].prevalence or 0))
-    rows, most = [], (found and found[0][1].prevalence) or 1
-    for mode, share in found:
-        count = f"{Number(share.count, 1 if share.count % 1 else 0)} of {share.known:,}"
-        interval = f"95% interval {Interval(share.interval, digits=0, percent=True)}"
-        facts = [f"In {count} traces; {interval if share.interval else share.reason or 'no interval'}."]
-        facts += [f"{counted(share.ties, 'tied vote')}, counted as half a trace each."] * bool(share.ties)
-        facts += [f"Also in {share.late:,} that were not checked for it."] * bool(share.late)
-        length = share.prevalence and share.prevalence / most
-        rows.append(Row(catalog.title(mode), length, _percent(share.prevalence), count, facts, mode))
-    heading = "Share of traces with each mode, commonest first"
-    return Chart(heading, rows, "No completed review has a mode yet.", stats)
+def _share_row(name: str, share: Share, most: float, sought: Sought) -> Row:
+    count = f"{Number(share.count, 1 if share.count % 1 else 0)} of {share.known:,}"
+    interval = f"95% interval {Interval(share.interval, digits=0, percent=True)}"
+    facts = [f"In {count} traces; {interval if share.interval else share.reason or 'no interval'}."]
+    facts += [f"{counted(share.ties, 'tied vote')}, counted as half a trace each."] * bool(share.ties)
+    facts += [f"Also in {share.late:,} that were not checked for it."] * bool(share.late)
+    figure = _percent(share.prevalence, prevalence_brief.ratio(share).rough)
+    return Row(name, share.prevalence and share.prevalence / most, figure, count, facts, sought)
 
 
-def agreement(agree: Measured, cases: list[DisputeCase], catalog: Catalog) -> Chart:
-    """By step, but for a mode that was only compared by trace."""
-    unsettled = [case for case in cases if not case.settled_by]
+def _modes(stats: Measured) -> Chart:
+    """The largest share has the full bar."""
+    result = stats.result
+    traces = result.scope.traces
+    if prevalence_brief.goes_by_root_causes(result):
+        heading = "Share of an agent's traces where it is the root cause"
+        found = [
+            (agent, share, Sought(root_cause=agent, traces=traces))
+            for agent, share in result.root_causes.items()
+        ]
+    else:
+        heading = "Share of traces with each mode, commonest first"
+        found = [
+            (prevalence_brief.row_name(result, mode), share, Sought(mode=mode, traces=traces))
+            for mode in result.ranked
+            if (share := result.modes[mode]).count or share.late
+        ]
+    most = max((share.prevalence or 0 for _, share, _ in found), default=0) or 1
+    rows = [_share_row(name, share, most, sought) for name, share, sought in found]
+    heading += f"; {ROUGH} is rough" * any(ROUGH in row.figure for row in rows)
+    answer = prevalence_brief.answer(result) if rows else ""
+    return Chart(answer, heading, rows, "No completed review has a mode yet.", stats)
+
+
+def _agreement(agree: Measured, cases: list[DisputeCase]) -> Chart:
+    result, unsettled = agree.result, [case for case in cases if not case.settled_by]
     waiting = Counter(mode for case in unsettled for mode in case.disagreement.modes)
-    ranked = []
-    for mode, by_step in agree.result.step.items():
-        by_trace = agree.result.trace[mode]
-        level, figure = ("trace", by_trace) if by_step.alpha is None else ("step", by_step)
-        if not (by_step.marked or by_trace.marked):
-            continue
-        alpha = ROUGH * (figure.alpha is not None and (figure.rough or not figure.interval))
-        alpha += str(Number(figure.alpha))
+    rows = []
+    for mode in findings.weakest_first(result):
+        name, figure = agreement_brief.mode_row(result, mode)
+        alpha = str(alpha_of(figure))
         doubt = figure.reason or f"no interval: {figure.interval_reason}"
-        doubt = f"95% interval {Interval(figure.interval, figure.rough)}" if figure.interval else doubt
-        facts = [f"Alpha by {level} {alpha}, from {counted(figure.cases, 'case')}; {doubt}."]
-        count = f"{'by trace · ' * (level == 'trace')}{waiting[mode]:,} open"
-        ranked.append(Row(catalog.title(mode), figure.alpha, alpha, count, facts, mode))
-    ranked.sort(key=lambda row: (row.length is None, row.length or 0))
+        if figure.interval:
+            doubt = f"95% interval {Interval(figure.interval, figure.rough)}: {findings.reading(figure)}"
+        facts = [f"Alpha {alpha}, from {counted(figure.cases, 'case')}; {doubt}."]
+        rows.append(Row(name, figure.alpha, alpha, f"{waiting[mode]:,} open", facts, Sought(mode=mode)))
     if cases:
         facts = ["With those about a root cause, an outcome or an intervention."]
-        ranked.append(Row("Every disagreement", None, "", f"{len(unsettled):,} open", facts))
-    heading = f"Alpha by step, weakest first; {ROUGH} rests on few cases"
-    return Chart(heading, ranked, "Agreement needs a mode on a trace that two people have completed.", agree)
+        rows.append(Row("Every disagreement", None, "", f"{len(unsettled):,} open", facts))
+    return Chart(
+        agreement_brief.answer(result) if result.annotators else "",
+        f"Alpha by {findings.leading_level(result)}, weakest first; {ROUGH} is rough",
+        rows,
+        "Agreement needs a mode on a trace that two people have completed.",
+        agree,
+    )
+
+
+def chart(
+    db: Database, name: str, viewer: str, collection: str | None, where: Sequence[str], *, blind: bool
+) -> Chart:
+    """A `blind` one has only the viewer's own labels."""
+    if name == "status":
+        return _progress(report(name, db))
+    measured = report(name, db, collection, where=where, annotators=[viewer] if blind else [])
+    if name == "stats":
+        return _modes(measured)
+    return _agreement(measured, cases_within(db, viewer, collection, where)[0])

@@ -17,6 +17,7 @@ class Finding(StudyBase):
         *,
         regex: bool = False,
         mode: str | None = None,
+        root_cause: str | None = None,
         agreed: bool = False,
         notes: bool = False,
         like: str | None = None,
@@ -32,14 +33,15 @@ class Finding(StudyBase):
         from annotator.queries.finding.steps import find_steps, prepare
 
         require_range("limit", limit, 1, sys.maxsize - 1)
-        if not (notes or mode is not None):
-            if annotators or round is not None or include_models or agreed:
-                raise UsageError(f"only a search by {arg('mode')} or {arg('notes')} looks at labels")
-            if not text and like is None:
-                raise UsageError(f"give a text to find, or {arg('mode')}, {arg('notes')} or {arg('like')}")
         step, traces = None if like is None else self._step_at(like), self._chosen(collection, where)
         whose = tuple(several(annotators)), round, include_models
-        sought = Sought(text, regex, mode, notes, step, traces, agreed, *whose)
+        sought = Sought(text, regex, mode, notes, step, traces, agreed, *whose, root_cause)
+        if not sought.by_marks:
+            marks = f"{arg('mode')}, {arg('root_cause')} or {arg('notes')}"
+            if annotators or round is not None or include_models or agreed:
+                raise UsageError(f"only a search by {marks} looks at labels")
+            if not text and like is None:
+                raise UsageError(f"give a text to find, or {arg('like')}, {marks}")
         prepare(self._db, sought, progress)
         found = find_steps(self._db, sought, self.actor, own_only=False, limit=limit)
         if found.held_back:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from annotator.model.errors import AnnotatorError, UsageError, arg
 from annotator.model.text import counted
 from annotator.model.traces.pairing import PairCell, RunPair
+from annotator.store.traces.listing import count_traces
 from annotator.study.base import AnyPath, Names, Receipt, StudyBase, person, several
 from annotator.workflows.labelling import starting
 from annotator.workflows.labelling.session import Session
@@ -96,8 +97,9 @@ class Sessions(StudyBase):
 
         return failures_session(self._db, self.actor, collection)
 
-    def dashboard_session(self) -> Session:
-        """`annotator dashboard`: on every trace, whatever is assigned."""
+    def dashboard_session(self, collection: str | None = None, where: Names = ()) -> Session:
+        """`annotator dashboard`: on every trace, whatever is assigned. A mistyped filter is refused first."""
+        count_traces(self._db, self._chosen(collection, where))
         return Session(self._db, self.actor)
 
     def adjudicate_session(

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
@@ -65,12 +65,12 @@ def _leave(shell: Shell) -> None:
         shell.session.close(f"the interface ended before these keys could be applied: {keys}")
 
 
-def open_dashboard(shell: Shell) -> View:
+def open_dashboard(shell: Shell, collection: str | None = None, where: Sequence[str] = ()) -> View:
     # The reports would add to the wait for a trace.
     from annotator.tui.views.dashboard import DashboardView
     from annotator.tui.views.results import Finder
 
-    return DashboardView(Finder(shell, HitView), blind=False)
+    return DashboardView(Finder(shell, HitView), blind=False, collection=collection, where=where)
 
 
 def found(session: Session, sought: Sought) -> None:

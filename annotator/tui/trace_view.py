@@ -248,6 +248,12 @@ class TraceView(View):
         self.reader.set_search("")
         self.cancel_pending()
 
+    @property
+    def escape_cancels(self) -> bool:
+        """Whether the key was an escape that has something to cancel before it may leave the view."""
+        pending = self.reader.anchor is not None or self.whole_trace or self.reader.search
+        return bool(pending) and self.shell.last_key == "escape"
+
     def undoes(self, review: str) -> bool:
         return bool(self.way_back) or review == self.editor.review.id
 

@@ -105,6 +105,29 @@ def test_a_trace_that_is_agreed_on_no_one_step_is_a_case(db, find):
     assert find("--mode", "1.3", "--agreed") == [("a", None)]
 
 
+def test_root_causes_are_found_by_the_agent_to_blame(db, cli, find):
+    """Even steps are the planner's, and odd ones the coder's."""
+    causes = {
+        "same": (RootCause(1), RootCause(1)),
+        "apart": (RootCause(1), RootCause(3)),
+        "named": (RootCause(2, "coder"), RootCause(2, "coder", "a bad brief")),
+        "tied": (RootCause(1), RootCause(2)),
+        "begun": (RootCause(1), RootCause(1)),
+    }
+    for name, both in causes.items():
+        trace = store_trace(db, name)
+        for who, cause in zip(("bob", "cy"), both, strict=True):
+            store_review(db, trace, who, [(1, "1.3")] * (name == "same"), root_cause=cause)
+    store_review(db, trace, "ann", status="draft")
+    assert find("--root-cause", "coder", "--agreed") == [("same", 1), ("apart", None), ("named", 2)]
+    assert find("--root-cause", "planner") == [("tied", 2)]
+    assert find("--root-cause", "planner", "--agreed") == []
+    assert find("--root-cause", "coder", "--mode", "1.3") == [("same", 1)]
+    assert find("--root-cause", "coder", "--notes") == [("named", 2)]
+    counted = cli("stats", "--json").json["root_causes"]["coder"]["count"]
+    assert len(find("--root-cause", "coder", "--agreed", "--as", "lead")) == counted == 4
+
+
 def test_others_labels_are_held_back_and_the_count_tells_nothing(db, cli, find):
     begun, other = store_trace(db, "begun"), store_trace(db, "other")
     for trace in (begun, other):

@@ -1,10 +1,13 @@
+import re
 import threading
+from functools import partial
 
 import pytest
 
 from annotator.model.errors import DataError
+from annotator.model.reviews.review import RootCause
+from annotator.reports import dashboard
 from annotator.tui.launch import open_dashboard
-from annotator.tui.views import dashboard
 from tests.support import store_review, store_trace
 from tests.tui.driving import drive, screen_text
 
@@ -19,12 +22,12 @@ def study(db):
     store_review(db, trace, "three", [], status="skipped", covered=())
 
 
-def browse(db, *bursts):
-    return drive(db, *bursts, annotator="lead", size=(80, 24), view=open_dashboard)
+def browse(db, *bursts, **narrowing):
+    return drive(db, *bursts, annotator="lead", size=(80, 24), view=partial(open_dashboard, **narrowing))
 
 
 def row_of(screen, name):
-    return next(line for line in screen.splitlines() if name in line)
+    return next(line for line in screen.splitlines() if name in line and re.search(r"■|\d open|\[", line))
 
 
 def test_progress_has_a_bar_for_each_person(db):
@@ -54,6 +57,39 @@ def test_agreement_comes_weakest_first_and_opens_its_disagreements(db):
     assert "0 open" in row_of(back, "Step Repetition")
 
 
+def test_it_gives_the_reports_answers_and_marks_what_they_call_rough(db, cli):
+    screens = browse(db, "", "]", "]")
+    for screen, command in zip(screens, ("status", "agree", "stats"), strict=True):
+        answer = " ".join(cli(command).out.split("\n\n")[1].split()).split(". ")[0]
+        assert answer in " ".join(screen.replace("│", " ").split())
+    assert "~75%" in row_of(screens[2], "■")
+
+
+def test_root_causes_alone_are_charted_and_open(db):
+    for number in range(3):
+        trace = store_trace(db, f"cause{number}", collection="causes")
+        store_review(db, trace, "one", root_cause=RootCause(1), covered=(), whole_trace=False)
+    store_review(db, store_trace(db, "elsewhere"), "one", root_cause=RootCause(1))
+    chart, cases = browse(db, "]", "<enter>", collection="causes")
+    assert "3 of 3" in row_of(chart, "▸ coder")
+    assert "3 hits in 3 traces" in cases
+
+
+def test_a_filter_narrows_the_figures_and_what_they_open(db, cli):
+    trace = store_trace(db, "other", system="other")
+    store_review(db, trace, "one", [(1, "1.3"), (2, "3.1")])
+    store_review(db, trace, "two", [(2, "3.1")])
+    chart, case, modes, cases = browse(db, "", "<enter>", "<escape>]", "<enter>", where=["system=other"])
+    assert "where system=other" in chart
+    assert "Progress" not in chart
+    assert "1 open" in row_of(chart, "Step Repetition")
+    assert "1 of 1 · 1.3" in case
+    assert "1 of 1" in row_of(modes, "Premature Termination")
+    assert "1 hit in 1 trace" in cases
+    assert "no trace has that key" in cli("dashboard", "--where", "sistem=other", code=1).err
+    assert "no collection is called" in cli("dashboard", "--collection", "mian", code=1).err
+
+
 def test_a_key_shows_the_full_report(db):
     assert "Median" in browse(db, "f")[0]
 
@@ -79,7 +115,7 @@ def test_keys_work_while_a_report_is_worked_out(db, monkeypatch):
 
 
 def test_an_error_shows_as_text(db, monkeypatch):
-    def fail(*arguments):
+    def fail(*arguments, **options):
         raise DataError("[red]no good")
 
     monkeypatch.setattr(dashboard, "report", fail)

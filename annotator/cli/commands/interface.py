@@ -180,11 +180,14 @@ def adjudicate(
     tell(done if cases else "There is nothing to adjudicate.", *held_back_note(held_back))
 
 
-def dashboard(study: ActingStudy) -> None:
+def dashboard(
+    study: ActingStudy, collection: str | None = COLLECTION, where: list[str] | None = WHERE
+) -> None:
     """Browse the study's figures, and open the cases behind them."""
     from annotator.tui.launch import open_dashboard, run
 
-    run(study.dashboard_session(), open_dashboard)
+    session = study.dashboard_session(collection, where)
+    run(session, lambda shell: open_dashboard(shell, collection, where or ()))
 
 
 def pairs(

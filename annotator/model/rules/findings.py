@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from operator import methodcaller
 
-from annotator.model.reviews.review import Cause
+from annotator.model.reviews.review import Cause, Review
 from annotator.model.rules.consensus import Consensus
 from annotator.model.rules.verdicts import Verdicts
 
@@ -122,12 +122,13 @@ def agent_answers(consensus: Consensus, speakers: Sequence[str]) -> dict[str, An
     return answers
 
 
-def root_cause_agent(consensus: Consensus, speakers: Sequence[str]) -> str | None:
-    def blamed(verdicts: Verdicts) -> str | None:
-        cause = verdicts.review.root_cause
-        return None if cause is None else cause.agent or speakers[cause.step]
+def blamed_agent(review: Review, speakers: Sequence[str]) -> str | None:
+    cause = review.root_cause
+    return None if cause is None else cause.agent or speakers[cause.step]
 
-    return consensus.decide(blamed)
+
+def root_cause_agent(consensus: Consensus, speakers: Sequence[str]) -> str | None:
+    return consensus.decide(lambda verdicts: blamed_agent(verdicts.review, speakers))
 
 
 def agreed_cause(consensus: Consensus, mode: str, step: int) -> int | None:

@@ -16,12 +16,22 @@ class Sought:
     #: A trace's id, and one of its steps.
     like: tuple[str, int] | None = None
     traces: TraceFilter = field(default_factory=TraceFilter)
-    #: Only where the consensus has `mode`, which is what `stats` counts. `own_only` overrides it.
+    #: Only where the consensus has the mode or root cause, as `stats` counts. `own_only` overrides it.
     agreed: bool = False
     #: Whose labels and notes, as in a `Scope`.
     annotators: tuple[str, ...] = ()
     round: str | None = None
     include_models: bool = False
+    #: The agent that is blamed for it.
+    root_cause: str | None = None
+
+    @property
+    def by_label(self) -> bool:
+        return self.mode is not None or self.root_cause is not None
+
+    @property
+    def by_marks(self) -> bool:
+        return self.by_label or self.notes
 
 
 @dataclass(frozen=True, slots=True)

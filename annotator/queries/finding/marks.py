@@ -1,4 +1,4 @@
-"""The places that carry a mode or a note, as far as the viewer may see them."""
+"""The places that carry a mode, a root cause or a note, as far as the viewer may see them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from annotator.model.grouping import grouped
 from annotator.model.matching import Pattern, Phrase
 from annotator.model.reviews.review import Note, Review
-from annotator.model.rules.findings import trace_answers
+from annotator.model.rules.findings import blamed_agent, root_cause_agent, trace_answers
 from annotator.model.taxonomies.lookup import current_code
 from annotator.queries.finding.hits import Sought
 from annotator.queries.reviews import Purpose, Scope, TraceReviews, select_reviews
@@ -14,12 +14,16 @@ from annotator.queries.sight import still_labelling, to_recheck
 from annotator.store.database import Database
 from annotator.store.reviews.names import current_name
 from annotator.store.reviews.rounds import practice_rounds
+from annotator.store.traces.facts import step_agents
 from annotator.store.traces.finding.places import WHOLE, Place
 
 
 class Remark(NamedTuple):
     annotator: str
     note: str | None
+
+
+_Steps = dict[int, list[Remark]]
 
 
 def _labelled(reviews: list[Review], mode: str) -> Iterator[tuple[int, Remark]]:
@@ -37,11 +41,41 @@ def _noted(reviews: list[Review], text: Phrase | Pattern) -> Iterator[tuple[int,
                 yield WHOLE if mark.step is None else mark.step, Remark(review.annotator, note)
 
 
-def _agreed(trace: TraceReviews, mode: str) -> list[int]:
+def _with_mode(trace: TraceReviews, reviews: list[Review], mode: str, agreed: bool) -> _Steps:
     """A trace that `stats` counts, though no one step has a majority, is a case as a whole."""
-    if steps := trace.consensus.marked.get(mode):
+    steps = grouped(_labelled(reviews, mode))
+    if not agreed:
         return steps
-    return [WHOLE] if trace_answers(trace.consensus, {mode: [mode]}).known.get(mode) == 1 else []
+    if marked := trace.consensus.marked.get(mode):
+        return {step: steps[step] for step in marked}
+    counts = trace_answers(trace.consensus, {mode: [mode]}).known.get(mode) == 1
+    return _as_whole(steps) if counts else {}
+
+
+def _blaming(db: Database, trace: TraceReviews, reviews: list[Review], agent: str, agreed: bool) -> _Steps:
+    """As with a mode, people may agree on the agent and not on the step."""
+    if not any(review.root_cause for review in reviews):
+        return {}
+    speakers = step_agents(db, trace.facts.position)
+    steps = grouped(
+        (cause.step, Remark(review.annotator, cause.note))
+        for review in reviews
+        if (cause := review.root_cause) and blamed_agent(review, speakers) == agent
+    )
+    if not agreed:
+        return steps
+    if root_cause_agent(trace.consensus, speakers) != agent:
+        return {}
+    step = trace.consensus.root_cause()
+    return {step: steps[step]} if step is not None and step in steps else _as_whole(steps)
+
+
+def _as_whole(steps: _Steps) -> _Steps:
+    return {WHOLE: [remark for remarks in steps.values() for remark in remarks]}
+
+
+def _within(steps: _Steps, others: _Steps | None) -> _Steps:
+    return steps if others is None else {step: steps[step] for step in steps if step in others}
 
 
 def marked_places(
@@ -72,13 +106,12 @@ def marked_places(
             continue
         reviews.sort(key=lambda review: review.annotator != viewer)
         reviews = [selection.catalog.current(review, keep_retired=True) for review in reviews]
-        steps = grouped(_labelled(reviews, mode)) if mode else {}
-        if mode and agreed:
-            everyone = [remark for remarks in steps.values() for remark in remarks]
-            steps = {step: everyone if step == WHOLE else steps[step] for step in _agreed(trace, mode)}
+        steps = _with_mode(trace, reviews, mode, agreed) if mode else None
+        if sought.root_cause is not None:
+            steps = _within(_blaming(db, trace, reviews, sought.root_cause, agreed), steps)
         if sought.notes:
-            steps = grouped(each for each in _noted(reviews, text) if not mode or each[0] in steps)
-        found.update({(trace.facts.position, step): remarks for step, remarks in steps.items()})
+            steps = _within(grouped(_noted(reviews, text)), steps)
+        found.update({(trace.facts.position, step): remarks for step, remarks in (steps or {}).items()})
     if sought.round not in practice:
         selection.require_round(rounds)
     order = sorted(found, key=lambda place: (-len({each.annotator for each in found[place]}), place))

@@ -19,7 +19,7 @@ from annotator.store.traces.listing import trace_ids
 
 def prepare(db: Database, sought: Sought, progress: Callable[[int, int], None] | None = None) -> None:
     """Bring the index up to date, if this search would use it. A search finds the same without."""
-    if sought.like or not (sought.regex or sought.notes or sought.mode):
+    if sought.like or not (sought.regex or sought.by_marks):
         update_index(db, progress)
 
 
@@ -28,11 +28,11 @@ def find_steps(db: Database, sought: Sought, viewer: str, *, own_only: bool, lim
 
     The most alike come first, else those that most annotators marked, else they are in the study's order.
     """
-    if sought.agreed and sought.mode is None:
-        raise UsageError(f"{arg('agreed')} needs {arg('mode')}")
+    if sought.agreed and not sought.by_label:
+        raise UsageError(f"{arg('agreed')} needs {arg('mode')} or {arg('root_cause')}")
     text = Pattern(sought.text) if sought.regex else Phrase(sought.text)
     marked: dict[Place, list[Remark]] = {}
-    by_marks, held_back = sought.notes or sought.mode is not None, 0
+    by_marks, held_back = sought.by_marks, 0
     if by_marks:
         marked, held_back = marked_places(db, sought, text, viewer, own_only=own_only)
     narrowed = not by_marks and sought.traces != TraceFilter()

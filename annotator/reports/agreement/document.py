@@ -38,7 +38,7 @@ def _is_apart(result: Agreement, mode: str) -> bool:
     return findings.leading_figure(result, mode) is not result.levels[findings.leading_level(result)][mode]
 
 
-def _opening(result: Agreement) -> list[str]:
+def answer(result: Agreement) -> str:
     traces = counted(len({review.trace for review in result.compared}), "trace")
     level, who = findings.leading_level(result), f"{listed(result.annotators)} on {traces}"
     if any(_is_apart(result, mode) for mode in findings.marked_modes(result)):
@@ -58,14 +58,20 @@ def _opening(result: Agreement) -> list[str]:
         opening += f" It is weak on {weak:,} of {counted(modes.total(), 'mode')}."
     if result.model_raters:
         opening += " It counts models as raters, so it is not agreement between people."
-    return [opening, *findings.pooling(result)]
+    return opening
+
+
+def _opening(result: Agreement) -> list[str]:
+    return [answer(result), *findings.pooling(result)]
+
+
+def mode_row(result: Agreement, mode: str) -> tuple[str, Figure]:
+    """A mode's name and its leading figure."""
+    return result.title(mode) + ", by trace" * _is_apart(result, mode), findings.leading_figure(result, mode)
 
 
 def _overview(result: Agreement) -> Block:
-    figures: dict[str, Figure] = {}
-    for mode in findings.marked_modes(result):
-        name = result.title(mode) + ", by trace" * _is_apart(result, mode)
-        figures[name] = findings.leading_figure(result, mode)
+    figures = dict(mode_row(result, mode) for mode in findings.marked_modes(result))
     figures |= {name: figure for name, figure in result.choices.items() if figure.units}
     if not figures:
         return "Nobody marked a mode where two people looked, so there is no alpha."

@@ -1,5 +1,6 @@
 """What the figures mean, and what to do next, in plain sentences."""
 
+import math
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
@@ -66,14 +67,23 @@ def _readings(result: Agreement) -> Iterator[str]:
         yield from naming(advice, ["every mode"] if len(modes[word]) == len(figures) > 3 else modes[word])
 
 
+def weakest_first(result: Agreement) -> list[str]:
+    """A low alpha from one or two cases may be luck, so it comes after those that are surely low."""
+
+    def standing(mode: str) -> tuple[bool, bool, bool, bool, float, str]:
+        figure = leading_figure(result, mode)
+        word, alpha = reading(figure), math.inf if figure.alpha is None else figure.alpha
+        return not _is_low(figure), word != WEAK, word != UNSETTLED, figure.cases <= ANECDOTE, alpha, mode
+
+    return sorted(marked_modes(result), key=standing)
+
+
+def _is_low(figure: Figure) -> bool:
+    return figure.alpha is not None and (figure.alpha < TENTATIVE or reading(figure) == UNSETTLED)
+
+
 def where_to_start(result: Agreement) -> Iterator[str]:
-    low = [
-        (reading(figure) != WEAK, reading(figure) != UNSETTLED, figure.cases <= ANECDOTE, figure.alpha, mode)
-        for mode, figure in _leading_figures(result).items()
-        if figure.alpha is not None and (figure.alpha < TENTATIVE or reading(figure) == UNSETTLED)
-    ]
-    if low:
-        mode = min(low)[-1]
+    for mode in [each for each in weakest_first(result) if _is_low(leading_figure(result, each))][:1]:
         yield f"Start with the disagreements on {result.title(mode)}:"
         # Only people's disagreements are adjudicated.
         verb = ["find", "--include-models"] if result.model_raters else ["adjudicate"]

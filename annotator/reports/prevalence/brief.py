@@ -45,17 +45,22 @@ def _is_disputed(result: Prevalence) -> bool:
 
 
 def next_steps(result: Prevalence) -> Iterator[str]:
-    """How to get from a row to its cases, with the commonest mode as the example."""
+    """How to get from a row to its cases, with the first row as the example."""
     if _is_disputed(result) and not result.scope.include_models and result.round is None:
         yield "To settle what the annotators dispute:"
         yield command("adjudicate", collection=result.collection, where=result.where)
-    for mode in [each for each in result.found if _agreed(result.modes[each])][:1]:
-        words = ["find", "--mode", mode, "--agreed"]
-        words += [word for name in result.scope.annotators for word in ("--annotator", name)]
-        words += [] if result.round is None else ["--round", result.round]
-        words += ["--include-models"] * result.scope.include_models
-        yield "To list a mode's cases (add --label to open them):"
-        yield command(*words, collection=result.collection, where=result.where)
+    if goes_by_root_causes(result):
+        whose, sought = "an agent's root causes", ["--root-cause", next(iter(result.root_causes))]
+    elif mode := next((each for each in result.found if _agreed(result.modes[each])), None):
+        whose, sought = "a mode's cases", ["--mode", mode]
+    else:
+        return
+    words = ["find", *sought, "--agreed"]
+    words += [word for name in result.scope.annotators for word in ("--annotator", name)]
+    words += [] if result.round is None else ["--round", result.round]
+    words += ["--include-models"] * result.scope.include_models
+    yield f"To list {whose} (add --label to open them):"
+    yield command(*words, collection=result.collection, where=result.where)
 
 
 def _in_traces(share: Share, of: str = "traces") -> str:
@@ -65,7 +70,7 @@ def _in_traces(share: Share, of: str = "traces") -> str:
     return f"in {cases}" + f", and tied in {share.ties:,} more" * bool(share.ties)
 
 
-def _goes_by_root_causes(result: Prevalence) -> bool:
+def goes_by_root_causes(result: Prevalence) -> bool:
     """Published labels may have nothing else, and a review or two with modes must not hide them."""
     most = max((share.count for share in result.root_causes.values()), default=0)
     known = max((share.known for share in result.modes.values()), default=0)
@@ -83,8 +88,8 @@ def _root_cause_answer(shares: Mapping[str, Share]) -> str:
     )
 
 
-def _answer(result: Prevalence) -> str:
-    if _goes_by_root_causes(result):
+def answer(result: Prevalence) -> str:
+    if goes_by_root_causes(result):
         return _root_cause_answer(result.root_causes)
     if not result.modes:
         return "These reviews give no verdict on any mode."
@@ -140,14 +145,16 @@ def _grid(result: Prevalence, key: str, titles: Mapping[str, str], note: str) ->
     return Table(["Mode", *names[:across]], rows, note=" ".join(notes).strip())
 
 
+def row_name(result: Prevalence, mode: str) -> str:
+    return result.title(mode) + " (no failure)" * (mode not in result.faults)
+
+
 def brief(result: Prevalence, title: str) -> list[Block]:
-    titles = {
-        mode: result.title(mode) + " (no failure)" * (mode not in result.faults) for mode in result.found
-    }
+    titles = {mode: row_name(result, mode) for mode in result.found}
     absent = len(result.modes) - len(titles)
     note = f"{counted(absent, 'other mode was', 'other modes were')} not found." * bool(absent)
     gridded = bool(titles and result.asked and groups_of(result, result.asked[0]))
-    by_causes = _goes_by_root_causes(result)
+    by_causes = goes_by_root_causes(result)
     if by_causes or not result.modes:
         table = _ranking(
             "Root cause", result.root_causes, "Each share is of the traces that the agent is in."
@@ -159,7 +166,7 @@ def brief(result: Prevalence, title: str) -> list[Block]:
     source = f"The labels are by {listed(result.annotators)}, on {counted(result.traces, 'trace')}."
     if result.asked and result.modes and not gridded:
         source += f" No mode was found for any {result.asked[0]}."
-    blocks: list[Block] = [f"{_answer(result)} {source}", table, *result.warnings, left_out(result)]
+    blocks: list[Block] = [f"{answer(result)} {source}", table, *result.warnings, left_out(result)]
     if result.judges and not result.scope.include_models:
         blocks.append(f"For a model's corrected rates, add --judge {shlex.quote(result.judges[0])}.")
     blocks += next_steps(result)

@@ -63,14 +63,14 @@ def _section(status: RoundStatus) -> Section:
 def _everyone(result: StudyStatus) -> Table:
     """Rounds with work left come first, and in each the people with most left."""
     rows = [
-        [f"Round {status.round}" if status.round else "No round" * bool(result.rounds[1:]), *_row(person)]
+        [status.round or "(none)" * bool(result.rounds[1:]), *_row(person)]
         for status in sorted(result.rounds, key=lambda status: not any(one.left for one in status.people))
         for person in sorted(status.people, key=lambda person: -(person.left or 0))
     ]
     return Table(["Round", *_COLUMNS], rows, grouped=True, note=_NOTE)
 
 
-def document(result: StudyStatus) -> Document:
+def answer(result: StudyStatus) -> str:
     summary = (
         f"{counted(result.traces, 'trace')}: {result.complete:,} completed by someone,"
         f" {result.overlap:,} by two or more people working blind."
@@ -83,7 +83,11 @@ def document(result: StudyStatus) -> Document:
         summary += f" Not yet assigned: {result.unassigned:,}."
     if left := sum(one.left or 0 for each in result.rounds for one in each.people if one.assigned):
         summary += f" {counted(left, 'assigned review is', 'assigned reviews are')} still to do."
-    made = result.codebook
+    return summary
+
+
+def document(result: StudyStatus) -> Document:
+    summary, made = answer(result), result.codebook
     growth = f"{counted(made.modes, 'mode')} made in this study; {made}." if made else ""
     advice = ["To see how far people agree:", command("agree", collection=None)] if result.overlap else []
     brief = fitted("Status", [summary, growth, _everyone(result), *advice]) if result.rounds else []

@@ -32,6 +32,8 @@ class Rows(Lines, Generic[_Row]):
         self.items: Sequence[_Row] = ()
         #: What is said in place of no rows.
         self.empty = ""
+        #: A sentence above the rows, where there is room.
+        self.lead = ""
         self.cursor = self._top = 0
         self.clicked = lambda column, row: router.perform(partial(self._click, row))
         self.scrolled = lambda rows: router.perform(partial(self.move, rows * 3))
@@ -41,14 +43,22 @@ class Rows(Lines, Generic[_Row]):
         return self.items[self.cursor] if self.cursor < len(self.items) else None
 
     @property
+    def _above(self) -> list[Text]:
+        width, height = self._room()
+        has_room = self.lead and height - 2 >= _ROOM_FOR_DETAIL
+        return [Text(" ") + line for line in wrapped(f"{self.lead}\n", width - 4)] if has_room else []
+
+    @property
     def _page(self) -> int:
         height = max(self._room()[1] - 2, 1)
-        return height * 3 // 5 if height >= _ROOM_FOR_DETAIL else height
+        return max((height - len(self._above)) * 3 // 5, 1) if height >= _ROOM_FOR_DETAIL else height
 
     def move(self, rows: int = 0, pages: int = 0) -> None:
         self.cursor = max(min(self.cursor + rows + pages * self._page, len(self.items) - 1), 0)
 
     def _click(self, row: int) -> None:
+        if (row := row - len(self._above)) < 0:
+            return
         if self._top + row == self.cursor:
             self._router.then(partial(self._router.run_key, "enter"))
         elif row < min(self._page, len(self.items) - self._top):
@@ -59,7 +69,7 @@ class Rows(Lines, Generic[_Row]):
         if (current := self.current) is None:
             return [Text("  ") + line for line in wrapped(self.empty, width - 3, theme.warn)]
         self._top = min(max(self._top, self.cursor - page + 1), self.cursor)
-        lines = []
+        lines = self._above
         for place, item in enumerate(self.items[self._top : self._top + page], self._top):
             pointer, style = ("▸ ", theme.cursor) if place == self.cursor else ("  ", "")
             line = fitted(self._line(item, width - 2), width - 2)

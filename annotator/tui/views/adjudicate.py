@@ -55,7 +55,7 @@ DECIDING_COMMANDS: Commands["AdjudicateView"] = (
     Command("go.next", "]", "Next disagreement", lambda view: view.turn(1), "next"),
     Command("go.previous", "[", "Previous disagreement", lambda view: view.turn(-1)),
     Command("go.open", ".", "Next open disagreement", lambda view: view.to_next_open()),
-    Command("go.back", "l", "Back to the dashboard, if you came from it", lambda view: view.back()),
+    Command("go.back", "escape l", "Back to the dashboard, if you came from it", lambda view: view.back()),
     Command("decide.undo", "u", "Undo", lambda view: view.undo(), "undo"),
     Command("decide.redo", "U ctrl+r", "Redo", lambda view: view.redo()),
 )
@@ -275,7 +275,9 @@ class AdjudicateView(TraceView):
         self.edited(self.adjudication.toggle_guideline_flag().capitalize())
 
     def back(self) -> None:
-        if len(self.shell.views) > 1:
+        if self.escape_cancels or len(self.shell.views) == 1:
+            self.cancel()
+        else:
             self.shell.close()
 
     def progress(self) -> tuple[int, int, str]:

@@ -1,7 +1,9 @@
 """Progress, agreement and modes as charts whose rows open. Each is worked out in the background."""
 
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -9,20 +11,20 @@ from rich.text import Text
 from annotator.model.errors import AnnotatorError
 from annotator.model.text import one_line
 from annotator.queries.disagreements import DisputeCase
-from annotator.queries.finding.hits import Sought
-from annotator.reports.registry import report
 from annotator.reports.render.terminal import renderables
+from annotator.reports.render.wording import within
 from annotator.tui.shell import View
 from annotator.tui.toolkit.command import Command
 from annotator.tui.toolkit.lines import fitted, wrapped
 from annotator.tui.toolkit.rows import ROW_COMMANDS, Rows
 from annotator.tui.toolkit.theme import BOLD, REVERSE, Theme
-from annotator.tui.views import charts
 from annotator.tui.views.adjudicate import AdjudicateView
-from annotator.tui.views.charts import Chart, Row
 from annotator.tui.views.results import Finder
-from annotator.workflows.labelling.adjudication import free_cases
+from annotator.workflows.labelling.adjudication import cases_within
 from annotator.workflows.labelling.jobs import Job
+
+if TYPE_CHECKING:
+    from annotator.reports.dashboard import Chart, Row
 
 _BLIND = {"status": "Progress", "stats": "Your tags"}
 _OPEN = {"status": "Progress", "agree": "Agreement", "stats": "What went wrong"}
@@ -32,14 +34,14 @@ _LONGEST_BAR = 60
 class DashboardView(View):
     """A `blind` dashboard, the one that opens while labelling, shows nothing of other people's labels."""
 
-    rows: Rows[Row]
+    rows: "Rows[Row]"
     COMMANDS = (
         Command("dashboard.next", "tab right ]", "Next report", lambda view: view.turn(1), "next"),
         Command("dashboard.previous", "shift+tab left [", "Previous report", lambda view: view.turn(-1)),
         Command(
             "dashboard.open",
             "enter",
-            "Open this mode's cases or disagreements",
+            "Open this row's cases or disagreements",
             lambda view: view.open(),
             "open",
         ),
@@ -49,30 +51,31 @@ class DashboardView(View):
         *ROW_COMMANDS,
     )
 
-    def __init__(self, finder: Finder, *, blind: bool) -> None:
+    def __init__(
+        self, finder: Finder, *, blind: bool, collection: str | None = None, where: Sequence[str] = ()
+    ) -> None:
         self.rows = Rows(finder.shell, finder.shell.view_size, self._line, self._detail)
         super().__init__(finder.shell, self.rows)
-        self._finder, self._blind = finder, blind
-        self._tabs = _BLIND if blind else _OPEN
+        self._finder, self._blind, self._collection, self._where = finder, blind, collection, where
+        self._tabs = dict(_BLIND if blind else _OPEN)
+        if within(collection, where):
+            # Progress is that of the whole study.
+            del self._tabs["status"]
         self._jobs: dict[str, Job[Chart]] = {}
-        self._tab, self._heading = "status", ""
+        self._tab, self._heading = next(iter(self._tabs)), ""
         self._widths = [0, 0, 0]
         #: Whether the rows are still to come. After a refresh, the old ones stay until then.
         self.working = True
         self.turn(0)
 
-    def _start(self, tab: str) -> Job[Chart]:
-        name, catalog = self.session.annotator, self.catalog
-        scope = {"annotators": [name]} if self._blind else {}
-        job = Job(
-            self.session,
-            "Working it out",
-            {
-                "status": lambda db: charts.progress(report(tab, db)),
-                "agree": lambda db: charts.agreement(report(tab, db), free_cases(db, name)[0], catalog),
-                "stats": lambda db: charts.modes(report(tab, db, **scope), catalog),
-            }[tab],
-        )
+    def _start(self, tab: str) -> "Job[Chart]":
+        def work(db: Any) -> "Chart":
+            # The statistics are slow to load, so that is part of the job.
+            from annotator.reports.dashboard import chart
+
+            return chart(db, tab, self.session.annotator, self._collection, self._where, blind=self._blind)
+
+        job = Job(self.session, "Working it out", work)
         job.add_done_callback(lambda _: self.shell.call_later(self.shell.redraw))
         return job
 
@@ -85,7 +88,7 @@ class DashboardView(View):
         if tab != self._tab:
             # One that has not begun would only hold up the next.
             self.leaving()
-            self.rows.items, self.rows.cursor, self._heading = (), 0, ""
+            self.rows.items, self.rows.cursor, self.rows.lead, self._heading = (), 0, "", ""
         self._tab, self.working, self.rows.empty = tab, True, "Working it out…"
         self.changed()
 
@@ -106,10 +109,10 @@ class DashboardView(View):
             return
         self.working, before = False, self.rows.current
         try:
-            self._heading, rows, self.rows.empty, _ = job.result()
+            answer, self._heading, rows, self.rows.empty, _ = job.result()
         except AnnotatorError as error:
-            self._heading, rows, self.rows.empty = "", [], f"Nothing to show: {error}"
-        self.rows.items = rows
+            answer, self._heading, rows, self.rows.empty = "", "", [], f"Nothing to show: {error}"
+        self.rows.lead, self.rows.items = one_line(answer, 400), rows
         self.rows.cursor = next((at for at, row in enumerate(rows) if before and row.name == before.name), 0)
         cells = ((one_line(row.name), row.figure, row.tally) for row in rows)
         self._widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
@@ -130,9 +133,9 @@ class DashboardView(View):
         if (row := self.rows.current) is None:
             self.shell.stay("There is nothing to open")
         elif self._tab == "stats":
-            self._finder.find(Sought(mode=row.mode, agreed=not self._blind), own_only=self._blind)
+            self._finder.find(replace(row.sought, agreed=not self._blind), own_only=self._blind)
         else:
-            self._adjudicate(row.mode)
+            self._adjudicate(row.sought.mode)
 
     def _adjudicate(self, mode: str | None) -> None:
         def show(found: tuple[list[DisputeCase], int]) -> None:
@@ -144,11 +147,8 @@ class DashboardView(View):
                 )
 
         # They are read afresh, as a colleague may have ruled since the chart was made.
-        finding = Job(
-            self.session,
-            "Finding the disagreements",
-            partial(free_cases, annotator=self.session.annotator, mode=mode),
-        )
+        asked = self.session.annotator, self._collection, self._where, mode
+        finding = Job(self.session, "Finding the disagreements", lambda db: cases_within(db, *asked))
         self.shell.after(finding, show)
 
     def read(self) -> None:
@@ -158,7 +158,7 @@ class DashboardView(View):
             lambda document: self.shell.read(title, lambda width, theme: renderables(document, width)),
         )
 
-    def _line(self, row: Row, width: int) -> Text:
+    def _line(self, row: "Row", width: int) -> Text:
         theme, (name, figure, tally) = self.shell.styling, self._widths
         figures = f" {row.figure:>{figure}}  {row.tally:>{tally}} "
         name = min(name, (width - len(figures)) * 2 // 3)
@@ -169,8 +169,8 @@ class DashboardView(View):
         title = fitted(Text(one_line(row.name)), name)
         return Text.assemble(title, "  ", ("■" * filled, theme.accent), (rest, theme.dim), figures)
 
-    def _detail(self, row: Row, width: int) -> list[Text]:
-        mode = self.catalog.modes.get(row.mode or "")
+    def _detail(self, row: "Row", width: int) -> list[Text]:
+        mode = self.catalog.modes.get(row.sought.mode or "")
         return [
             Text(one_line(row.name), BOLD),
             *wrapped("\n".join(map(one_line, row.facts)), width),
@@ -178,7 +178,8 @@ class DashboardView(View):
         ]
 
     def title_line(self, theme: Theme) -> Text:
-        return Text.assemble(("Dashboard", BOLD), (f" · {self.session.db.path.name}", theme.dim))
+        narrowing = f" · {one_line(chosen)}" if (chosen := within(self._collection, self._where)) else ""
+        return Text.assemble(("Dashboard", BOLD), (f" · {self.session.db.path.name}", theme.dim), narrowing)
 
     def context_lines(self, width: int, height: int, theme: Theme) -> list[Text]:
         tabs = [

@@ -111,6 +111,7 @@ class ResultsView(View):
         sought, held = self._sought, self._found.held_back
         asked = [
             sought.mode and self.catalog.title(sought.mode),
+            sought.root_cause and f"root cause: {sought.root_cause}",
             sought.like and f"like step {sought.like[1]}",
             "notes" * sought.notes,
             sought.text and f"{'pattern' if sought.regex else 'text'}: {sought.text}",

@@ -193,8 +193,7 @@ class ContrastView(SidesView):
         self.show_contrast(contrast)
 
     def back(self) -> None:
-        pending = self.reader.anchor is not None or self.whole_trace or self.reader.search
-        if pending and self.shell.last_key == "escape":
+        if self.escape_cancels:
             self.cancel()
             return
         if self.side != self.main:

@@ -1,6 +1,6 @@
 """Settling disagreements. Rulings go into the adjudicator's own review; the originals never change."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any
@@ -19,6 +19,7 @@ from annotator.model.reviews.review import (
 from annotator.model.rules.disagreements import Disagreement, find_disagreements
 from annotator.model.rules.standing import lapsed
 from annotator.model.rules.verdicts import Verdicts
+from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.step_ranges import ranges_of, steps_in
 from annotator.model.traces.trace import Trace
 from annotator.queries.disagreements import DisputeCase, study_cases
@@ -243,6 +244,17 @@ def free_cases(
         # It is kept, and slow enough to be worth doing on this thread.
         _ = case.settled_by
     return free, len(cases) - len(free)
+
+
+def cases_within(
+    db: Database, annotator: str, collection: str | None, where: Sequence[str], mode: str | None = None
+) -> tuple[list[DisputeCase], int]:
+    # The importers, which read a condition, are slow to load.
+    from annotator.queries.where import narrowed
+
+    return free_cases(
+        db, annotator, Scope(narrowed(db, TraceFilter(collection=collection), where)), mode=mode
+    )
 
 
 def cases_for(
