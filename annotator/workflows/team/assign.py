@@ -128,12 +128,14 @@ def _strata(db: Database, pool: set[str], field: str | None) -> dict[str, str]:
     if field in _FIELDS:
         values = {trace: getattr(facts, _FIELDS[field]) for trace, facts in trace_facts(db).items()}
     else:
-        values = metadata_values(db, field.removeprefix("metadata."))
+        # The importers are slow to load.
+        from annotator.queries.where import field_values
+
+        key = field.removeprefix("metadata.")
+        # A seed's queues depend on how values are spelt, so a plain key keeps SQLite's spelling.
+        values = metadata_values(db, key) or field_values(db, key, "stratify")
     if all(values.get(trace) is None for trace in pool):
-        raise DataError(
-            f"none of these traces has a value for {field!r}; {arg('stratify')} takes collection, outcome,"
-            " system, model, task or a key of the traces' metadata"
-        )
+        raise DataError(f"{arg('stratify')} {field}: none of these traces has a value for it")
     return {trace: to_json(values.get(trace)) for trace in pool}
 
 

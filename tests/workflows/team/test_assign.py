@@ -80,6 +80,14 @@ def test_the_order_of_import_and_of_names_makes_no_difference(cli, traces, tmp_p
     )
 
 
+def test_a_sample_is_stratified_by_a_nested_key_as_where_names_it(cli, db):
+    for number in range(20):
+        store_trace(db, f"t{number}", metadata={"config": {"size": "large" if number < 5 else "small"}})
+    large = {each["id"] for each in cli("traces", "--where", "config.size=large", "--json").json}
+    queue = cli("assign", "a", "--sample", 8, "--stratify", "config.size", "--json").json["queues"]["a"]
+    assert (len(large), len(large.intersection(queue))) == (5, 2)
+
+
 def test_rounds(cli, db, traces):
     def taken(*options):
         queues = cli("assign", "a", "b", *options, "--json").json["queues"]
