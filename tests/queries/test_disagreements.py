@@ -53,3 +53,11 @@ def test_the_list_of_labels_marks_those_that_no_longer_count(cli, db, ruled):
         ("lead", "1.1", True),
     }
     assert cli("labels", "list").out.count("superseded") == 2
+
+
+def test_people_who_say_the_same_are_listed_together_but_not_in_csv(cli, db):
+    trace = store_trace(db)
+    for number in range(7):
+        store_review(db, trace, f"p{number}", [(1, "1.1")] * bool(number))
+    assert "| p1, p2, p3, p4 and 2 more: 1.1" in cli("adjudicate", "--markdown").out
+    assert cli("adjudicate", "--csv").out.count(": 1.1") == 6

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from annotator.model.grouping import grouped
 from annotator.model.reviews.review import Ruling
 from annotator.model.shape import Unlisted
 from annotator.model.taxonomies.naming import mode_title, with_names
-from annotator.model.text import counted, one_line
+from annotator.model.text import counted, first_few, one_line
 from annotator.queries.disagreements import DisputeCase, position, study_cases
 from annotator.queries.reviews import Scope
 from annotator.reports.render.document import Block, Document, Excerpt, Section, Table
@@ -18,6 +19,7 @@ from annotator.store.traces.traces import load_trace
 _MOST_EXCERPTS = 100
 _EXCERPT_STEPS = 3
 _QUOTED_LENGTH = 500
+_NAMES_SHOWN = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,13 +100,19 @@ def _tally(cases: Sequence[ListedCase]) -> str:
     return tally
 
 
+def _positions(case: ListedCase) -> str:
+    """People who say the same share an entry, the largest first. CSV has one for each person."""
+    camps = grouped((said, who) for who, said in case.positions.items())
+    shown = (
+        f"{first_few(camps[said], _NAMES_SHOWN)}: {with_names(said, case.mode_names)}"
+        for said in sorted(camps, key=lambda said: -len(camps[said]))
+    )
+    return coded("; ".join(shown), "; ".join(map(": ".join, case.positions.items())))
+
+
 def document(cases: Sequence[ListedCase]) -> Document:
     rows = [
-        (
-            each.name,
-            *map(each.named, (each.title, "; ".join(map(": ".join, each.positions.items())), _ruling(each))),
-        )
-        for each in cases
+        (each.name, each.named(each.title), _positions(each), each.named(_ruling(each))) for each in cases
     ]
     table = Table(["Trace", "About", "Positions", "Decision"], rows)
     return Document("Disagreements", [Section([_tally(cases), table])])
