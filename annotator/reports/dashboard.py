@@ -5,8 +5,10 @@ What leads, what is rough and what the answer is are each report's own rules, so
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+from annotator.model.errors import DataError
 from annotator.model.text import counted
 from annotator.queries.disagreements import DisputeCase
 from annotator.queries.finding.hits import Sought
@@ -18,7 +20,9 @@ from annotator.reports.prevalence.result import Share
 from annotator.reports.registry import Measured, report
 from annotator.reports.render.document import ROUGH, Interval, Number
 from annotator.reports.status import document as status_brief
+from annotator.stats.agreement import Figure
 from annotator.store.database import Database
+from annotator.store.reviews.reviews import annotator_kinds
 from annotator.workflows.labelling.adjudication import cases_within
 
 
@@ -63,58 +67,70 @@ def _progress(status: Measured) -> Chart:
     return Chart(status_brief.answer(result), "Traces finished by each person", rows, empty, status)
 
 
-def _share_row(name: str, share: Share, most: float, sought: Sought) -> Row:
+def _cautioned(answer: str, cautions: Sequence[str]) -> str:
+    return answer + f" The full report (f) has {counted(len(cautions), 'caution')}." * bool(cautions)
+
+
+def _share_row(name: str, share: Share, sought: Sought, *, unchecked: bool = False) -> Row:
     count = f"{Number(share.count, 1 if share.count % 1 else 0)} of {share.known:,}"
     interval = f"95% interval {Interval(share.interval, digits=0, percent=True)}"
     facts = [f"In {count} traces; {interval if share.interval else share.reason or 'no interval'}."]
-    facts += [f"{counted(share.ties, 'tied vote')}, counted as half a trace each."] * bool(share.ties)
+    if share.ties:
+        facts.append(f"{counted(share.ties, 'tied vote')}, counted as half a trace each and not opened here.")
+    facts += ["It may be too high until the recheck is done."] * unchecked
     facts += [f"Also in {share.late:,} that were not checked for it."] * bool(share.late)
     figure = _percent(share.prevalence, prevalence_brief.ratio(share).rough)
-    return Row(name, share.prevalence and share.prevalence / most, figure, count, facts, sought)
+    return Row(name, share.prevalence, figure, count, facts, sought)
 
 
 def _modes(stats: Measured) -> Chart:
-    """The largest share has the full bar."""
     result = stats.result
-    traces = result.scope.traces
-    if prevalence_brief.goes_by_root_causes(result):
-        heading = "Share of an agent's traces where it is the root cause"
-        found = [
-            (agent, share, Sought(root_cause=agent, traces=traces))
-            for agent, share in result.root_causes.items()
-        ]
-    else:
-        heading = "Share of traces with each mode, commonest first"
-        found = [
-            (prevalence_brief.row_name(result, mode), share, Sought(mode=mode, traces=traces))
-            for mode in result.ranked
-            if (share := result.modes[mode]).count or share.late
-        ]
-    most = max((share.prevalence or 0 for _, share, _ in found), default=0) or 1
-    rows = [_share_row(name, share, most, sought) for name, share, sought in found]
-    heading += f"; {ROUGH} is rough" * any(ROUGH in row.figure for row in rows)
-    answer = prevalence_brief.answer(result) if rows else ""
+    cases = Sought(traces=result.scope.traces)
+    modes = [
+        _share_row(
+            prevalence_brief.row_name(result, mode),
+            share,
+            replace(cases, mode=mode),
+            unchecked=mode in result.unchecked,
+        )
+        for mode in result.ranked
+        if (share := result.modes[mode]).count or share.late
+    ]
+    causes = [
+        _share_row(f"Root cause: {agent}", share, replace(cases, root_cause=agent))
+        for agent, share in result.root_causes.items()
+    ]
+    rows = causes + modes if prevalence_brief.goes_by_root_causes(result) else modes + causes
+    heading = "Share of traces, commonest first" + f"; {ROUGH} is rough" * any(
+        ROUGH in row.figure for row in rows
+    )
+    answer = _cautioned(prevalence_brief.answer(result), stats.warnings) if rows else ""
     return Chart(answer, heading, rows, "No completed review has a mode yet.", stats)
+
+
+def _alpha_row(name: str, figure: Figure, tally: str = "", mode: str | None = None) -> Row:
+    alpha = str(alpha_of(figure))
+    doubt = figure.reason or f"no interval: {figure.interval_reason}"
+    if figure.interval:
+        doubt = f"95% interval {Interval(figure.interval, figure.rough)}: {findings.reading(figure)}"
+    facts = [f"Alpha {alpha}, from {counted(figure.cases, 'case')}; {doubt}."]
+    return Row(name, figure.alpha, alpha, tally, facts, Sought(mode=mode))
 
 
 def _agreement(agree: Measured, cases: list[DisputeCase]) -> Chart:
     result, unsettled = agree.result, [case for case in cases if not case.settled_by]
     waiting = Counter(mode for case in unsettled for mode in case.disagreement.modes)
-    rows = []
-    for mode in findings.weakest_first(result):
-        name, figure = agreement_brief.mode_row(result, mode)
-        alpha = str(alpha_of(figure))
-        doubt = figure.reason or f"no interval: {figure.interval_reason}"
-        if figure.interval:
-            doubt = f"95% interval {Interval(figure.interval, figure.rough)}: {findings.reading(figure)}"
-        facts = [f"Alpha {alpha}, from {counted(figure.cases, 'case')}; {doubt}."]
-        rows.append(Row(name, figure.alpha, alpha, f"{waiting[mode]:,} open", facts, Sought(mode=mode)))
+    rows = [
+        _alpha_row(*agreement_brief.mode_row(result, mode), f"{waiting[mode]:,} open", mode)
+        for mode in findings.weakest_first(result)
+    ]
+    rows += [_alpha_row(name, figure) for name, figure in result.choices.items() if figure.units]
     if cases:
         facts = ["With those about a root cause, an outcome or an intervention."]
         rows.append(Row("Every disagreement", None, "", f"{len(unsettled):,} open", facts))
     return Chart(
-        agreement_brief.answer(result) if result.annotators else "",
-        f"Alpha by {findings.leading_level(result)}, weakest first; {ROUGH} is rough",
+        _cautioned(agreement_brief.answer(result), agree.warnings) if result.annotators else "",
+        f"Alpha by {findings.leading_level(result)}, the most surely weak modes first; {ROUGH} is rough",
         rows,
         "Agreement needs a mode on a trace that two people have completed.",
         agree,
@@ -127,6 +143,8 @@ def chart(
     """A `blind` one has only the viewer's own labels."""
     if name == "status":
         return _progress(report(name, db))
+    if blind and viewer not in annotator_kinds(db):
+        raise DataError("you have yet to complete a review that counts")
     measured = report(name, db, collection, where=where, annotators=[viewer] if blind else [])
     if name == "stats":
         return _modes(measured)

@@ -57,7 +57,7 @@ def test_task_text_matches_scikit_learn_on_every_row():
     known = LabelledSteps.of(*zip(*rows, strict=True))
     texts, tested = [tasks[run] for run in known.runs], known.tasks >= 15
     words = TfidfVectorizer(sublinear_tf=True).fit(tasks).transform(texts)
-    model, folds = LogisticRegression(solver="liblinear"), PredefinedSplit(deal_folds(known))
+    model, folds = LogisticRegression(), PredefinedSplit(deal_folds(known))
     expected = cross_val_predict(model, words, known.faulty, cv=folds, method="predict_proba")[:, 1]
     scores = random.rand(len(rows))
     standing = standing_of(scores, known, texts, within_runs=False, tested=tested)

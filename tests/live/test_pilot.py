@@ -65,7 +65,7 @@ def test_a_second_call_runs_nothing_and_another_setting_is_refused(pilot, model,
     assert "another --budget" in annotator(*pilot([{}] * 2, "--budget", 1), code=1).stderr
     assert "'t1' has changed" in annotator(*pilot([{}, {"hint": 1}]), code=1).stderr
     assert report(pilot([{}] * 3, "--repeats", 2))["pairs"] == 6
-    assert cli("compare", "pilot-baseline", "pilot-critic").err == ""
+    assert cli("compare", "pilot-baseline", "pilot-critic", "--full").err == ""
 
 
 def test_a_prompt_that_changes_ends_replay(pilot):

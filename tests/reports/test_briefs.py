@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from annotator.model.reviews.review import Label
+from annotator.store.taxonomies import load_catalog
 from tests.support import store_review, store_trace
 
 SILENT = ["silent:fabricated-result", "silent:error-misread", "silent:error-inside-success"]
@@ -147,4 +149,18 @@ def test_the_headline_counts_no_tie_as_a_case(db, cli):
 def test_the_commonest_mode_goes_by_its_own_denominator(db, cli):
     marked_by(db, fresh_traces(db, 6), [(1, "1.3")], taxonomies=("mast@3",))
     marked_by(db, fresh_traces(db, 4, "u"), [(1, "silent:error-misread")])
-    assert "most is Error misread, in 4 of 4 traces" in answer(cli, "stats")
+    # A share of four tasks is rough, so it counts as 4 of 10.
+    assert "most is 1.3 Step Repetition, in 6 of 10 traces" in answer(cli, "stats")
+    marked_by(db, fresh_traces(db, 1, "v"), [(1, "silent:error-misread")])
+    assert "most is Error misread, in 5 of 5 traces" in answer(cli, "stats")
+
+
+def test_a_mode_that_awaits_its_recheck_does_not_lead_on_its_share(db, cli):
+    marked_by(db, fresh_traces(db, 6), [(1, "1.3")])
+    cli("taxonomy", "new", "Wrong price", "--definition", "It quotes a wrong price.")
+    catalog = load_catalog(db)
+    made = catalog.modes["ours:wrong-price"]
+    keys = tuple(each.key for each in catalog.active)
+    marked_by(db, fresh_traces(db, 5, "u"), [Label(made.code, made.taxonomy, 1)], taxonomies=keys)
+    assert cli("stats", "--json").json["modes"][made.code]["prevalence"] == 1
+    assert "most is 1.3 Step Repetition, in 6 of 11 traces" in answer(cli, "stats")

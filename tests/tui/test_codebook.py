@@ -117,6 +117,14 @@ def test_notes_become_a_mode_and_the_recheck_starts_with_the_likest_step(db, not
     assert back.split()[0] == "fresh"
 
 
+@pytest.mark.parametrize("answer", ["r", "y", "c13y", "cr"])
+def test_keys_typed_at_the_offer_of_a_recheck_edit_no_trace(db, noted, answer):
+    _, first = drive(db, "Batwrong depot<enter><enter>", answer)
+    assert first.split()[0] == "missed"
+    assert tags(db) == {(name, 2, DEPOT) for name in ("north", "east")}
+    assert len(unchecked(db)) == 5
+
+
 def test_tagging_from_notes_is_undone_as_a_whole_and_confirms_nothing(db, noted):
     drive(db, "Batwrong depot<enter><enter>nu")
     assert tags(db) == set()

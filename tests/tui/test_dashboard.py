@@ -62,6 +62,7 @@ def test_it_gives_the_reports_answers_and_marks_what_they_call_rough(db, cli):
     for screen, command in zip(screens, ("status", "agree", "stats"), strict=True):
         answer = " ".join(cli(command).out.split("\n\n")[1].split()).split(". ")[0]
         assert answer in " ".join(screen.replace("│", " ").split())
+    assert "has 1 caution" in " ".join(screens[2].replace("│", " ").split())
     assert "~75%" in row_of(screens[2], "■")
 
 
@@ -71,7 +72,7 @@ def test_root_causes_alone_are_charted_and_open(db):
         store_review(db, trace, "one", root_cause=RootCause(1), covered=(), whole_trace=False)
     store_review(db, store_trace(db, "elsewhere"), "one", root_cause=RootCause(1))
     chart, cases = browse(db, "]", "<enter>", collection="causes")
-    assert "3 of 3" in row_of(chart, "▸ coder")
+    assert "3 of 3" in row_of(chart, "▸ Root cause: coder")
     assert "3 hits in 3 traces" in cases
 
 
@@ -88,6 +89,10 @@ def test_a_filter_narrows_the_figures_and_what_they_open(db, cli):
     assert "1 hit in 1 trace" in cases
     assert "no trace has that key" in cli("dashboard", "--where", "sistem=other", code=1).err
     assert "no collection is called" in cli("dashboard", "--collection", "mian", code=1).err
+
+
+def test_a_newcomer_is_told_that_they_have_no_tags_yet(db):
+    assert "you have yet to complete a review" in drive(db, "D", "<tab>", annotator="new")[1]
 
 
 def test_a_key_shows_the_full_report(db):
@@ -110,7 +115,7 @@ def test_keys_work_while_a_report_is_worked_out(db, monkeypatch):
     assert "working…" in row_of(seen[0], "[Agreement]")
     assert "working…" in row_of(seen[1], "[What went wrong]")
     assert "4 of 4" in seen[2]
-    assert "weakest first" in filled
+    assert "weak modes first" in filled
     assert "commonest first" in following
 
 

@@ -76,6 +76,8 @@ def _ruling(case: ListedCase) -> str:
         how = "open" + f" again, as the majority no longer says {case.accepted}" * bool(case.accepted)
     elif case.accepted:
         how = f"{case.settled_by} accepted the majority{' in bulk' * case.in_bulk}"
+        # It may rest on reviews that this list leaves out.
+        how += f" ({case.accepted}, with other reviews)" * (case.accepted != case.majority)
     words = (
         how,
         case.majority and f"most say {case.majority}",

@@ -5,13 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from annotator.model.text import counted, one_line
-from annotator.reports.prevalence.result import Prevalence, Share, Stratum
+from annotator.reports.prevalence.result import FEWEST_TASKS, Prevalence, Share, Stratum
 from annotator.reports.render.brief import WIDTH, fitted
 from annotator.reports.render.charts import ROUGH, Ratio
 from annotator.reports.render.document import Bar, Block, Cell, Interval, Number, Table
 from annotator.reports.render.wording import ANECDOTE, command, judged_note, listed, mean_count, tallied
-
-FEWEST_TASKS = 5
 
 
 def ratio(share: Share | None) -> Ratio:
@@ -146,7 +144,8 @@ def _grid(result: Prevalence, key: str, titles: Mapping[str, str], note: str) ->
 
 
 def row_name(result: Prevalence, mode: str) -> str:
-    return result.title(mode) + " (no failure)" * (mode not in result.faults)
+    remark = " (no failure)" * (mode not in result.faults) + " (to recheck)" * (mode in result.unchecked)
+    return result.title(mode) + remark
 
 
 def brief(result: Prevalence, title: str) -> list[Block]:

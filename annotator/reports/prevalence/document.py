@@ -5,8 +5,8 @@ from itertools import chain
 
 from annotator.model.taxonomies.naming import mode_title
 from annotator.model.text import counted, one_line
-from annotator.reports.prevalence.brief import FEWEST_TASKS, brief, groups_of, left_out, next_steps, ratio
-from annotator.reports.prevalence.result import PARTS, Prevalence, Share, Stratum
+from annotator.reports.prevalence.brief import brief, groups_of, left_out, next_steps, ratio
+from annotator.reports.prevalence.result import FEWEST_TASKS, PARTS, Prevalence, Share, Stratum
 from annotator.reports.render.charts import ROUGH, UNDEFINED, Estimate, HeatMap, IntervalChart
 from annotator.reports.render.document import Bar, Block, Cell, Document, Interval, Number, Section, Table
 from annotator.reports.render.wording import (
@@ -114,9 +114,10 @@ def _breakdown(result: Prevalence, key: str, flat: bool) -> Section:
     if len(groups) > 1 and not flat:
         blocks += _grid(result, key, groups)
     if 1 < len(groups) <= _MOST_SERIES:
+        order = result.ranked
         estimates = [
             _estimate(result.title(mode), share, name)
-            for name, mode, share in sorted(shown, key=lambda item: -result.modes[item[1]].count)
+            for name, mode, share in sorted(shown, key=lambda item: order.index(item[1]))
         ]
         blocks.append(IntervalChart(f"Prevalence by {key}", "Share of traces", estimates, percent=True))
     rows = [[name, result.title(mode), *_share_cells(share)] for name, mode, share in shown]

@@ -210,16 +210,13 @@ def _causes(cases: list[_TraceFindings], modes: Iterable[str]) -> dict[str, Caus
     }
 
 
-def _late_warnings(reviews: list[Review], overall: Stratum, catalog: Catalog) -> Iterator[str]:
+def _late_warnings(waiting: set[str], overall: Stratum, catalog: Catalog) -> Iterator[str]:
     late = {catalog.title(code): each.late for code, each in overall.modes.items() if each.late}
     yield from naming(
         "Not counted, as the reviews that marked them could not rule them out",
         (f"{name} ({counted(count, 'trace')})" for name, count in late.items()),
         "Complete all the earlier reviews again; `annotator label --recheck` does so for new modes.",
     )
-    waiting = {
-        mode.code for review in reviews if review.kind == "human" for mode in catalog.unchecked(review)
-    }
     yield from naming(
         "May be too high until the recheck, which goes likeliest first, is done",
         (catalog.title(code) for code, each in overall.modes.items() if code in waiting and each.prevalence),
@@ -278,7 +275,8 @@ def measure(
     reviews = selection.left_out.counts("drafts", "skipped", "models", "superseded")
     category_names = {group.code: group.name for group in groups}
     warnings = [*_warnings(used, overall, partial_reviews, catalog, category_names), *copied_labels(db, used)]
-    warnings += _late_warnings(used, overall, catalog)
+    unchecked = {mode.code for each in used if each.kind == "human" for mode in catalog.unchecked(each)}
+    warnings += _late_warnings(unchecked, overall, catalog)
     leads = Counter(lead for case in cases for lead in case.leads)
     if outdated:
         warnings.append(
@@ -310,4 +308,5 @@ def measure(
         mode_names=catalog.names,
         category_names=category_names,
         faults=set(filter(catalog.is_fault, catalog.modes)),
+        unchecked=unchecked,
     )

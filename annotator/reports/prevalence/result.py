@@ -9,6 +9,8 @@ from annotator.reports.render.wording import ANECDOTE
 
 #: A run is cut into this many equal parts to say where modes occur.
 PARTS = 5
+#: A share of fewer is rough.
+FEWEST_TASKS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +116,8 @@ class Prevalence:
     category_names: Unlisted[dict[str, str]]
     #: The modes that are failures.
     faults: Unlisted[set[str]]
+    #: The modes that some person's review has yet to look for.
+    unchecked: Unlisted[set[str]]
 
     @property
     def ranked(self) -> list[str]:
@@ -121,10 +125,15 @@ class Prevalence:
         return sorted(self.modes, key=lambda mode: (mode in self.faults, *self.standing(mode)), reverse=True)
 
     def standing(self, mode: str) -> tuple[bool, float]:
-        """By share, as modes may be known in different traces. One or two cases make no leader."""
+        """By share, as modes may be known in different traces. One or two cases make no leader.
+
+        A share that is rough or awaits a recheck counts as the least that it could turn out to be.
+        """
         share = self.modes[mode]
         solid = share.count > ANECDOTE
-        return solid, share.prevalence if solid and share.prevalence else share.count / self.traces
+        firm = solid and share.tasks >= FEWEST_TASKS and mode not in self.unchecked
+        most_known = max(each.known for each in self.modes.values())
+        return solid, share.prevalence if firm and share.prevalence else share.count / most_known
 
     @property
     def found(self) -> list[str]:

@@ -12,7 +12,7 @@ from annotator.reports.render.wording import Naming
 
 #: A screen, less the line that points to the rest.
 WIDTH, _HEIGHT = 80, 23
-_FEWEST_ROWS = 3
+_FEWEST_ROWS = 4
 
 
 def _cut(block: Block, rows: int, noun: str) -> Block:

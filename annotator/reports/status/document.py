@@ -63,7 +63,7 @@ def _section(status: RoundStatus) -> Section:
 def _everyone(result: StudyStatus) -> Table:
     """Rounds with work left come first, and in each the people with most left."""
     rows = [
-        [status.round or "(none)" * bool(result.rounds[1:]), *_row(person)]
+        [status.round or "no round" * bool(result.rounds[1:]), *_row(person)]
         for status in sorted(result.rounds, key=lambda status: not any(one.left for one in status.people))
         for person in sorted(status.people, key=lambda person: -(person.left or 0))
     ]

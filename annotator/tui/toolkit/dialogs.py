@@ -145,14 +145,19 @@ class Question(Dialog):
     text: str
     yes: Option
     no: Option
+    #: If yes leaves the view, the view's own key for that. It answers too.
+    leaving_key: str = ""
     hint = "y yes · n no · esc go back"
     # The keys that it holds may be those of a note.
     takes_text = True
     _first_answer_row = 0
 
     def press(self, key: str) -> None:
-        if answer := {"y": self.yes, "n": self.no}.get(latin(key).lower()):
+        if answer := {"y": self.yes, "n": self.no, self.leaving_key: self.yes}.get(latin(key).lower()):
             self.done = True
+            if answer is self.yes and self.leaving_key:
+                # They were meant for this view, and in another they would be edits.
+                self.held = []
             answer.run()
         elif latin(key) == "q" and not self.held:
             self.done, self.held = True, ["q"]

@@ -164,8 +164,7 @@ class DashboardView(View):
         name = min(name, (width - len(figures)) * 2 // 3)
         room = min(width - len(figures) - name - 2, _LONGEST_BAR)
         filled = ceil(room * max(row.length or 0, 0))
-        # Modes are drawn against the commonest, and a track would suggest a whole.
-        rest = (" " if row.length is None or self._tab == "stats" else "·") * (room - filled)
+        rest = (" " if row.length is None else "·") * (room - filled)
         title = fitted(Text(one_line(row.name)), name)
         return Text.assemble(title, "  ", ("■" * filled, theme.accent), (rest, theme.dim), figures)
 

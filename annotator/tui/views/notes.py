@@ -125,7 +125,8 @@ class NotesView(View):
                 f" {counted(waiting, 'completed review')}. The likeliest come first."
             )
             later = Option("Later, with r here", list)
-            self.shell.ask(Question(f"Recheck for {mode.name}?", text, Option("Now", self.recheck), later))
+            now = Option("Now", self.recheck)
+            self.shell.ask(Question(f"Recheck for {mode.name}?", text, now, later, leaving_key="r"))
 
     def undo(self) -> None:
         undone, self._last_tags = [editor.undo() for editor in self._last_tags], []

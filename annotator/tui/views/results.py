@@ -118,9 +118,11 @@ class ResultsView(View):
         ]
         parts = [Text(f" {one_line(each, 40)} ", theme.chip) for each in asked if each]
         others = any(map(self.shows_others, self._found.hits))
-        warnings = ["opening one reveals others' labels"] * others
-        warnings += [f"{held:,} held back, as you are still labelling"] * bool(held)
-        return [joined([*parts, Text(" · ".join(warnings), theme.warn)], theme.dim, " ")]
+        warnings = [f"{held:,} held back until you finish"] * bool(held)
+        warnings += ["opening reveals others' labels"] * others
+        said = Text(" · ".join(warnings), theme.warn)
+        # A narrow line loses its end, and only this explains the cases that are missing.
+        return [joined([said, *parts] if held else [*parts, said], theme.dim, " ")]
 
     def _line(self, hit: Hit, width: int) -> Text:
         theme = self.shell.styling

@@ -35,6 +35,15 @@ def listed(cli, *options):
     return cli("adjudicate", "--list", "--json", *options).json
 
 
+def test_a_rounds_list_says_what_was_accepted_where_other_reviews_decided(db, cli):
+    in_round = [{"marks": marks, "round": "r"} for marks in ([(1, "1.1")], [(1, "1.1")], [])]
+    reviewed(db, *in_round, [], [])
+    cli(*ACCEPT)
+    [accepted] = {each["accepted"] for each in listed(cli)}
+    assert f"in bulk ({accepted}, with other reviews)" in cli("adjudicate", "--round", "r", "--csv").out
+    assert "with other reviews" not in cli("adjudicate", "--csv").out
+
+
 def cause(step, agent=None):
     return {"root_cause": RootCause(step, agent)}
 
