@@ -1,11 +1,13 @@
 """How each screen's work grows with ten times the traces, steps or annotators, in CPU time."""
 
 import asyncio
+import gc
 import shutil
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from annotator.cli.main import OBJECTS_PER_COLLECTION
 from annotator.store.database import Database
 from annotator.tui.launch import open_dashboard
 from annotator.tui.shell import Shell, View
@@ -64,9 +66,14 @@ def _screens(study: Path) -> _Times:
         ("lead", open_dashboard, _DASHBOARD),
     ]
     times: _Times = {}
+    usual = gc.get_threshold()
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     for name, view, screens in visits:
+        # As in a process of its own, no screen pays for the garbage of an earlier study.
+        gc.collect()
         with Database(shutil.copy(study, study.with_suffix(f".{name}"))) as db, Session(db, name) as session:
             times |= asyncio.run(_time(Shell(session, view), screens))
+    gc.set_threshold(*usual)
     return times
 
 

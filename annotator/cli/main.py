@@ -13,7 +13,7 @@ from annotator.model.errors import SPELLING, AnnotatorError, UsageError
 from annotator.model.text import printable
 
 # Commands make many objects with no cycles, which the garbage collector would walk over and over.
-_OBJECTS_PER_COLLECTION = 500_000
+OBJECTS_PER_COLLECTION = 500_000
 # Parameters of `Study` whose flag has another name.
 _FLAGS = {"actor": "as", "annotator": "as", "annotators": "annotator", "modes": "mode", "path": "db"}
 
@@ -55,7 +55,7 @@ def _stopping_tidily() -> Iterator[None]:
 
 @_stopping_tidily()
 def main() -> None:
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
         # Redirected output is data: it is UTF-8 whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
