@@ -12,6 +12,7 @@ from annotator.model.errors import DataError
 from annotator.model.text import counted
 from annotator.queries.disagreements import DisputeCase
 from annotator.queries.finding.hits import Sought
+from annotator.queries.reviews import reviews_by
 from annotator.reports.agreement import document as agreement_brief
 from annotator.reports.agreement import findings
 from annotator.reports.agreement.tables import alpha_of
@@ -22,7 +23,6 @@ from annotator.reports.render.document import ROUGH, Interval, Number
 from annotator.reports.status import document as status_brief
 from annotator.stats.agreement import Figure
 from annotator.store.database import Database
-from annotator.store.reviews.reviews import annotator_kinds
 from annotator.workflows.labelling.adjudication import cases_within
 
 
@@ -143,7 +143,7 @@ def chart(
     """A `blind` one has only the viewer's own labels."""
     if name == "status":
         return _progress(report(name, db))
-    if blind and viewer not in annotator_kinds(db):
+    if blind and not reviews_by(db, viewer):
         raise DataError("you have yet to complete a review that counts")
     measured = report(name, db, collection, where=where, annotators=[viewer] if blind else [])
     if name == "stats":
