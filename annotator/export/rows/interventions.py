@@ -8,9 +8,8 @@ from annotator.export.rows.step_labels import StepLabels
 from annotator.model.errors import UsageError, arg
 from annotator.model.reviews.review import JudgedOutcome, Review
 from annotator.model.rules.interventions import InterventionVotes
-from annotator.model.traces.filters import TraceFilter
 from annotator.model.traces.pairing import PairCell, pair_runs
-from annotator.queries.reruns import without_reruns
+from annotator.queries.reruns import rerun_traces
 from annotator.store.database import Database
 from annotator.store.traces.facts import load_attempts
 from annotator.store.traces.runs import collection_sizes
@@ -25,7 +24,7 @@ def measure_outcomes(db: Database, baseline: str, collection: str | None) -> dic
     before = load_attempts(db, baseline)
     cells: dict[str, PairCell | None] = {}
     # A proposal's reruns are no arm of an experiment: chance would pick the one to pair.
-    reruns = set(without_reruns(db, TraceFilter()).excluded)
+    reruns = rerun_traces(db)
     for name in collection_sizes(db) if collection is None else [collection]:
         for pair in pair_runs(before, load_attempts(db, name)).pairs if name != baseline else ():
             if (trace := pair.treatment.trace) and trace not in reruns:
