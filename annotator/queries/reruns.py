@@ -102,12 +102,16 @@ def tested(reruns: Mapping[str, Reruns], review: Review) -> Iterator[tuple[Propo
     return ((each, reruns[each.key]) for each in proposals if each.key in reruns)
 
 
+def rerun_traces(db: Database) -> set[str]:
+    runs = (live_run(db, key.rpartition(" ")[2]) for key in settings_under(db, RERUN))
+    return {run.trace for run in runs if run and run.trace}
+
+
 def without_reruns(db: Database, wanted: TraceFilter) -> TraceFilter:
     """Reruns give away what somebody proposed, and are nearly copies, so their collection must be named."""
-    keys = settings_under(db, RERUN) if wanted.collection is None else {}
-    runs = (live_run(db, key.rpartition(" ")[2]) for key in keys)
-    traces = {run.trace for run in runs if run and run.trace}
-    return replace(wanted, excluded=tuple(sorted(traces and traces & trace_ids(db, wanted))))
+    if wanted.collection is not None or not (reruns := rerun_traces(db)):
+        return wanted
+    return replace(wanted, excluded=tuple(sorted(reruns & trace_ids(db, wanted))))
 
 
 def reruns_left_out(wanted: TraceFilter) -> list[str]:

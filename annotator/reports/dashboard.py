@@ -54,11 +54,8 @@ def _progress(status: Measured) -> Chart:
     result, rows = status.result, []
     for each in result.rounds:
         for person in each.people:
-            done = person.complete + person.skipped
-            total = None if person.left is None else done + person.left
-            share = done / total if total else None
-            name = person.annotator + " (model)" * (person.kind == "model")
-            name += f" · {each.round or 'no round'}" * (len(result.rounds) > 1)
+            done, total, share = person.finished, person.total, person.share_finished
+            name = person.title + f" · {each.round or 'no round'}" * (len(result.rounds) > 1)
             facts = [f"{person.complete:,} complete, {person.draft:,} in draft, {person.skipped:,} skipped."]
             facts += [f"Skipped {times:,}: {reason}" for reason, times in person.skip_reasons.items()]
             count = f"{done:,} of {total:,}" if total else f"{done:,} done"
@@ -101,9 +98,8 @@ def _modes(stats: Measured) -> Chart:
         for agent, share in result.root_causes.items()
     ]
     rows = causes + modes if prevalence_brief.goes_by_root_causes(result) else modes + causes
-    heading = "Share of traces, commonest first" + f"; {ROUGH} is rough" * any(
-        ROUGH in row.figure for row in rows
-    )
+    any_rough = any(ROUGH in row.figure for row in rows)
+    heading = "Share of traces, commonest first" + f"; {ROUGH} is rough" * any_rough
     answer = _cautioned(prevalence_brief.answer(result), stats.warnings) if rows else ""
     return Chart(answer, heading, rows, "No completed review has a mode yet.", stats)
 

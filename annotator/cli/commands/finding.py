@@ -53,9 +53,8 @@ def _show_indexing(done: int, total: int) -> None:
 
 def _summary(found: "Found") -> Iterator[str]:
     if not found.hits:
-        yield "Nothing found." + " `annotator stats --full` spells the agents." * bool(
-            found.sought.root_cause
-        )
+        hint = " `annotator stats --full` spells the agents." if found.sought.root_cause else ""
+        yield f"Nothing found.{hint}"
         return
     traces = counted(len({hit.trace for hit in found.hits}), "trace")
     yield f"{counted(len(found.hits), 'hit')} in {traces}" + ("; --limit shows more." if found.more else ".")

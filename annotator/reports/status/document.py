@@ -22,15 +22,13 @@ def _duration(seconds: float | None) -> str:
 
 
 def _row(person: Progress) -> list[Cell]:
-    finished = person.complete + person.skipped
-    total = 0 if person.left is None else finished + person.left
     return [
-        person.annotator + (" (model)" if person.kind == "model" else ""),
+        person.title,
         Number(person.assigned, 0),
         person.complete,
         person.draft,
         person.skipped,
-        Bar(finished / total if total else None),
+        Bar(person.share_finished),
         _duration(person.median_seconds),
         _duration(person.seconds_left),
     ]

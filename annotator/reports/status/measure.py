@@ -33,6 +33,22 @@ class Progress:
     median_seconds: float | None
     seconds_left: float | None
 
+    @property
+    def title(self) -> str:
+        return self.annotator + " (model)" * (self.kind == "model")
+
+    @property
+    def finished(self) -> int:
+        return self.complete + self.skipped
+
+    @property
+    def total(self) -> int | None:
+        return None if self.left is None else self.finished + self.left
+
+    @property
+    def share_finished(self) -> float | None:
+        return self.finished / self.total if self.total else None
+
 
 @dataclass(frozen=True, slots=True)
 class Overlap:

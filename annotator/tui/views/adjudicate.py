@@ -275,9 +275,9 @@ class AdjudicateView(TraceView):
         self.edited(self.adjudication.toggle_guideline_flag().capitalize())
 
     def back(self) -> None:
-        if self.escape_cancels or len(self.shell.views) == 1:
+        if self.escape_cancels:
             self.cancel()
-        else:
+        elif len(self.shell.views) > 1:
             self.shell.close()
 
     def progress(self) -> tuple[int, int, str]:
